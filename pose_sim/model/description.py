@@ -1,0 +1,145 @@
+"""The frozen description of a world: links, joints, extra joints and their settings."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from pose_sim.model.settings import Settings
+
+Vector = tuple[float, float, float]
+Pose = tuple[float, float, float, float, float, float, float]
+"""[x, y, z, qx, qy, qz, qw], with a unit quaternion."""
+
+JointType = Literal["fixed", "revolute", "continuous", "prismatic", "planar", "spherical", "floating"]
+ExtraJointType = Literal["ball", "hinge", "piston", "fixed"]
+
+IDENTITY: Pose = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
+DOF_COUNT: Mapping[JointType, int] = {
+    "fixed": 0,
+    "revolute": 1,
+    "continuous": 1,
+    "prismatic": 1,
+    "planar": 3,
+    "spherical": 3,
+    "floating": 6,
+}
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A visual or collision shape of a link."""
+
+    kind: Literal["box", "cylinder", "sphere", "mesh"]
+    link_from_shape: Pose
+    size: tuple[float, ...]
+    """A box's sides, a cylinder's radius and length, a sphere's radius, or a mesh's scale."""
+    path: str | None = None
+    """A mesh's file, or None where it was not found."""
+    color: tuple[float, float, float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Link:
+    """A rigid link. Its inertia can change, and is among the settings."""
+
+    name: str
+    visuals: tuple[Shape, ...] = ()
+
+
+@dataclass(frozen=True)
+class Mimic:
+    """position = multiplier * leader's position + offset. A leader is never a follower itself."""
+
+    leader: str
+    multiplier: float = 1.0
+    offset: float = 0.0
+
+
+@dataclass(frozen=True)
+class Joint:
+    """A joint of the tree. Its limits and gains can change, and are among the settings."""
+
+    name: str
+    type: JointType
+    parent: str | None
+    """None for the joint that mounts a root link in the world."""
+    child: str
+    parent_from_joint: Pose = IDENTITY
+    axis: Vector = (1.0, 0.0, 0.0)
+    """A unit vector in the joint frame; the normal of a planar joint."""
+    mimic: Mimic | None = None
+    soft_range: tuple[float, float] = (-math.inf, math.inf)
+    """The range of the URDF's safety controller."""
+    command_interfaces: tuple[str, ...] | None = None
+    """From the ros2_control block; None where no block lists the joint."""
+
+    @property
+    def dof_count(self) -> int:
+        return DOF_COUNT[self.type]
+
+
+@dataclass(frozen=True)
+class ExtraJoint:
+    """A joint outside the tree, which closes a loop or joins two bodies. None is the world."""
+
+    name: str
+    type: ExtraJointType
+    link1: str | None
+    link2: str | None
+    link1_from_joint: Pose = IDENTITY
+    link2_from_joint: Pose = IDENTITY
+    axis: Vector = (0.0, 0.0, 1.0)
+    """A unit vector in the joint frame."""
+
+
+@dataclass(frozen=True)
+class Model:
+    """Everything that a robot and its configuration say, validated.
+
+    Links and joints are in file order, the robot's before those of other bodies. Every link is
+    the child of exactly one joint: a root link's joint has no parent, and is fixed or floating.
+    """
+
+    name: str
+    links: tuple[Link, ...]
+    joints: tuple[Joint, ...]
+    extra_joints: tuple[ExtraJoint, ...]
+    settings: Settings
+    world_frame: str
+    """The robot's root link, or "world" when its base floats or has a pose."""
+    urdf: str = ""
+    """The robot's description, with xacro expanded."""
+    body_urdfs: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    """Every repair or assumption that was made, once each."""
+
+    @cached_property
+    def movable_joints(self) -> tuple[Joint, ...]:
+        return tuple(joint for joint in self.joints if joint.dof_count)
+
+    @cached_property
+    def joint(self) -> Mapping[str, Joint]:
+        """The movable joints, by name."""
+        return {joint.name: joint for joint in self.movable_joints}
+
+    @cached_property
+    def inbound_joint(self) -> Mapping[str, Joint]:
+        """Each link's joint, by the link's name."""
+        return {joint.child: joint for joint in self.joints}
+
+    @cached_property
+    def dofs(self) -> Mapping[str, slice]:
+        """Each movable joint's slice of a DoF array."""
+        slices, start = {}, 0
+        for joint in self.movable_joints:
+            slices[joint.name] = slice(start, start + joint.dof_count)
+            start += joint.dof_count
+        return slices
+
+    @cached_property
+    def num_dofs(self) -> int:
+        return sum(joint.dof_count for joint in self.joints)
