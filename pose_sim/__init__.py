@@ -1,0 +1,11 @@
+"""A robot simulator for control work. What this module exports is the whole public Python interface."""
+
+from pose_sim.errors import CommandError, ConfigError, DeviceError, ModelError, PoseSimError
+
+__all__ = [
+    "CommandError",
+    "ConfigError",
+    "DeviceError",
+    "ModelError",
+    "PoseSimError",
+]

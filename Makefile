@@ -1,0 +1,74 @@
+# make run     the node on the bundled arm, with a demonstration motion (ARGS=--view shows it in a browser)
+# make test    lint, types and every test (ARGS go to pytest)
+# make env     .venv with all extras
+# make lint    lint, import rules and types
+# make bench   the benchmarks
+#
+# Each installs what it lacks into .venv. ROS 2 is the sourced one, or else comes from wheels.
+
+PYTHON ?= python3
+WHEELS ?= kilted
+ARGS ?=
+
+rclpy-kilted := 9.1.2
+rclpy-jazzy := 7.1.6
+
+ACTIVATE := . .venv/bin/activate &&
+PIP := .venv/bin/python -m pip install --quiet --disable-pip-version-check
+DONE := .venv/installed
+# Whatever make starts stays on this machine, and out of the default domain, where a real robot may be.
+ISOLATED := export ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST ROS_DOMAIN_ID=$${ROS_DOMAIN_ID:-42} &&
+
+ifdef ROS_DISTRO
+  ROS := $(DONE)/sourced-$(ROS_DISTRO)
+  VENV_OPTIONS := --system-site-packages
+else
+  ROS := $(DONE)/wheels-$(WHEELS)
+  INTERFACES :=
+endif
+
+# With two ROS installations on the path, which librcl loads is a matter of luck.
+OTHER_ROS := $(filter-out $(ROS),$(wildcard $(DONE)/sourced-* $(DONE)/wheels-*))
+ifneq ($(OTHER_ROS),)
+  $(error .venv was made for ROS 2 $(notdir $(OTHER_ROS)), not $(notdir $(ROS)). Remove .venv and run make again)
+endif
+
+.PHONY: run test env lint bench
+
+run: $(DONE)/package
+	@$(ACTIVATE) $(ISOLATED) exec pose_sim run --demo $(ARGS)
+
+test: lint env
+	$(ACTIVATE) OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+env: $(DONE)/extras $(INTERFACES)
+
+lint: $(DONE)/extras
+	$(ACTIVATE) ruff check && ruff format --check && lint-imports && mypy
+
+bench: env
+	$(ACTIVATE) $(ISOLATED) python bench/speed.py
+
+$(ROS):
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON")'
+	$(PYTHON) -m venv $(VENV_OPTIONS) .venv
+	echo 'export AMENT_PREFIX_PATH="$$VIRTUAL_ENV$${AMENT_PREFIX_PATH:+:$$AMENT_PREFIX_PATH}"' >> .venv/bin/activate
+ifdef ROS_DISTRO
+	echo 'export PYTHONPATH="$(CURDIR):$$PYTHONPATH"  # ros2 launch runs on the Python of ROS.' >> .venv/bin/activate
+endif
+	@mkdir -p $(DONE) && touch .venv/COLCON_IGNORE $@
+
+# An editable install has no data files, so what `ros2 run` and `ros2 launch` look for is linked.
+$(DONE)/package: $(ROS) setup.py package.xml requirements/ros.txt
+ifndef ROS_DISTRO
+	$(PIP) ros-rclpy==$(rclpy-$(WHEELS)) --requirement requirements/ros.txt
+endif
+	$(PIP) --editable .
+	@mkdir -p .venv/share/pose_sim .venv/share/ament_index/resource_index/packages
+	@cp resource/pose_sim .venv/share/ament_index/resource_index/packages
+	@ln -sfr package.xml config launch urdf .venv/share/pose_sim && ln -sfrT scripts .venv/lib/pose_sim
+	@touch $@
+
+$(DONE)/extras: $(DONE)/package requirements/dev.txt
+	$(PIP) --editable '.[calibration,view]' --requirement requirements/dev.txt
+	@touch $@

@@ -1,0 +1,26 @@
+"""The environment of every test, and the real robots that many of them use."""
+
+import os
+
+import pytest
+from support.domains import isolate_ros
+from support.files import PANDA, UR5
+
+from pose_sim.paths import default_ament_prefix
+
+isolate_ros()
+default_ament_prefix()
+# Unchecked, a float field given an int serialises garbage without an error.
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+
+
+@pytest.fixture(scope="session")
+def ur5():
+    """The path of example-robot-data's UR5."""
+    return UR5
+
+
+@pytest.fixture(scope="session")
+def panda():
+    """The path of example-robot-data's Panda, with its hand."""
+    return PANDA
