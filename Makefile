@@ -24,7 +24,7 @@ ifdef ROS_DISTRO
   VENV_OPTIONS := --system-site-packages
 else
   ROS := $(DONE)/wheels-$(WHEELS)
-  INTERFACES :=
+  INTERFACES := $(DONE)/interfaces
 endif
 
 # With two ROS installations on the path, which librcl loads is a matter of luck.
@@ -71,4 +71,8 @@ endif
 
 $(DONE)/extras: $(DONE)/package requirements/dev.txt
 	$(PIP) --editable '.[calibration,view]' --requirement requirements/dev.txt
+	@touch $@
+
+$(DONE)/interfaces: tools/generate_interfaces.py tools/interfaces.yaml | $(DONE)/package
+	.venv/bin/python tools/generate_interfaces.py
 	@touch $@
