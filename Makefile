@@ -35,7 +35,7 @@ endif
 
 .PHONY: run test env lint bench
 
-run: $(DONE)/package
+run: $(DONE)/package $(if $(filter --view,$(ARGS)),$(DONE)/view)
 	@$(ACTIVATE) $(ISOLATED) exec pose_sim run --demo $(ARGS)
 
 test: lint env
@@ -67,6 +67,10 @@ endif
 	@mkdir -p .venv/share/pose_sim .venv/share/ament_index/resource_index/packages
 	@cp resource/pose_sim .venv/share/ament_index/resource_index/packages
 	@ln -sfr package.xml config launch urdf .venv/share/pose_sim && ln -sfrT scripts .venv/lib/pose_sim
+	@touch $@
+
+$(DONE)/view: $(DONE)/package
+	$(PIP) --editable '.[view]'
 	@touch $@
 
 $(DONE)/extras: $(DONE)/package requirements/dev.txt
