@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from pose_sim.model.settings import Settings
 
@@ -116,6 +116,10 @@ class Model:
     body_urdfs: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     """Every repair or assumption that was made, once each."""
+    body_names: Mapping[str, str] = field(default_factory=dict)
+    """The robot name in each body's URDF."""
+    mounts: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """The base, base_pose, xacro_args and urdf that each body was built with; the robot's are under ''."""
 
     @cached_property
     def movable_joints(self) -> tuple[Joint, ...]:

@@ -1,0 +1,237 @@
+"""One URDF, as a tree of links and joints with the settings that it gives them."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import cast
+
+from pose_sim.errors import suggestion
+from pose_sim.model import inertia
+from pose_sim.model.description import DOF_COUNT, Joint, JointType, Link, Mimic
+from pose_sim.model.markup import Element
+from pose_sim.model.notes import Notes
+from pose_sim.model.settings import JointSettings, LinkSettings
+from pose_sim.model.shapes import ShapeReader, as_vector, read_origin, unit
+from pose_sim.model.source import Source
+
+_UNBOUNDED = (-math.inf, math.inf)
+
+
+@dataclass(frozen=True)
+class Tree:
+    """What a URDF says, repaired. A joint's initial position is yet to be brought into its range."""
+
+    name: str
+    root: str
+    links: tuple[Link, ...]
+    joints: tuple[Joint, ...]
+    link_settings: dict[str, LinkSettings]
+    joint_settings: dict[str, JointSettings]
+
+
+def read_urdf(source: Source, prefix: str, notes: Notes) -> Tree:
+    """The tree of a description, with a prefix before the name of each link and joint."""
+    robot = source.robot
+    links, joints = _by_name(robot.all("link"), prefix), _by_name(robot.all("joint"), prefix)
+    if not links:
+        hint = " If it only defines macros, load the file that calls them." if "xacro" in robot.source else ""
+        raise robot.error(f"the robot has no links.{hint}")
+    parsed = {name: _joint(name, element, prefix, links) for name, element in joints.items()}
+    root = _root(parsed.values(), joints, links)
+    controls = {
+        prefix + element.attributes.get("name", "").strip(): element
+        for block in robot.all("ros2_control")
+        for element in block.all("joint")
+    }
+    mimics = _resolve_mimics(parsed, joints, prefix, notes)
+    settings = {}
+    for name, joint in parsed.items():
+        if joint.dof_count:
+            settings[name] = _joint_settings(joint, joints[name], notes)
+        if joint.dof_count == 1:
+            soft = _soft_range(joint, joints[name], settings[name], notes)
+            interfaces = _command_interfaces(controls[name]) if name in controls else None
+            parsed[name] = replace(
+                joint, mimic=mimics.get(name), soft_range=soft, command_interfaces=interfaces
+            )
+            start = _start(parsed[name], controls.get(name), settings[name], notes)
+            settings[name] = replace(settings[name], initial_position=(start,))
+    shapes = ShapeReader(source, notes)
+    return Tree(
+        name=robot.attributes.get("name", "").strip() or "robot",
+        root=root,
+        links=tuple(Link(name, shapes.read(element, "visual", name)) for name, element in links.items()),
+        joints=tuple(parsed.values()),
+        link_settings={name: _inertial(name, element, notes) for name, element in links.items()},
+        joint_settings=settings,
+    )
+
+
+def parents_first(root: str, joints: Iterable[Joint]) -> list[Joint]:
+    """The joints that hang from a link, each after the joint of its parent."""
+    outbound: dict[str | None, list[Joint]] = {}
+    for joint in joints:
+        outbound.setdefault(joint.parent, []).append(joint)
+    ordered = list(outbound.get(root, ()))
+    for joint in ordered:
+        ordered.extend(outbound.get(joint.child, ()))
+    return ordered
+
+
+def _by_name(elements: list[Element], prefix: str) -> dict[str, Element]:
+    named: dict[str, Element] = {}
+    for element in elements:
+        earlier = named.setdefault(prefix + element.required("name"), element)
+        if earlier is not element:
+            raise element.error(f"the name is repeated: line {earlier.line} has it too.")
+    return named
+
+
+def _joint(name: str, element: Element, prefix: str, links: dict[str, Element]) -> Joint:
+    kind = element.required("type")
+    if kind not in DOF_COUNT:
+        raise element.error(f"unknown type {kind!r}. {suggestion(kind, DOF_COUNT)}")
+    ends = []
+    for end in map(element.optional, ("parent", "child")):
+        ends.append(prefix + end.required("link"))
+        if ends[-1] not in links:
+            raise end.error(f"unknown {end.tag} link {ends[-1]!r}. {suggestion(ends[-1], links)}")
+    joint = Joint(name, cast(JointType, kind), ends[0], ends[1], read_origin(element))
+    if kind in ("fixed", "spherical", "floating"):
+        return joint
+    axis = element.optional("axis")
+    if direction := unit(axis.numbers("xyz", 3, joint.axis)):
+        return replace(joint, axis=as_vector(direction))
+    raise axis.error("the axis is zero.")
+
+
+def _root(joints: Iterable[Joint], elements: dict[str, Element], links: dict[str, Element]) -> str:
+    advice = "A URDF is a tree: close loops with extra_joints in the configuration."
+    inbound: dict[str, Joint] = {}
+    for joint in joints:
+        if (other := inbound.setdefault(joint.child, joint)) is not joint:
+            raise elements[joint.name].error(
+                f"{joint.child!r} is already the child of {other.name!r}. {advice}"
+            )
+    roots = [name for name in links if name not in inbound]
+    if len(roots) > 1:
+        raise links[roots[1]].error(f"no joint joins it to {roots[0]!r}. A URDF has one root link.")
+    reached = {joint.name for root in roots for joint in parents_first(root, inbound.values())}
+    for name, element in elements.items():
+        if name not in reached:
+            raise element.error(f"it hangs from a cycle of joints. {advice}")
+    return roots[0]
+
+
+def _resolve_mimics(
+    joints: dict[str, Joint], elements: dict[str, Element], prefix: str, notes: Notes
+) -> dict[str, Mimic]:
+    """Each follower's relation to the leader at the head of its chain."""
+    direct = {}
+    for name, joint in joints.items():
+        if (element := elements[name].first("mimic")) is None:
+            continue
+        leader = prefix + element.attributes.get("joint", "").strip()
+        if joint.dof_count != 1:
+            notes.add("<mimic> is ignored on joints that are fixed or have several DoFs", name)
+        elif leader not in joints or joints[leader].dof_count != 1:
+            notes.add(
+                "Joints whose <mimic> leader is missing or fixed move on their own", f"{name} ({leader})"
+            )
+        else:
+            direct[name] = Mimic(leader, element.number("multiplier", 1.0), element.number("offset", 0.0))
+    resolved = {}
+    for name, mimic in direct.items():
+        chain = {name: None}
+        while link := direct.get(mimic.leader):
+            if mimic.leader in chain:
+                raise elements[name].error(f"<mimic> goes in a cycle: {' -> '.join([*chain, mimic.leader])}.")
+            chain[mimic.leader] = None
+            offset = mimic.offset + mimic.multiplier * link.offset
+            mimic = Mimic(link.leader, mimic.multiplier * link.multiplier, offset)
+        if not math.isfinite(mimic.multiplier + mimic.offset):
+            raise elements[name].error("the multipliers of its chain of <mimic> overflow.")
+        resolved[name] = mimic
+    return resolved
+
+
+def _joint_settings(joint: Joint, element: Element, notes: Notes) -> JointSettings:
+    limit, dynamics = element.optional("limit"), element.optional("dynamics")
+    bounds = {kind: limit.number(kind, math.inf, limit=True) for kind in ("effort", "velocity")}
+    for kind, bound in bounds.items():
+        if bound <= 0:
+            notes.add(f"Joints whose {kind} limit is zero or less have no {kind} limit", joint.name)
+            bounds[kind] = math.inf
+    lower, upper = _range(joint, limit, notes)
+    return JointSettings(
+        effort_limit=bounds["effort"],
+        velocity_limit=bounds["velocity"],
+        lower_limit=lower,
+        upper_limit=upper,
+        passive_damping=_not_negative(dynamics, "damping"),
+        friction=_not_negative(dynamics, "friction"),
+        initial_position=(0.0,) * joint.dof_count,
+    )
+
+
+def _range(joint: Joint, limit: Element, notes: Notes) -> tuple[float, float]:
+    lower, upper = (limit.number(end, 0.0, limit=True) for end in ("lower", "upper"))
+    if joint.type not in ("revolute", "prismatic"):
+        if lower < upper and (lower, upper) != _UNBOUNDED:
+            notes.add(f"Position limits are ignored on {joint.type} joints, which are unbounded", joint.name)
+        return _UNBOUNDED
+    if lower >= upper:
+        notes.add("Joints whose lower limit is not below the upper one have no position limits", joint.name)
+        return _UNBOUNDED
+    return lower, upper
+
+
+def _soft_range(joint: Joint, element: Element, hard: JointSettings, notes: Notes) -> tuple[float, float]:
+    safety = element.optional("safety_controller")
+    lower = safety.number("soft_lower_limit", -math.inf, limit=True)
+    upper = safety.number("soft_upper_limit", math.inf, limit=True)
+    if joint.type == "continuous" or lower == upper == 0:
+        return _UNBOUNDED
+    if lower >= upper or lower > hard.upper_limit or upper < hard.lower_limit:
+        notes.add("Soft limits that are empty or outside the joint's range are ignored", joint.name)
+        return _UNBOUNDED
+    return lower, upper
+
+
+def _command_interfaces(control: Element) -> tuple[str, ...]:
+    return tuple(element.attributes.get("name", "").strip() for element in control.all("command_interface"))
+
+
+def _start(joint: Joint, control: Element | None, settings: JointSettings, notes: Notes) -> float:
+    """The <ros2_control> initial value, else the point nearest zero of the soft range."""
+    for state in control.all("state_interface") if control else ():
+        for parameter in state.all("param") if state.attributes.get("name") == "position" else ():
+            if parameter.attributes.get("name") == "initial_value" and (text := parameter.text.strip()):
+                (value,) = parameter.parse(text, f"the initial_value {text[:80]!r}", 1)
+                if not (joint.mimic or settings.lower_limit <= value <= settings.upper_limit):
+                    notes.add(
+                        "Joints whose <ros2_control> initial value is out of range start at a limit",
+                        joint.name,
+                    )
+                return value
+    return min(max(0.0, joint.soft_range[0]), joint.soft_range[1])
+
+
+def _inertial(name: str, link: Element, notes: Notes) -> LinkSettings:
+    if (element := link.first("inertial")) is None:
+        return LinkSettings()
+    mass, origin = _not_negative(element.optional("mass"), "value"), read_origin(element)
+    moments = element.optional("inertia")
+    matrix = inertia.to_matrix(
+        [moments.number(key, 0.0) for key in ("ixx", "ixy", "ixz", "iyy", "iyz", "izz")]
+    )
+    if (nearest := inertia.repaired(matrix, mass)) is not None:
+        notes.add("Links with a zero, indefinite or impossible inertia have the nearest valid one", name)
+        matrix = nearest
+    return LinkSettings(mass, origin[:3], inertia.to_entries(inertia.rotated(matrix, origin[3:])))
+
+
+def _not_negative(element: Element, attribute: str) -> float:
+    if (value := element.number(attribute, 0.0)) < 0:
+        raise element.error(f'<{element.tag} {attribute}="{value:g}"> is negative.')
+    return value
