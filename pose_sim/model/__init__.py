@@ -1,6 +1,6 @@
 """URDF, xacro and configuration, as one validated and frozen Model."""
 
-from pose_sim.model.bundled import resolve_robot, share_folder
+from pose_sim.model.bundled import resolve_robot
 from pose_sim.model.config import declaration, dump_config, flatten, merge_config, read_config, unflatten
 from pose_sim.model.description import Model
 from pose_sim.model.loader import load_model, update_model
@@ -16,7 +16,6 @@ __all__ = [
     "merge_config",
     "read_config",
     "resolve_robot",
-    "share_folder",
     "unflatten",
     "update_model",
 ]

@@ -85,8 +85,8 @@ def _with_estimates(tree: Tree, source: Source, prefix: str, notes: Notes) -> Tr
     given = {name: link for name, link in tree.link_settings.items() if link.mass}
     mass = sum(float(link.mass) for link in (estimates | given).values())
     notes.add(
-        f"No moving link of {prefix.rstrip('/') or tree.name} has an inertial: masses ({mass:.3g} kg in all) and "
-        "inertias are estimated from the geometry, so efforts are estimates too"
+        f"No moving link of {prefix.rstrip('/') or tree.name} has an inertial: masses ({mass:.3g} kg in all) "
+        "and inertias are estimated from the geometry, so efforts are estimates too"
     )
     return replace(tree, link_settings=estimates | given)
 

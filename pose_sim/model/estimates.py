@@ -52,7 +52,7 @@ def estimate_inertials(tree: Tree, shapes: Mapping[str, Sequence[Shape]]) -> dic
 
 
 def _densities(tree: Tree, solids: Mapping[str, Solid]) -> dict[str, float]:
-    """Each link's density: lowered beyond any joint that could not otherwise carry its links in every pose."""
+    """Each link's density: lowered beyond any joint that could not carry its links in every pose."""
     ordered = parents_first(tree.root, tree.joints)
     mass, moment = dict.fromkeys(tree.link_settings, 0.0), dict.fromkeys(tree.link_settings, 0.0)
     for name, solid in solids.items():

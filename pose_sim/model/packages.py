@@ -16,6 +16,7 @@ class Packages:
     """The packages that are installed, and those around one folder."""
 
     def __init__(self, folder: Path) -> None:
+        folder = Path(os.path.realpath(folder))
         self._folders = [folder, *folder.parents]
 
     def find(self, name: str) -> Path | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -60,7 +60,10 @@ def locate(address: str | os.PathLike[str], folder: Path) -> Path:
     address = str(os.fspath(address))
     if address.startswith("package://"):
         return Packages(folder).file(address) or Path(address)
-    return Path(os.path.abspath(folder / os.path.expanduser(address.removeprefix("file://"))))
+    path = Path(address.removeprefix("file://"))
+    with suppress(RuntimeError, ValueError):  # No such user.
+        path = path.expanduser()
+    return folder / path
 
 
 def _parse_robot(text: str, name: str) -> Element:

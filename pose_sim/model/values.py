@@ -219,7 +219,7 @@ class Arguments:
     def parse(self, value: object, worlds: Worlds) -> dict[str, str]:
         if value is None:
             return {}
-        plain = str | numbers.Real | os.PathLike
+        plain = (str, numbers.Real, os.PathLike)
         if not isinstance(value, Mapping) or not all(isinstance(entry, plain) for entry in value.values()):
             raise refusal(self.accepts, value)
         return {
