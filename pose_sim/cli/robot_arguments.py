@@ -3,13 +3,15 @@
 import argparse
 from typing import Any
 
-from pose_sim.errors import ConfigError
-from pose_sim.model import read_config
+from pose_sim.model import Model, load_model, merge_config, resolve_robot
 
 
 def add_robot_arguments(parser: argparse.ArgumentParser, *, optional: bool = False) -> None:
     parser.add_argument(
-        "robot", metavar="ROBOT", nargs="?" if optional else None, help="a URDF or xacro file"
+        "robot",
+        metavar="ROBOT",
+        nargs="?" if optional else None,
+        help="a URDF or xacro file, or the name of a bundled robot, such as arm",
     )
     parser.add_argument("--config", metavar="F", help="a YAML configuration")
     parser.add_argument(
@@ -22,15 +24,14 @@ def add_robot_arguments(parser: argparse.ArgumentParser, *, optional: bool = Fal
     )
 
 
+def load_robot(arguments: argparse.Namespace) -> Model:
+    return load_model(arguments.robot, arguments.config, xacro_args=dict(arguments.xacro))
+
+
 def robot_config(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The configuration of --config, with the arguments of --xacro laid over its own."""
-    config = read_config(arguments.config) if arguments.config else {}
-    if not arguments.xacro:
-        return config
-    own = config.get("xacro_args") or {}
-    if not isinstance(own, dict):
-        raise ConfigError(f"{arguments.config}: xacro_args must map names to values, not be {own!r}.")
-    return {**config, "xacro_args": {**own, **dict(arguments.xacro)}}
+    """The configuration of --config, or else a bundled robot's own, with --xacro laid over it."""
+    _, config = resolve_robot(arguments.robot, arguments.config)
+    return merge_config(config, {"xacro_args": dict(arguments.xacro)} if arguments.xacro else None)
 
 
 def _xacro_argument(text: str) -> tuple[str, str]:
