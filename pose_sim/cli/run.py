@@ -1,0 +1,44 @@
+"""`pose_sim run`: the node, with no launch file."""
+
+import argparse
+import os
+import shlex
+
+from pose_sim.cli.robot_arguments import add_robot_arguments
+
+_DEMO_DOMAIN = "42"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_robot_arguments(parser, optional=True)
+    parser.add_argument("--moveit-config", metavar="DIR", help="the root folder of a MoveIt package")
+    parser.add_argument("--controllers", metavar="F", help="a file of controllers to serve, or none")
+    parser.add_argument("--demo", action="store_true", help="move the robot, by default the bundled arm")
+    parser.add_argument(
+        "--ros-args", nargs=argparse.REMAINDER, default=[], help="parameters and remappings; these come last"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from pose_sim.ros.demo import Demonstration
+    from pose_sim.ros.node import SimNode
+    from pose_sim.ros.process import run_node
+
+    parameters = {
+        "robot": arguments.robot or ("arm" if arguments.demo else None),
+        "config": arguments.config,
+        "xacro_args": shlex.join(f"{name}:={value}" for name, value in arguments.xacro),
+        "moveit_config": arguments.moveit_config,
+        "controllers": arguments.controllers,
+    }
+    if arguments.demo:  # Its commands must not reach a robot that happens to share the network.
+        os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+        os.environ.setdefault("ROS_DOMAIN_ID", _DEMO_DOMAIN)
+
+    def build() -> SimNode:
+        node = SimNode({name: value for name, value in parameters.items() if value})
+        if arguments.demo:
+            node.companions = [Demonstration(node)]
+        return node
+
+    return run_node(build, ["--ros-args", *arguments.ros_args])

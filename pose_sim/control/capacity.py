@@ -1,0 +1,57 @@
+"""What each joint can spare, beyond carrying its load, to speed up or to stop."""
+
+import numpy as np
+
+from pose_sim.control.spline import Indices, Spline
+from pose_sim.rotations import Array
+from pose_sim.simulator import Simulator
+
+_BRAKING_SHARE = 0.5  # Of the spare effort. The rest is for the coupling between joints.
+_BRAKING_TIME = (0.05, 1.0)  # Seconds.
+
+
+def per_dof(sim: Simulator, setting: str) -> Array:
+    """A setting of the joints, for each of their DoFs."""
+    joints = sim.model.settings.joints
+    return _repeated(sim, [getattr(joints[joint.name], setting) for joint in sim.model.movable_joints])
+
+
+def inertias(sim: Simulator) -> Array:
+    return _repeated(sim, [sim.joint_loads[joint.name].inertia for joint in sim.model.movable_joints])
+
+
+def spare_efforts(sim: Simulator) -> Array:
+    """The effort limit less the worst gravity load. A drive too weak for that has some in most poses."""
+    limits = per_dof(sim, "effort_limit")
+    loads = _repeated(sim, [sim.joint_loads[joint.name].gravity_effort for joint in sim.model.movable_joints])
+    return np.maximum(limits - loads, limits / 5)
+
+
+def stopping(sim: Simulator, dofs: Indices, now: float) -> Spline:
+    """From the measured state to rest, at a deceleration that the drives can follow."""
+    position, velocity = sim.positions[0, dofs], sim.velocities[0, dofs]
+    efforts = np.maximum(_BRAKING_SHARE * spare_efforts(sim)[dofs], 1e-12)
+    duration = float(np.clip((np.abs(velocity) * inertias(sim)[dofs] / efforts).max(), *_BRAKING_TIME))
+    lower, upper = per_dof(sim, "lower_limit")[dofs], per_dof(sim, "upper_limit")[dofs]
+    end = np.clip(position + velocity * duration / 2, lower, upper)
+    return Spline.through(
+        [now, now + duration], np.array([position, end]), np.array([velocity, 0 * velocity])
+    )
+
+
+def sag(sim: Simulator) -> Array:
+    """How far each spring must be stretched to carry the present gravity load."""
+    settings, stiffness = sim.model.settings, per_dof(sim, "stiffness")
+    if any(extra.enabled for extra in settings.extra_joints.values()):
+        return np.zeros_like(stiffness)  # The tree's loads say nothing about those of a loop.
+    own = [settings.joints[joint.name].gravity_compensation for joint in sim.model.movable_joints]
+    compensated = _repeated(
+        sim, [settings.controller.gravity_compensation if on is None else on for on in own]
+    )
+    load = sim.inverse_dynamics(sim.positions[0])[0] * (1 - compensated)
+    return np.divide(load, stiffness, out=np.zeros_like(load), where=stiffness > 0)
+
+
+def _repeated(sim: Simulator, values: list[object]) -> Array:
+    counts = [joint.dof_count for joint in sim.model.movable_joints]
+    return np.repeat([np.asarray(value, float).item() for value in values], counts)

@@ -1,0 +1,47 @@
+"""Joint commands that bypass the hold: what they add to the setpoint, and when that runs out."""
+
+import math
+
+import numpy as np
+
+from pose_sim.control.spline import TIME_TOLERANCE, Indices
+from pose_sim.control.track import Hold
+from pose_sim.rotations import Array
+
+
+class DirectCommands:
+    """Per DoF: a target velocity, a feedforward effort, and the time at which the velocity lapses."""
+
+    def __init__(self, size: int) -> None:
+        self.velocities = np.zeros(size)
+        self.efforts = np.zeros(size)
+        self._expiry = np.full(size, math.inf)
+        self._last_positions = np.zeros(size)
+        self._last_times = np.full(size, -math.inf)
+
+    @property
+    def next_expiry(self) -> float:
+        return float(self._expiry.min(initial=math.inf))
+
+    def set(self, dofs: Indices, velocities: Array, efforts: Array, expiry: Array) -> None:
+        self.velocities[dofs], self.efforts[dofs], self._expiry[dofs] = velocities, efforts, expiry
+
+    def clear(self, dofs: Indices) -> None:
+        self.velocities[dofs] = self.efforts[dofs] = 0.0
+        self._expiry[dofs], self._last_times[dofs] = math.inf, -math.inf
+
+    def lapse(self, now: float) -> Indices:
+        """Ends the velocities whose time is up, and returns their DoFs."""
+        dofs = np.flatnonzero(self._expiry <= now + TIME_TOLERANCE)
+        self.velocities[dofs], self._expiry[dofs] = 0.0, math.inf
+        return dofs
+
+    def implied_motion(self, dofs: Indices, positions: Array, time: float, hold: Hold) -> tuple[Array, Array]:
+        """The velocity that a stream of positions implies, and for how long. A lone one implies none."""
+        interval = time - self._last_times[dofs]
+        change = positions - self._last_positions[dofs]
+        self._last_positions[dofs], self._last_times[dofs] = positions, time
+        streaming = (interval > TIME_TOLERANCE) & (interval <= hold.gap) & np.isfinite(change)
+        interval = np.where(streaming, np.maximum(interval, hold.time_step), math.inf)
+        # However long the timeout, a stream that has gone silent must not pull the joint off its position.
+        return np.where(streaming, change, 0.0) / interval, np.minimum(hold.timeout(interval), 1.5 * interval)

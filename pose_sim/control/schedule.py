@@ -1,0 +1,69 @@
+"""The setpoint of every DoF over time."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pose_sim.control.spline import Indices, Setpoint, Spline
+from pose_sim.control.track import Hold, Samples, Track
+from pose_sim.rotations import Array
+
+
+class Schedule:
+    """DoFs that were commanded together share a track, so that NumPy evaluates them in one go."""
+
+    def __init__(self, positions: Array, now: float) -> None:
+        self._size = len(positions)
+        self._groups = [(np.arange(self._size), Track.along(Spline.constant(now, positions)))]
+
+    @property
+    def queued(self) -> int:
+        """The most samples that any DoF holds."""
+        return max(len(track.times) for _, track in self._groups)
+
+    def evaluate(self, times: Array) -> Setpoint:
+        """Arrays of shape (times, DoFs)."""
+        table = np.empty((3, len(times), self._size))
+        for dofs, track in self._groups:
+            table[:, :, dofs] = track.spline.evaluate(times)
+        return Setpoint(*table)
+
+    def follow(self, dofs: Indices, spline: Spline, now: float) -> None:
+        """From its first knot on, the spline's columns replace what these DoFs had."""
+        self._change(dofs, lambda track, part: Track.along(track.spline.then(spline.columns(part), now)))
+
+    def sample(self, dofs: Indices, samples: Samples, now: float, hold: Hold) -> None:
+        self._change(dofs, lambda track, part: track.sampled(samples.columns(part), now, hold))
+
+    def _change(self, dofs: Indices, change: Callable[[Track, Indices], Track]) -> None:
+        """Calls `change` with each track of these DoFs, and with where its columns are among them."""
+        place = np.full(self._size, -1)
+        place[dofs] = np.arange(len(dofs))
+        untouched, changed = [], []
+        for members, track in self._groups:
+            part = place[members]
+            if part.max(initial=-1) < 0:
+                untouched.append((members, track))
+            elif part.min() >= 0:
+                changed.append((members, change(track, part)))
+            else:
+                named, others = np.flatnonzero(part >= 0), np.flatnonzero(part < 0)
+                untouched.append((members[others], track.columns(others)))
+                changed.append((members[named], change(track.columns(named), part[named])))
+        self._groups = untouched + _merged(changed)
+
+
+def _merged(groups: list[tuple[Indices, Track]]) -> list[tuple[Indices, Track]]:
+    """One group in place of several, once their tracks have the same times."""
+    if len(groups) < 2:
+        return groups
+    members, tracks = zip(*groups, strict=True)
+    knots, times = tracks[0].spline.knots, tracks[0].times
+    if not all(
+        np.array_equal(each.spline.knots, knots) and np.array_equal(each.times, times) for each in tracks
+    ):
+        return groups
+    origins = np.hstack([track.spline.origins for track in tracks])
+    rates = np.dstack([track.spline.rates for track in tracks])
+    values = np.hstack([track.values for track in tracks])
+    return [(np.concatenate(members), Track(Spline(knots, origins, rates), times, values))]

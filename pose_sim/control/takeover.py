@@ -1,0 +1,110 @@
+"""Automatic gains for a link that has none, and the target velocity that keeps them within effort limits.
+
+The link's spring saturates, and its damper is never asked for a velocity far from the one that the link
+has. So both forces are bounded, wherever the target is, and with them the link's acceleration.
+"""
+
+import numpy as np
+
+from pose_sim.control.capacity import inertias, per_dof, spare_efforts
+from pose_sim.control.overrides import Config
+from pose_sim.control.spline import POSES, Indices, Setpoint
+from pose_sim.rotations import Array
+from pose_sim.simulator import Simulator
+
+PERIOD = 0.01
+"""The longest time, in seconds, for which one measurement of the link is used."""
+
+_STIFFNESS = 1600.0  # Per unit of the link's inertia.
+_DAMPING_TIME = 0.05  # Seconds: critical damping.
+_NULL_SPACE_DAMPING = 2.0  # Per unit of a joint's inertia.
+_APPROACH_RATE = 10.0  # Per second, at which the last of the error decays.
+_TOP_SPEED = np.array([1.0, 2.0])  # Of the approach, in m/s and rad/s.
+_TOP_ACCELERATION = np.array([10.0, 40.0])
+_SPRING_SHARE = 0.3  # Of the force and the torque allowed. The damper has the rest.
+_POSES = 64
+
+
+class TakeOver:
+    """Pairs of numbers here are for the link's position and for its rotation."""
+
+    def __init__(self, sim: Simulator, link: str, chain: Indices) -> None:
+        self._sim, self._link = sim, link
+        poses = _sample_poses(sim, chain)
+        jacobians = sim.link_jacobian(link, poses)[:, :, chain].reshape(_POSES, 2, 3, -1)
+        masses = sim.mass_matrix(poses)[:, None, chain[:, None], chain]
+        inertia = _link_inertia(jacobians, masses)
+
+        levers = np.maximum(np.linalg.norm(jacobians, axis=2).max(axis=0), 1e-9)
+        wrench = np.minimum(
+            (0.45 * spare_efforts(sim)[chain] / levers).min(axis=1), inertia * _TOP_ACCELERATION
+        )
+        self._stiffness = _STIFFNESS * inertia
+        self._saturation = _SPRING_SHARE * wrench / self._stiffness
+        self._slip = (1 - _SPRING_SHARE) * wrench / (_DAMPING_TIME * self._stiffness)
+        self._deceleration = 0.3 * wrench / inertia
+        self._joint_damping = _NULL_SPACE_DAMPING * inertias(sim)
+        self._pose, self._measured_at, self._velocity = sim.link_pose(link)[0], -np.inf, np.zeros(6)
+
+    @property
+    def link_settings(self) -> Config:
+        slices = zip(
+            ("position", "rotation"), self._stiffness.tolist(), self._saturation.tolist(), strict=True
+        )
+        return {
+            name: {"stiffness": stiffness, "damping": _DAMPING_TIME * stiffness, "saturation": saturation}
+            for name, stiffness, saturation in slices
+        }
+
+    def joint_settings(self, dof: int) -> Config:
+        return {"stiffness": 0.0, "damping": float(self._joint_damping[dof]), "gravity_compensation": True}
+
+    def velocities(self, target: Setpoint, now: float) -> Array:
+        """The velocity to ask of the link at each row of its target, of which the first is for `now`."""
+        self._measure(now)
+        lead = self._velocity * (now - self._measured_at)
+        error = (POSES.difference(target.position[0], self._pose) - lead).reshape(2, 3)
+        distance = np.linalg.norm(error, axis=1)
+        speed = np.minimum(np.sqrt(2 * self._deceleration * distance), _TOP_SPEED)
+        approach = _bounded(_APPROACH_RATE * error, speed).reshape(6)
+        slip = (target.velocity[1:] + approach - self._velocity).reshape(-1, 2, 3)
+        velocities: Array = self._velocity + _bounded(slip, self._slip).reshape(-1, 6)
+        return velocities
+
+    def _measure(self, now: float) -> None:
+        elapsed = now - self._measured_at
+        if elapsed < PERIOD / 2:
+            return
+        pose = self._sim.link_pose(self._link)[0]
+        if np.isfinite(elapsed):
+            self._velocity = POSES.difference(pose, self._pose) / elapsed
+        else:
+            self._velocity = self._sim.link_jacobian(self._link)[0] @ self._sim.velocities[0]
+        self._pose, self._measured_at = pose, now
+
+
+def _bounded(vectors: Array, lengths: Array) -> Array:
+    scale = lengths / np.maximum(np.linalg.norm(vectors, axis=-1), np.maximum(lengths, 1e-300))
+    bounded: Array = vectors * scale[..., None]
+    return bounded
+
+
+def _sample_poses(sim: Simulator, chain: Indices) -> Array:
+    """Seeded poses within the limits, with the joints outside the chain where they are now."""
+    poses = np.tile(sim.positions[0], (_POSES, 1))
+    lower = np.maximum(per_dof(sim, "lower_limit"), poses[0] - np.pi)[chain]
+    upper = np.minimum(per_dof(sim, "upper_limit"), poses[0] + np.pi)[chain]
+    poses[:, chain] = lower + (upper - lower) * np.random.default_rng(0).random((_POSES, len(chain)))
+    return poses
+
+
+def _link_inertia(jacobians: Array, masses: Array) -> Array:
+    """The mass and the inertia that the link shows in its heaviest direction.
+
+    Near a singularity there is no bound to either, so this is the median over the poses.
+    """
+    mobility = np.linalg.eigvalsh(jacobians @ np.linalg.solve(masses, jacobians.swapaxes(-1, -2)))
+    free = mobility > 1e-9 * mobility[..., -1:] + 1e-12
+    inertia = np.median(1 / np.where(free, mobility, np.inf).min(axis=-1), axis=0)
+    # A link that cannot move in one of the two ways needs no gains for it, but they do no harm.
+    return np.where(inertia > 0, inertia, inertia.max())

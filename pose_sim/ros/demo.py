@@ -1,0 +1,113 @@
+"""A demonstration: joint-only, link-only and hybrid tracking, commanded and measured over the topics."""
+
+import math
+import os
+import sys
+from typing import Any
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion
+from rcl_interfaces.srv import SetParametersAtomically
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from sensor_msgs.msg import JointState
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
+from pose_sim.control.capacity import per_dof
+from pose_sim.errors import ConfigError
+from pose_sim.ros.messages import nanoseconds
+from pose_sim.ros.node import SimNode
+from pose_sim.rotations import Array
+
+PHASES = ("joint-only", "link-only", "hybrid")
+
+_MOTION, _REST = 5.0, 1.5  # Seconds of each phase. The rest is for gains to change, and the arm to settle.
+_AMPLITUDE = 0.35  # Radians, or a quarter of a joint's range if that is less.
+_HYBRID_GAINS = {"position.stiffness": 3000.0, "position.damping": 100.0, "rotation.stiffness": 50.0}
+
+
+class Demonstration(Node):
+    """Answers every state with the command for its stamp, as a controller would."""
+
+    def __init__(self, target: SimNode) -> None:
+        super().__init__("pose_sim_demo", namespace=target.get_namespace(), use_global_arguments=False)
+        assert target.loop
+        commander, prefix = target.loop.commander, target.get_fully_qualified_name()
+        self._sim, self._tip = commander.sim, target.tip_link  # Of the simulator, only its kinematics.
+        self._names = [each.name for each in self._sim.model.movable_joints if each.dof_count == 1]
+        if not self._names:
+            raise ConfigError("The demonstration needs a robot with joints.")
+        self._dofs = commander.dofs(self._names)
+        self._driven = [self._sim.model.joint[name].mimic is None for name in self._names]
+        self._home = target.loop.call(lambda: commander.setpoint().position)
+        lower, upper = per_dof(self._sim, "lower_limit"), per_dof(self._sim, "upper_limit")
+        towards_room = np.where(upper - self._home >= self._home - lower, 1.0, -1.0)
+        self._swing = np.zeros_like(self._home)
+        self._swing[self._dofs] = (towards_room * np.minimum((upper - lower) / 4, _AMPLITUDE))[self._dofs]
+
+        self._start: float | None = None
+        self._phase, self._shown, self._real_time_factor = PHASES[0], -math.inf, "-"
+        self._joints = self.create_publisher(JointTrajectory, f"{prefix}/joint_trajectory", 10)
+        self._poses = self.create_publisher(PoseStamped, f"{prefix}/target_pose", 10)
+        self._tuning = self.create_client(SetParametersAtomically, f"{prefix}/set_parameters_atomically")
+        self.create_subscription(JointState, target.resolve_topic_name("joint_states"), self._on_state, 1)
+        self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 1)
+        print(f"Tracking in ROS domain {os.environ.get('ROS_DOMAIN_ID', '0')}. Ctrl-C ends it.", flush=True)
+
+    def _on_state(self, state: Any) -> None:
+        now = nanoseconds(state.header.stamp) / 1e9
+        self._start = now if self._start is None else self._start
+        count, elapsed = divmod(now - self._start, _REST + _MOTION)
+        self._enter(PHASES[int(count) % len(PHASES)])
+        # There and back, from rest to rest.
+        targets = self._home + self._swing * math.sin(math.pi * max(elapsed - _REST, 0.0) / _MOTION) ** 4
+        pose = self._sim.link_poses([self._tip], targets)[0, 0]
+        if self._phase != "link-only":
+            point = JointTrajectoryPoint(positions=targets[self._dofs].tolist())
+            self._joints.publish(
+                JointTrajectory(header=state.header, joint_names=self._names, points=[point])
+            )
+        if self._phase == "link-only" or (self._phase == "hybrid" and elapsed > _REST):
+            self._poses.publish(PoseStamped(header=state.header, pose=_to_pose(pose)))
+        if abs(now - self._shown) >= (0.1 if sys.stdout.isatty() else 1.0):
+            self._shown = now
+            self._show(np.array(state.position), targets, pose)
+
+    def _enter(self, phase: str) -> None:
+        if "hybrid" in (phase, self._phase) and phase != self._phase:
+            gains = [
+                Parameter(f"links.{self._tip}.{key}", value=gain * (phase == "hybrid")).to_parameter_msg()
+                for key, gain in _HYBRID_GAINS.items()
+            ]
+            self._tuning.call_async(SetParametersAtomically.Request(parameters=gains))
+        self._phase = phase
+
+    def _show(self, measured: Array, targets: Array, pose: Array) -> None:
+        positions = targets.copy()
+        positions[self._dofs] = measured
+        misses = (positions - targets + np.pi) % (2 * np.pi) - np.pi
+        joints = (
+            "    free"
+            if self._phase == "link-only"
+            else f"{1e3 * np.abs(misses[self._dofs][self._driven]).max():8.3f}"
+        )
+        tip = 1e3 * np.linalg.norm(self._sim.link_poses([self._tip], positions)[0, 0, :3] - pose[:3])
+        errors = f"joints {joints} mrad  tip {tip:7.3f} mm"
+        line = f"{self._phase:<10}  {errors}  real-time factor {self._real_time_factor}"
+        print(f"{line}\x1b[K\r" if sys.stdout.isatty() else f"{line}\n", end="", flush=True)
+
+    def _on_diagnostics(self, message: Any) -> None:
+        for value in (value for status in message.status for value in status.values):
+            if value.key == "real_time_factor":
+                self._real_time_factor = value.value
+
+    def destroy_node(self) -> None:
+        if sys.stdout.isatty():
+            print()  # The shell's prompt goes below the live line.
+        super().destroy_node()
+
+
+def _to_pose(pose: Array) -> Any:
+    x, y, z, qx, qy, qz, qw = pose.tolist()
+    return Pose(position=Point(x=x, y=y, z=z), orientation=Quaternion(x=qx, y=qy, z=qz, w=qw))

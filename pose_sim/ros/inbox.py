@@ -1,0 +1,121 @@
+"""The way from a topic to the loop: messages are checked, refusals counted, and floods thinned."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.serialization import deserialize_message
+
+from pose_sim.errors import CommandError, PoseSimError
+from pose_sim.ros.loop import Job, Loop
+
+logger = logging.getLogger(__name__)
+
+Reader = Callable[[Any], Job | None]
+
+COMMAND_QOS = QoSProfile(depth=1000, reliability=ReliabilityPolicy.RELIABLE)
+MAX_MESSAGE_BYTES = 64 << 20
+
+_LOG_INTERVAL = 1.0  # Seconds, before the same complaint is repeated.
+_LOGS_PER_INTERVAL = 20
+_TOPIC_SHARE = 0.2  # Of one core, that reading one topic may take. A 1 kHz stream needs about half of it.
+_TOPIC_BURST = 0.5  # Seconds of reading that a topic may save up.
+_LONGEST_TRANSIT = 0.1  # Seconds. A message that seems to have taken longer comes from another clock.
+
+
+class Inbox:
+    def __init__(self, node: Node, loop: Loop) -> None:
+        self._node, self._loop = node, loop
+        self.refused = 0
+        self.skipped = 0
+        """Messages of a flood that a newer one overtook before they were read."""
+        self.last_refusal = ""
+        self._lock = threading.Lock()
+        self._logged: set[str] = set()
+        self._logged_since = 0.0
+
+    def subscribe(self, message_type: type, topic: str, read: Reader, qos: QoSProfile = COMMAND_QOS) -> Any:
+        """`read` checks a message in the executor, and returns the job that applies it."""
+        gate = _Gate(self, self._node, self._loop, partial(self._read, message_type, topic, read))
+        return self._node.create_subscription(message_type, topic, gate.receive, qos, raw=True)
+
+    def refuse(self, source: str, error: object) -> None:
+        """Counts a refused command, and logs it unless that would repeat or swamp the log."""
+        text = f"{source}: {error}"
+        with self._lock:
+            self.refused += 1
+            self.last_refusal = text
+            if time.monotonic() - self._logged_since > _LOG_INTERVAL:
+                self._logged, self._logged_since = set(), time.monotonic()
+            if text in self._logged or len(self._logged) >= _LOGS_PER_INTERVAL:
+                return
+            self._logged.add(text)
+        logger.warning("Refused %s", text)
+
+    def _read(self, message_type: type, topic: str, read: Reader, data: bytes, sent: int) -> None:
+        try:
+            if len(data) > MAX_MESSAGE_BYTES:
+                raise CommandError(f"The message is over the limit of {MAX_MESSAGE_BYTES >> 20} MiB.")
+            job = read(_deserialized(data, message_type))
+            if job is not None:
+                age = (time.time_ns() - sent) / 1e9
+                self._loop.post(partial(self._apply, topic, job), age if 0 < age < _LONGEST_TRANSIT else 0.0)
+        except PoseSimError as error:
+            self.refuse(topic, error)
+
+    def _apply(self, topic: str, job: Job) -> None:
+        try:
+            job()
+        except PoseSimError as error:
+            self.refuse(topic, error)
+
+
+class _Gate:
+    """Reads every message of a topic while that is affordable, and beyond that only the newest.
+
+    The executor queues an event for each message that arrives. Unless a flood is cheap to skip, that
+    queue grows, and every service waits behind it.
+    """
+
+    def __init__(self, inbox: Inbox, node: Node, loop: Loop, read: Callable[[bytes, int], None]) -> None:
+        self._inbox, self._loop, self._read = inbox, loop, read
+        self._credit, self._credited = _TOPIC_BURST, time.monotonic()
+        self._newest: tuple[bytes, int] | None = None
+        self._retry = node.create_timer(0.01, self._serve, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self._retry.cancel()
+
+    def receive(self, data: bytes, info: Mapping[str, int]) -> None:
+        overtakes = self._newest is not None
+        self._newest = data, info["source_timestamp"]
+        if overtakes:
+            self._inbox.skipped += 1
+        elif not self._try():
+            self._retry.reset()
+
+    def _serve(self) -> None:
+        if self._newest is None or self._try():
+            self._retry.cancel()
+
+    def _try(self) -> bool:
+        now = time.monotonic()
+        self._credit = min(self._credit + (now - self._credited) * _TOPIC_SHARE, _TOPIC_BURST)
+        self._credited = now
+        if self._newest is None or self._credit < 0 or self._loop.crowded:
+            return False
+        newest, self._newest, started = self._newest, None, time.thread_time()
+        self._read(*newest)
+        self._credit -= time.thread_time() - started
+        return True
+
+
+def _deserialized(data: bytes, message_type: type) -> Any:
+    try:
+        return deserialize_message(data, message_type)
+    except (RuntimeError, ValueError) as error:
+        raise CommandError(f"The message cannot be decoded: {error}") from None

@@ -1,0 +1,243 @@
+"""The one thread that owns the simulator and the clock. Everyone else leaves it jobs."""
+
+import contextlib
+import logging
+import math
+import queue
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from typing import TypeVar
+
+from pose_sim.control.commander import Commander
+from pose_sim.control.overrides import Config
+from pose_sim.errors import CommandError, PoseSimError
+from pose_sim.ros.clock import Clock, Pace
+
+__all__ = ["Job", "Loop", "Pace"]
+
+logger = logging.getLogger(__name__)
+
+Job = Callable[[], object]
+Result = TypeVar("Result")
+
+MAILBOX_SIZE = 1024
+LONGEST_TICK = 0.01
+LONGEST_CATCH_UP = 0.25
+"""Seconds. After a longer stall the lost time is given up, rather than replayed at full speed."""
+
+
+class Loop:
+    """Steps in ticks. A tick is simulated once its time has passed, so a job acts when it was posted."""
+
+    def __init__(self, commander: Commander, pace: Pace) -> None:
+        self.commander, self.pace, self.paused = commander, pace, pace.start_paused
+        self.on_tick: list[Job] = []
+        self.on_publish: list[Job] = []
+        self.on_reset: list[Job] = []
+        self.on_shutdown: list[Job] = []
+        self.overruns = 0
+        """How often time was given up."""
+        self.failure: BaseException | None = None
+        """What ended the thread, if it was not told to stop."""
+
+        self._time_step = commander.sim.time_step
+        self._clock = Clock(simulated_stamps=pace.publish_clock)
+        self._mailbox: queue.SimpleQueue[tuple[float, Job]] = queue.SimpleQueue()
+        self._posted = 0.0
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="simulation", daemon=True)
+        self._changes: queue.Queue[tuple[Config, Job, Future[None]]] = queue.Queue(MAILBOX_SIZE)
+        commander.when_compiled = self.when_compiled
+
+    def start(self) -> None:
+        self._thread.start()
+        # A daemon, so that a compilation in progress does not hold up the exit.
+        threading.Thread(target=self._compile, name="compiler", daemon=True).start()
+
+    def stop(self) -> None:
+        """Ends the thread, after the jobs that were posted and the `on_shutdown` observers."""
+        self._stopping.set()
+        if self._thread.is_alive():
+            self._thread.join()
+
+    @property
+    def crowded(self) -> bool:
+        """Whether commands should hold back, to leave the mailbox room for services."""
+        return self._mailbox.qsize() >= MAILBOX_SIZE // 4
+
+    def post(self, job: Job, age: float = 0.0) -> None:
+        """Has the loop's thread run the job, which stems from `age` seconds ago."""
+        if self._stopping.is_set():
+            raise CommandError("The simulation has ended.")
+        if self._mailbox.qsize() >= MAILBOX_SIZE:
+            raise CommandError(f"The limit of {MAILBOX_SIZE} waiting commands has been reached.")
+        self._mailbox.put((time.monotonic() - age, job))
+
+    def submit(self, job: Callable[[], Result]) -> Future[Result]:
+        future: Future[Result] = Future()
+
+        def run() -> None:
+            try:
+                future.set_result(job())
+            except Exception as error:
+                future.set_exception(error)
+
+        self.post(run)
+        return future
+
+    def call(self, job: Callable[[], Result]) -> Result:
+        """Waits for the job's result. Not for the loop's own thread."""
+        future = self.submit(job)
+        while self._thread.is_alive():
+            with contextlib.suppress(TimeoutError):
+                return future.result(timeout=0.1)
+        if future.done():
+            return future.result()
+        raise CommandError("The simulation has ended.")
+
+    def when_compiled(self, config: Config, then: Job) -> Future[None]:
+        """Compiles what the change needs while stepping goes on, then has the loop's thread run `then`."""
+        done: Future[None] = Future()
+        try:
+            self._changes.put_nowait((config, then, done))
+        except queue.Full:
+            raise CommandError(f"The limit of {MAILBOX_SIZE} waiting changes has been reached.") from None
+        return done
+
+    def step(self, count: int) -> None:
+        """Takes steps by hand, and waits until their state is published. Not for the loop's own thread."""
+        # For the run to repeat exactly, whatever came before must have acted, however long it compiles.
+        self.call(lambda: None)
+        while self._changes.unfinished_tasks and not self._stopping.wait(0.001):
+            pass
+        self.call(partial(self._step_by_hand, count))
+
+    # The rest is for the loop's own thread.
+
+    def pause(self) -> None:
+        self.paused = True
+        self.set_pace(self.pace)
+
+    def resume(self) -> None:
+        self.paused = False
+        self.set_pace(self.pace)
+
+    def reset(self) -> None:
+        self.commander.reset()
+        _notify(self.on_reset)
+        _notify(self.on_publish)
+
+    def set_pace(self, pace: Pace) -> None:
+        self.pace = pace
+        self._clock.anchor(self.commander.time, 0.0 if self.paused else pace.real_time_factor)
+        self._steps_per_state = max(1 / (pace.publish_rate * self._time_step), 1.0)
+        self._steps_per_tick = max(round(LONGEST_TICK / self._time_step), 1)
+        self._idle_tick = self._idle_state = time.monotonic()
+        self._plan_tick()
+
+    def stamp(self) -> int:
+        return self._clock.stamp(self.commander.time)
+
+    def time_of(self, stamp: int) -> float:
+        """The simulation time of a stamp in nanoseconds. Zero is when the running job was posted."""
+        now = self.commander.time
+        return self._clock.time_of(stamp, now) if stamp else self._clock.simulation_time(self._posted, now)
+
+    def _run(self) -> None:
+        try:
+            self.set_pace(self.pace)
+            _notify(self.on_publish)
+            while not (self._stopping.is_set() and self._mailbox.empty()):
+                self._turn()
+        except BaseException as error:
+            self.failure = error
+        finally:
+            self._stopping.set()
+            _notify(self.on_shutdown)
+
+    def _turn(self) -> None:
+        """Waits for the next job or tick, and does it."""
+        try:
+            wait = min(self._next_tick() - time.monotonic(), 0.1)
+            self._posted, job = self._mailbox.get(wait > 0, max(wait, 0.0))
+        except queue.Empty:
+            if wait < 0.1:
+                self._tick()
+            return
+        while self._clock.paced and self._next_tick() <= self._posted:
+            self._tick()
+        reached = math.floor(self.time_of(0) / self._time_step + 1e-6)
+        self.commander.advance(min(reached, self._tick_step - 1) - self.commander.steps)
+        job()
+        if not self._clock.paced and self._next_tick() <= time.monotonic():
+            self._tick()  # No stream of jobs may keep the states from coming.
+
+    def _next_tick(self) -> float:
+        """The steady time at which it is due."""
+        if self.paused:
+            return self._idle_tick
+        return self._clock.due(self._tick_step * self._time_step) if self._clock.paced else 0.0
+
+    def _tick(self) -> None:
+        if self.paused:
+            self._idle()
+            return
+        if self._clock.paced and time.monotonic() - self._next_tick() > LONGEST_CATCH_UP:
+            self.overruns += 1
+            self._clock.anchor(self._tick_step * self._time_step, self.pace.real_time_factor)
+        self._advance(self._tick_step)
+
+    def _advance(self, step: int) -> None:
+        self.commander.advance(step - self.commander.steps)
+        _notify(self.on_tick)
+        if step == self._state_step:
+            _notify(self.on_publish)
+        self._plan_tick()
+
+    def _plan_tick(self) -> None:
+        steps, period = self.commander.steps, self._steps_per_state
+        self._state_step = math.ceil((math.floor(steps / period + 1e-6) + 1) * period - 1e-6)
+        self._tick_step = min(self._state_step, steps + self._steps_per_tick)
+
+    def _idle(self) -> None:
+        """While paused, goals can still be cancelled, and a late subscriber still gets the state."""
+        now = time.monotonic()
+        self._idle_tick = now + LONGEST_TICK
+        _notify(self.on_tick)
+        if now >= self._idle_state:
+            self._idle_state = max(self._idle_state + 1 / self.pace.publish_rate, now)
+            _notify(self.on_publish)
+
+    def _step_by_hand(self, count: int) -> None:
+        if not self.paused:
+            raise CommandError("The simulation is running. Pause it first.")
+        end, published = self.commander.steps + count, False
+        while self.commander.steps < end and not self._stopping.is_set():
+            published = self._state_step == min(self._tick_step, end)
+            self._advance(min(self._tick_step, end))
+        if not published:
+            _notify(self.on_publish)
+
+    def _compile(self) -> None:
+        while True:
+            config, then, done = self._changes.get()
+            try:
+                self.commander.sim.prepare(config)
+                self.call(then)
+                done.set_result(None)
+            except Exception as error:
+                if not self._stopping.is_set():
+                    logger.error(
+                        "A change was not made: %s", error, exc_info=not isinstance(error, PoseSimError)
+                    )
+                done.set_exception(error)
+            finally:
+                self._changes.task_done()
+
+
+def _notify(observers: list[Job]) -> None:
+    for observer in observers:
+        observer()

@@ -1,0 +1,147 @@
+"""The simulator's node: loads a robot, and wires the loop to topics, services and parameters."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
+from typing import Any
+
+from rclpy.parameter import Parameter
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+
+from pose_sim.control.commander import Commander
+from pose_sim.control.links import find_tip_link
+from pose_sim.errors import ConfigError, PoseSimError, suggestion
+from pose_sim.model import ConfigLike, Model, load_model, merge_config, read_config, resolve_robot
+from pose_sim.ros.diagnostics import Health
+from pose_sim.ros.frames import LATCHED, publish_description, publish_frames
+from pose_sim.ros.inbox import Inbox
+from pose_sim.ros.loop import Job, Loop, Pace
+from pose_sim.ros.options import declare_options, xacro_arguments
+from pose_sim.ros.outputs import Outputs
+from pose_sim.ros.parameters import LiveParameters, initial_config
+from pose_sim.ros.process import LoopNode
+from pose_sim.ros.topics import CommandTopics
+from pose_sim.simulator import Simulator
+
+logger = logging.getLogger(__name__)
+
+
+class SimNode(LoopNode):
+    def __init__(self, parameters: Mapping[str, Any] | None = None) -> None:
+        """`parameters` take precedence over those of the command line."""
+        overrides = [Parameter(name, value=value) for name, value in (parameters or {}).items()]
+        super().__init__("pose_sim", parameter_overrides=overrides)
+        self.options = declare_options(self)
+        self.xacro_args = xacro_arguments(self.options["xacro_args"])
+        robot, config = self._robot()
+        if robot:
+            model = self._load(robot, config)
+            publish_description(self, "robot_description", model.urdf)
+            self._start(model)
+        else:
+            self._await_description(read_config(config))
+
+    @property
+    def tip_link(self) -> str:
+        return str(self.options["tip_link"])
+
+    def _robot(self) -> tuple[str, ConfigLike]:
+        """The robot, which is empty if it is to come from the topic, and its configuration."""
+        if self.options["robot"] and self.options["robot_description"]:
+            raise ConfigError("Give either the parameter robot or robot_description, not both.")
+        return self.options["robot"] or self.options["robot_description"], self.options["config"] or None
+
+    def _attach(self, loop: Loop, inbox: Inbox) -> None:
+        """Everything that listens to the loop or leaves it jobs."""
+        self._outputs = Outputs(self, loop)
+        publish_frames(self, loop)
+        Health(self, loop, inbox)
+        CommandTopics(self, loop, inbox).subscribe(lambda: self.tip_link)
+        self._serve("~/pause", lambda: loop.call(loop.pause))
+        self._serve("~/resume", lambda: loop.call(loop.resume))
+        self._serve("~/reset", lambda: loop.call(loop.reset))
+        self._serve("~/step", lambda: loop.step(self.options["steps_per_call"]))
+
+    def _await_description(self, config: ConfigLike) -> None:
+        def received(message: Any) -> None:
+            if self.loop is None:
+                if "<" not in message.data:  # A topic does not get to name files.
+                    raise ConfigError(f"{subscription.topic_name} holds no URDF.")
+                self._start(self._load(message.data, config))
+            elif message.data != self.loop.commander.sim.model.urdf:
+                logger.warning("Another robot description came. Restart the node to simulate it.")
+
+        subscription = self.create_subscription(String, "robot_description", received, LATCHED)
+        logger.info("No robot was given. Waiting for one on %s.", subscription.topic_name)
+
+    def _load(self, robot: str, config: ConfigLike) -> Model:
+        source, config = resolve_robot(robot, config)
+        if overrides := initial_config(self):
+            config = merge_config(config, overrides)
+        return load_model(source, config, xacro_args=self.xacro_args)
+
+    def _start(self, model: Model) -> None:
+        self.options["tip_link"] = _tip_link(model, self.tip_link)
+        self.set_parameters([Parameter("tip_link", value=self.tip_link)])
+        sim = Simulator(model, device=self.options["device"])
+        sim.prepare({})
+        model, loop = sim.model, Loop(Commander(sim), self._pace())
+        self._attach(loop, Inbox(self, loop))
+        self._apply_options(loop)
+        self.loop = loop
+        loop.start()
+        # Hundreds of declarations take a while, and the first state need not wait for them.
+        LiveParameters(self, loop, model, lambda changes: self._read_options(loop, changes))
+        logger.info("Simulating %s: %d DoFs, in steps of %g s.", model.name, model.num_dofs, sim.time_step)
+
+    def _read_options(self, loop: Loop, changes: Mapping[str, Any]) -> Job:
+        if "tip_link" in changes:
+            changes = {**changes, "tip_link": _tip_link(loop.commander.sim.model, changes["tip_link"])}
+
+        def apply() -> None:
+            self.options.update(changes)
+            self._apply_options(loop)
+
+        return apply
+
+    def _apply_options(self, loop: Loop) -> None:
+        loop.commander.stream_timeout = self.options["stream_timeout"]
+        loop.commander.command_timeout = self.options["command_timeout"]
+        self._outputs.wrap_continuous_joints = self.options["wrap_continuous_joints"]
+        if (pace := self._pace()) != loop.pace or self.loop is None:
+            loop.set_pace(pace)
+            _warn_of(pace, loop.commander.sim.time_step, self.get_parameter("use_sim_time").value)
+
+    def _pace(self) -> Pace:
+        return Pace(**{field.name: self.options[field.name] for field in fields(Pace)})
+
+    def _serve(self, name: str, action: Callable[[], object]) -> None:
+        def respond(_: Any, response: Any) -> Any:
+            try:
+                action()
+                response.success = True
+            except PoseSimError as error:
+                response.message = str(error)
+            return response
+
+        self.create_service(Trigger, name, respond)
+
+
+def _tip_link(model: Model, given: str) -> str:
+    links: Sequence[str] = list(model.inbound_joint)
+    if given and given not in links:
+        raise ConfigError(f"tip_link: no link {given!r}. {suggestion(given, links)}")
+    return given or find_tip_link(model)
+
+
+def _warn_of(pace: Pace, time_step: float, use_sim_time: bool) -> None:
+    if pace.real_time_factor != 1 and not pace.publish_clock:
+        logger.warning(
+            "real_time_factor is %g without publish_clock: velocities will not match the wall-time stamps.",
+            pace.real_time_factor,
+        )
+    if use_sim_time and not pace.publish_clock:
+        logger.warning("use_sim_time has no effect on this node. To make it the clock, set publish_clock.")
+    if pace.publish_rate * time_step > 1 + 1e-9:
+        logger.warning("publish_rate is above one state per step, so it is %g Hz.", 1 / time_step)

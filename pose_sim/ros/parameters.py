@@ -1,0 +1,107 @@
+"""The configuration as ROS parameters, which can be given at the start and set while running."""
+
+import contextlib
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+from pose_sim.errors import PoseSimError
+from pose_sim.model import Model, declaration, flatten, unflatten, update_model
+from pose_sim.model.keys import GENERAL, SECTIONS
+from pose_sim.ros.loop import Job, Loop
+from pose_sim.ros.options import OPTIONS
+
+_PATIENCE = (
+    0.25  # Seconds. A change that takes longer is being compiled, and commands must not wait for that.
+)
+_PREFIXES = ("controller.", *(f"{section}." for section in SECTIONS))
+
+
+def is_setting(name: str) -> bool:
+    return name not in OPTIONS and (name in GENERAL or name.startswith(_PREFIXES))
+
+
+def initial_config(node: Node) -> dict[str, Any]:
+    """The configuration that the node's parameter overrides amount to."""
+    # rclpy has no public way to list overrides without declaring them, with the wrong descriptors.
+    overrides = node._parameter_overrides
+    return unflatten({name: given.value for name, given in overrides.items() if is_setting(name)})
+
+
+class LiveParameters:
+    """Checks each request whole, and applies all of it between two steps, or none."""
+
+    def __init__(
+        self, node: Node, loop: Loop, model: Model, read_options: Callable[[Mapping[str, Any]], Job]
+    ) -> None:
+        """`read_options` checks changes to the node's own parameters, and returns the job that makes them."""
+        self._loop, self._model, self._read_options = loop, model, read_options
+        settings = flatten(model)
+        self._reals = {name for name, value in settings.items() if isinstance(value, float | tuple)}
+        self._reals |= {name for name, option in OPTIONS.items() if isinstance(option.default, float)}
+        declarations = [(name, _as_parameter(value), _descriptor(name)) for name, value in settings.items()]
+        node.declare_parameters("", declarations, ignore_override=True)
+        node.add_pre_set_parameters_callback(self._as_reals)
+        node.add_on_set_parameters_callback(self._on_set)
+
+    def _as_reals(self, parameters: list[Parameter]) -> list[Parameter]:
+        """Stores an integer that stands for a real number as one, so that the parameter keeps its type."""
+
+        def real(parameter: Parameter) -> Parameter:
+            if parameter.type_ == Parameter.Type.INTEGER:
+                return Parameter(parameter.name, value=float(parameter.value))
+            if parameter.type_ == Parameter.Type.INTEGER_ARRAY:
+                return Parameter(parameter.name, value=[float(entry) for entry in parameter.value])
+            return parameter
+
+        return [real(each) if each.name in self._reals else each for each in parameters]
+
+    def _on_set(self, parameters: list[Parameter]) -> SetParametersResult:
+        try:
+            self._change({each.name: _from_parameter(each) for each in parameters})
+        except PoseSimError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def _change(self, values: Mapping[str, Any]) -> None:
+        options = {
+            name: OPTIONS[name].parse(name, value) for name, value in values.items() if name in OPTIONS
+        }
+        set_options = self._read_options(options)
+        if config := unflatten({name: value for name, value in values.items() if is_setting(name)}):
+            model = update_model(self._model, config)
+            done = self._loop.when_compiled(config, partial(self._loop.commander.configure, config))
+            with contextlib.suppress(TimeoutError):
+                done.result(_PATIENCE)
+            self._model = model
+        if options:
+            self._loop.call(set_options)
+
+
+def _descriptor(name: str) -> ParameterDescriptor:
+    key = declaration(name)
+    return ParameterDescriptor(
+        description=f"{key.doc} ({key.unit})" if key.unit else key.doc,
+        additional_constraints=key.kind.accepts,
+        read_only=name == "time_step",  # Stamps, rates and queued commands all count in steps.
+        dynamic_typing=True,
+    )
+
+
+def _as_parameter(value: Any) -> Any:
+    return (
+        "auto" if value is None else [float(entry) for entry in value] if isinstance(value, tuple) else value
+    )
+
+
+def _from_parameter(parameter: Parameter) -> Any:
+    if parameter.type_ == Parameter.Type.NOT_SET:
+        if parameter.name in OPTIONS or is_setting(parameter.name):
+            raise PoseSimError(f"The parameter {parameter.name} needs a value, and cannot be removed.")
+        return None
+    is_array = parameter.type_ in (Parameter.Type.DOUBLE_ARRAY, Parameter.Type.INTEGER_ARRAY)
+    return list(parameter.value) if is_array else parameter.value

@@ -1,0 +1,113 @@
+"""The command topics. Each reader checks a message, and returns the job that hands it to the commander."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped
+from rclpy.node import Node
+from sensor_msgs.msg import JointState
+from trajectory_msgs.msg import JointTrajectory, MultiDOFJointTrajectory
+
+from pose_sim import rotations
+from pose_sim.control.track import Samples
+from pose_sim.errors import CommandError, suggestion
+from pose_sim.ros.inbox import Inbox
+from pose_sim.ros.loop import Job, Loop
+from pose_sim.ros.messages import LARGEST_VALUE, joint_samples, link_samples, nanoseconds, pose_sample
+from pose_sim.rotations import Array
+
+
+class CommandTopics:
+    def __init__(self, node: Node, loop: Loop, inbox: Inbox) -> None:
+        self._loop, self._inbox, self._commander = loop, inbox, loop.commander
+        self._model = loop.commander.sim.model
+
+    def subscribe(self, tip_link: Callable[[], str]) -> None:
+        def target_pose(message: Any) -> Job:
+            link = tip_link()
+            return self._track({link: pose_sample(message.pose, link)}, message.header)
+
+        self._inbox.subscribe(JointTrajectory, "~/joint_trajectory", self.joint_trajectory)
+        self._inbox.subscribe(JointState, "~/joint_commands", self.joint_commands)
+        self._inbox.subscribe(MultiDOFJointTrajectory, "~/link_targets", self._link_targets)
+        self._inbox.subscribe(PoseStamped, "~/target_pose", target_pose)
+
+    def joint_trajectory(self, message: Any) -> Job:
+        dofs, samples = self._commander.dofs(message.joint_names), joint_samples(message)
+        stamp = nanoseconds(message.header.stamp)
+        return lambda: self._commander.sample(dofs, self._timed(samples, stamp))
+
+    def joint_commands(self, message: Any) -> Job | None:
+        if not message.name:
+            raise CommandError("The message has no joint names.")
+        dofs = self._commander.dofs(message.name)
+        fields = [self._commanded(message, interface) for interface in ("position", "velocity", "effort")]
+        stamp = nanoseconds(message.header.stamp)
+        positions, velocities, efforts = fields
+        return lambda: self._commander.command(
+            dofs, positions, velocities, efforts, self._loop.time_of(stamp)
+        )
+
+    def _commanded(self, message: Any, interface: str) -> Array | None:
+        """One value per name, NaN where there is none."""
+        names, given = message.name, np.array(getattr(message, interface), float)
+        if not len(given):
+            return None
+        values = given
+        if len(given) != len(names):
+            listed = self._listed(names, interface, len(given))
+            values = np.full(len(names), np.nan)
+            values[listed] = given
+        if (wild := np.abs(values) > LARGEST_VALUE).any():
+            raise CommandError(f"The {interface} for {names[int(wild.argmax())]!r} is {values[wild][0]}.")
+        return values
+
+    def _listed(self, names: list[str], interface: str, count: int) -> list[bool]:
+        """Which of the names a short array is for."""
+        joints = [self._model.joint.get(name) for name in names]
+        declared = [joint is not None and interface in (joint.command_interfaces or ()) for joint in joints]
+        leaders = [joint is None or joint.mimic is None for joint in joints]
+        for listed in (declared, leaders):
+            if sum(listed) == count:
+                return listed
+        raise CommandError(f"The message has {count} values of {interface} for {len(names)} names.")
+
+    def _link_targets(self, message: Any) -> Job:
+        return self._track(link_samples(message), message.header)
+
+    def _track(self, targets: Mapping[str, Samples], header: Any) -> Job:
+        frame, stamp, links = (
+            header.frame_id.lstrip("/"),
+            nanoseconds(header.stamp),
+            self._model.inbound_joint,
+        )
+        # MoveIt and RViz setups call the fixed frame "world", whether or not the URDF has such a link.
+        is_world = frame in ("", self._model.world_frame) or (frame == "world" and frame not in links)
+        if not is_world and frame not in links:
+            raise CommandError(f"No frame {frame!r}. {suggestion(frame, [self._model.world_frame, *links])}")
+
+        def apply() -> None:
+            timed = {link: self._timed(samples, stamp) for link, samples in targets.items()}
+            if not is_world:
+                world_from_frame = self._commander.sim.link_pose(frame)[0]
+                timed = {link: _in_world(samples, world_from_frame) for link, samples in timed.items()}
+            self._commander.track(timed)
+
+        return apply
+
+    def _timed(self, samples: Samples, stamp: int) -> Samples:
+        timed = samples.delayed(self._loop.time_of(stamp))
+        if len(timed.times) > 1 and (timed.times[1:] <= timed.times[:-1]).any():
+            raise CommandError("The stamp is so far in the past that the points cannot be told apart.")
+        return timed
+
+
+def _in_world(samples: Samples, world_from_frame: Array) -> Samples:
+    rates = (
+        None
+        if rate is None
+        else rotations.rotate(world_from_frame[3:], rate.reshape(-1, 2, 3)).reshape(-1, 6)
+        for rate in (samples.velocities, samples.accelerations)
+    )
+    return Samples(samples.times, rotations.compose(world_from_frame, samples.positions), *rates)
