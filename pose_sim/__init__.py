@@ -1,5 +1,6 @@
 """A robot simulator for control work. What this module exports is the whole public Python interface."""
 
+from pose_sim.control.holds import RotationHold, SetpointHold
 from pose_sim.errors import CommandError, ConfigError, DeviceError, ModelError, PoseSimError
 
 __all__ = [
@@ -8,4 +9,6 @@ __all__ = [
     "DeviceError",
     "ModelError",
     "PoseSimError",
+    "RotationHold",
+    "SetpointHold",
 ]

@@ -25,6 +25,11 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _SHORTEST_INTERVAL = 9_000_000  # Nanoseconds. Poses are dear, and TF interpolates.
 
 
+def description_topic(body: str) -> str:
+    """A body's name need not be a valid ROS name."""
+    return re.sub(r"^(?=\d)|[^A-Za-z0-9_]", "_", body) + "/robot_description"
+
+
 def publish_description(node: Node, topic: str, urdf: str) -> None:
     node.create_publisher(String, topic, LATCHED).publish(String(data=urdf))
 
@@ -32,8 +37,7 @@ def publish_description(node: Node, topic: str, urdf: str) -> None:
 def publish_frames(node: Node, loop: Loop) -> None:
     model = loop.commander.sim.model
     for body, urdf in model.body_urdfs.items():
-        token = re.sub(r"^(?=\d)|[^A-Za-z0-9_]", "_", body)
-        publish_description(node, f"{token}/robot_description", urdf)
+        publish_description(node, description_topic(body), urdf)
 
     bodies = tuple(f"{body}/" for body in model.body_urdfs)
     joints = [

@@ -30,6 +30,10 @@ class Option:
     live: bool = False
     """Whether it can be set while the node runs."""
 
+    @property
+    def summary(self) -> str:
+        return self.doc if self.default == "" else f"{self.doc}. Default: {str(self.default).lower()}"
+
     def parse(self, name: str, value: object) -> Any:
         try:
             return self.kind.parse(value, 1)
