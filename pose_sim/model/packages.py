@@ -35,11 +35,12 @@ class Packages:
             folder, path = self.find(named[1]), named[2].lstrip("/")
         else:
             folder, path = self._folders[0], address
-        candidates = [folder / path, folder / unquote(path)] if folder else []
+        candidates = [folder / path] if folder else []
         # A folder that was moved or renamed keeps the end of its paths; the longest is the surest.
         parts = path.strip("/").split("/")[-8:]
         tails = ("/".join(parts[start:]) for start in range(len(parts)))
         candidates += [near / tail for tail in tails for near in self._folders[:3]]
+        candidates += [Path(unquote(str(candidate))) for candidate in candidates if "%" in path]
         return next(filter(os.path.isfile, candidates), None)
 
     @cached_property

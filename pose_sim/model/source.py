@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -19,6 +20,7 @@ from pose_sim.model.packages import Packages
 from pose_sim.model.text import read_text
 
 _XACRO = threading.Lock()  # xacro keeps its state in globals.
+_HOW_TO_GIVE = "give it one in xacro_args, or with --xacro {}:=VALUE."
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,7 @@ class _Arguments(dict[str, str]):
     def __init__(self, arguments: Mapping[str, str]) -> None:
         super().__init__(arguments)
         self.used: set[object] = set()
+        self._given = set(arguments)
 
     def __contains__(self, name: object) -> bool:
         self.used.add(name)
@@ -89,11 +92,16 @@ class _Arguments(dict[str, str]):
 
     def __getitem__(self, name: str) -> str:
         if name not in self:
-            raise ModelError(
-                f"the xacro argument {name!r} has no value. "
-                f"Give it one in xacro_args, or with --xacro {name}:=VALUE."
-            )
+            raise ModelError(f"the xacro argument {name!r} has no value: {_HOW_TO_GIVE.format(name)}")
         return super().__getitem__(name)
+
+    def advice(self, message: str) -> str:
+        """Vendors make an argument required by giving it a default that fails."""
+        return "".join(
+            f" The argument {name!r} was left at its default, {value!r}: {_HOW_TO_GIVE.format(name)}"
+            for name, value in self.items()
+            if name not in self._given and re.fullmatch(r"\w{3,}", str(value)) and f"/{value}" in message
+        )
 
 
 def _expand(text: str, path: Path, arguments: _Arguments, packages: Packages, notes: Notes) -> str:
@@ -127,7 +135,8 @@ def _expand(text: str, path: Path, arguments: _Arguments, packages: Packages, no
             xacro.process_doc(document, mappings=arguments)
             expanded: str = document.toprettyxml(indent="  ")
         except Exception as error:  # xacro evaluates Python, which can raise anything.
-            raise ModelError(f"{xacro.filestack[-1]}: {_explain(error, missing)}") from None
+            cause = _explain(error, missing)
+            raise ModelError(f"{xacro.filestack[-1]}: {cause}{arguments.advice(cause)}") from None
     if missing:
         notes.add("Packages that $(find) did not find", *missing)
     return expanded.replace("file://package://", "package://")
@@ -139,7 +148,7 @@ def _explain(error: BaseException, missing: list[str]) -> str:
         cause = getattr(cause, "exc", None) or cause.__context__
     if isinstance(cause, RecursionError):
         return "xacro: macros or includes are nested without end."
-    message = str(cause) if cause else "xacro: " + " ".join(str(error).split())
+    message = str(cause) if cause else f"xacro: {' '.join(str(error).split()).rstrip('.')}."
     for package in missing:
         if f"package://{package}/" in message or f"package:/{package}/" in message:
             return (
