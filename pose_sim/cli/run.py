@@ -13,6 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_robot_arguments(parser, optional=True)
     parser.add_argument("--moveit-config", metavar="DIR", help="the root folder of a MoveIt package")
     parser.add_argument("--controllers", metavar="F", help="a file of controllers to serve, or none")
+    parser.add_argument("--view", action="store_true", help="serve a view in the browser")
+    parser.add_argument("--view-host", metavar="ADDRESS", help="where it listens; by default 127.0.0.1")
+    parser.add_argument("--view-port", metavar="PORT", type=int, help="by default 8080; 0 is any free port")
     parser.add_argument("--demo", action="store_true", help="move the robot, by default the bundled arm")
     parser.add_argument(
         "--ros-args", nargs=argparse.REMAINDER, default=[], help="parameters and remappings; these come last"
@@ -30,13 +33,16 @@ def run(arguments: argparse.Namespace) -> int:
         "xacro_args": shlex.join(f"{name}:={value}" for name, value in arguments.xacro),
         "moveit_config": arguments.moveit_config,
         "controllers": arguments.controllers,
+        "view": arguments.view or None,
+        "view_host": arguments.view_host,
+        "view_port": arguments.view_port,
     }
     if arguments.demo:  # Its commands must not reach a robot that happens to share the network.
         os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
         os.environ.setdefault("ROS_DOMAIN_ID", _DEMO_DOMAIN)
 
     def build() -> SimNode:
-        node = SimNode({name: value for name, value in parameters.items() if value})
+        node = SimNode({name: value for name, value in parameters.items() if value not in (None, "")})
         if arguments.demo:
             node.companions = [Demonstration(node)]
         return node

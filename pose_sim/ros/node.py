@@ -22,6 +22,7 @@ from pose_sim.ros.outputs import Outputs
 from pose_sim.ros.parameters import LiveParameters, initial_config
 from pose_sim.ros.process import LoopNode
 from pose_sim.ros.topics import CommandTopics
+from pose_sim.ros.view import serve_view
 from pose_sim.simulator import Simulator
 
 logger = logging.getLogger(__name__)
@@ -58,6 +59,7 @@ class SimNode(LoopNode):
         publish_frames(self, loop)
         Health(self, loop, inbox)
         CommandTopics(self, loop, inbox).subscribe(lambda: self.tip_link)
+        serve_view(self.options, loop, inbox)
         self._serve("~/pause", lambda: loop.call(loop.pause))
         self._serve("~/resume", lambda: loop.call(loop.resume))
         self._serve("~/reset", lambda: loop.call(loop.reset))

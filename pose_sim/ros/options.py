@@ -76,6 +76,9 @@ OPTIONS: Mapping[str, Option] = {
     "wrap_continuous_joints": Option(
         Flag(), True, "Keeps continuous joints within (-π, π] in `joint_states`, as MoveIt needs", live=True
     ),
+    "view": Option(Flag(), False, "Serves the view in the browser"),
+    "view_host": Option(Text(), "127.0.0.1", "The address on which the view listens"),
+    "view_port": Option(Integer(0, 65535), 8080, "Its port, or if that is busy, the next free one. 0: any"),
 }
 
 

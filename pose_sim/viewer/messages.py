@@ -1,0 +1,45 @@
+"""What the simulation and the view's process say to each other.
+
+They take turns: a `Setup`, answered by the port, and then one `Frame` for each `Request`. So at most one
+frame is ever on its way, and none while no browser is open.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pose_sim.model.description import Model
+from pose_sim.rotations import Array
+
+Action = Literal["pause", "resume", "reset"]
+
+
+@dataclass(frozen=True)
+class Setup:
+    model: Model
+    tip_link: str | None
+    """The link that has the handle at first."""
+    host: str
+    port: int
+
+
+@dataclass
+class Request:
+    """What users did since the last frame. Of several targets for one name, the newest counts."""
+
+    joint_targets: dict[str, float] = field(default_factory=dict)
+    link_targets: dict[str, Array] = field(default_factory=dict)
+    action: Action | None = None
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One world at one instant. The arrays have one entry per DoF."""
+
+    time: float
+    paused: bool
+    positions: Array
+    joint_targets: Array
+    efforts: Array
+    link_targets: Mapping[str, Array]
+    """World from link, for the links that follow a target of their own."""

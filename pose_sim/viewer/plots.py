@@ -1,0 +1,105 @@
+"""Live plots of the last seconds' tracking errors and efforts."""
+
+import html
+import math
+import time
+from collections import deque
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import viser
+from viser import uplot
+
+from pose_sim.model.description import Model
+from pose_sim.rotations import Array
+from pose_sim.viewer.controls import commanded_joints
+from pose_sim.viewer.messages import Frame
+from pose_sim.viewer.scene import separation
+
+_COLORS = ("#38bdf8", "#fb923c", "#4ade80", "#f472b6", "#facc15", "#a78bfa", "#f87171", "#2dd4bf")
+_SAMPLES = 300  # Ten seconds of frames.
+_REDRAW_PERIOD = 0.2  # s. Each redraw sends every sample.
+
+
+class _Line(NamedTuple):
+    label: str
+    color: str
+
+
+_LINK_LINE = _Line("link target", "#f1f5f9")
+
+
+class Plots:
+    """Shows as many joints at once as there are colours; a menu offers the others."""
+
+    def __init__(self, server: viser.ViserServer, model: Model) -> None:
+        self._dofs = model.dofs
+        self._groups = _groups([joint.name for joint in commanded_joints(model)])
+        self._samples: deque[tuple[Frame, float]] = deque(maxlen=_SAMPLES)  # With the largest link error.
+        self._drawn_at = -math.inf
+
+        gui = server.gui
+        panel = gui.add_panel()
+        with panel.add_tab("Tracking", viser.Icon.CHART_LINE):
+            self._menu = gui.add_dropdown("Joints", list(self._groups))
+            self._legend = gui.add_html("")
+            self._errors = _add_plot(gui, "Error, mrad or mm")
+            self._efforts = _add_plot(gui, "Effort, N·m or N")
+        panel.float(x=15, y=15, width=320)
+
+    def show(self, frame: Frame, link_poses: Mapping[str, Array]) -> None:
+        if not self._samples or frame.time > self._samples[-1][0].time:
+            misses = [separation(link_poses[link], pose)[0] for link, pose in frame.link_targets.items()]
+            self._samples.append((frame, float(max(misses, default=0.0))))
+        if time.monotonic() - self._drawn_at > _REDRAW_PERIOD:
+            self._drawn_at = time.monotonic()
+            self._draw()
+
+    def _draw(self) -> None:
+        joints = self._groups[self._menu.value]
+        dofs = [self._dofs[joint].start for joint in joints]
+        frames, link_errors = zip(*self._samples, strict=True)
+        times = np.array([frame.time for frame in frames])
+        errors = np.array([(frame.joint_targets - frame.positions)[dofs] for frame in frames])
+        efforts = np.array([frame.efforts[dofs] for frame in frames])
+        lines = list(map(_Line, joints, _COLORS))
+        self._legend.content = _legend([*lines, _LINK_LINE])
+        _fill(self._errors, times, 1000 * np.column_stack([errors, link_errors]), [*lines, _LINK_LINE])
+        _fill(self._efforts, times, efforts, lines)
+
+
+def _groups(joints: list[str]) -> dict[str, list[str]]:
+    """The menu: all joints, a plotful at a time, and then each alone."""
+    size = len(_COLORS)
+    plotfuls = [joints[first : first + size] for first in range(0, len(joints), size)]
+    together = {f"{group[0]} … {group[-1]}": group for group in plotfuls if len(group) > 1}
+    return (together if len(plotfuls) > 1 else {"(all)": joints}) | {joint: [joint] for joint in joints}
+
+
+def _add_plot(gui: viser.GuiApi, title: str) -> viser.GuiUplotHandle:
+    return gui.add_uplot(
+        (np.zeros(1), np.zeros(1)),
+        (uplot.Series(), uplot.Series()),
+        title=title,
+        scales={"x": uplot.Scale(time=False)},
+        axes=(uplot.Axis(size=30), uplot.Axis(size=50)),
+        legend=uplot.Legend(show=False),
+        height=170,
+    )
+
+
+def _fill(plot: viser.GuiUplotHandle, times: Array, values: Array, lines: Sequence[_Line]) -> None:
+    series = (
+        uplot.Series(label=label, stroke=color, width=1.5, points={"show": False}) for label, color in lines
+    )
+    plot.series = (uplot.Series(label="time"), *series)
+    plot.data = (times, *values.round(3).T)  # Rounded, or a plot at rest would zoom in on round-off.
+
+
+def _legend(lines: Sequence[_Line]) -> str:
+    entries = "".join(
+        f'<span><span style="color: {color}">●</span> {html.escape(label)}</span>' for label, color in lines
+    )
+    style = "display: flex; flex-wrap: wrap; gap: 0 0.8em; padding: 0 1em 0.8em; font-size: 0.75em"
+    return f'<div style="{style}">{entries}</div>'
