@@ -54,8 +54,8 @@ def dump_config(config: ConfigLike, folder: Path) -> str:
 def flatten(model: Model) -> dict[str, Any]:
     """Every setting that can change, by its dotted name: joints.elbow.encoder.delay, for one.
 
-    Vectors are tuples, no limit is infinite, and None is automatic. Keys that a joint cannot
-    have are left out.
+    Vectors are tuples, or arrays with a row for each world. No limit is infinite, and None is
+    automatic. Keys that a joint cannot have are left out.
     """
     settings = model.settings
     flat = {name: _field(settings, name) for name, key in GENERAL.items() if not key.settled}
@@ -65,8 +65,6 @@ def flatten(model: Model) -> dict[str, Any]:
                 if key.settled or (section == "joints" and not key.applies_to(model.joint[owner])):
                     continue
                 value = _field(values, name)
-                if name == "initial_position" and len(value) == 1:
-                    value = value[0]
                 if name != "backlash" or value is not None:
                     flat[f"{section}.{owner}.{name}"] = value
     return flat
@@ -100,7 +98,12 @@ def _split(dotted: str) -> tuple[list[str], Key]:
 
 
 def _field(settings: object, dotted: str) -> Any:
-    return reduce(getattr, dotted.split("."), settings)
+    value = reduce(getattr, dotted.split("."), settings)
+    if isinstance(value, tuple) and len(value) == 1:
+        return value[0]
+    if isinstance(value, tuple) and any(isinstance(part, np.ndarray) for part in value):
+        return np.stack(np.broadcast_arrays(*value), axis=-1)
+    return value
 
 
 def _plain(value: Any) -> Any:

@@ -12,6 +12,7 @@ from typing import Any
 from pose_sim.errors import ConfigError, suggestion
 from pose_sim.model.keys import GENERAL, SECTIONS, Table
 from pose_sim.model.source import is_text, locate
+from pose_sim.model.text import COMMA_ADVICE
 from pose_sim.model.values import Name, RefusedError, Worlds, refusal
 from pose_sim.model.yaml_file import KeyPath, read_yaml
 
@@ -117,6 +118,8 @@ def _values(
 
 
 def _advice(table: Table, group: str, name: str) -> str:
+    if name.isdecimal():  # What is left of {damping: 0,5}.
+        return COMMA_ADVICE
     inside = [key.removeprefix(group) for key in table if key.startswith(group)]
     for key in inside:
         if "." in key and name in (key, key.partition(".")[2]):

@@ -8,6 +8,7 @@ from pose_sim.errors import PoseSimError, suggestion
 
 DECIMAL = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 """A number, as a regular expression. float() alone would also read 1_0 and nan."""
+COMMA_ADVICE = "Write decimals with a point, not a comma."
 
 _MARKS = (  # UTF-32's mark begins with UTF-16's.
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -35,7 +36,7 @@ def read_text(path: Path, limit: int, error: type[PoseSimError]) -> str:
 def comma_hint(value: object) -> str:
     """Advice for a number that was typed with a comma."""
     typed = isinstance(value, str) and re.search(r"[0-9],", value)
-    return " Write decimals with a point, not a comma." if typed else ""
+    return f" {COMMA_ADVICE}" if typed else ""
 
 
 def _decode(data: bytes) -> str:

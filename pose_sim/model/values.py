@@ -38,6 +38,8 @@ class Kind(Protocol):
 def refusal(accepts: str, value: object, hint: str = "") -> RefusedError:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
+    if isinstance(value, str) and re.fullmatch(DECIMAL, value):
+        hint = hint or " Write a number without quotes."
     try:
         shown = "null" if value is None else reprlib.repr(value)
     except ValueError:  # An integer too long to print.

@@ -18,6 +18,7 @@ _TAG = "tag:yaml.org,2002:"
 def read_yaml(path: Path) -> tuple[Any, dict[KeyPath, int]]:
     """A file's data, and the line of each key and list entry. Keys are always strings."""
     text = read_text(path, MAX_CONFIG_BYTES, ConfigError)
+    text = text.replace("\N{NO-BREAK SPACE}", " ")  # As pasted from a web page.
     lines: dict[KeyPath, int] = {}
     try:
         _check_size(text)
@@ -40,7 +41,9 @@ def _hint(text: str, line: int) -> str:
     content = "".join(text.split("\n")[line : line + 1])
     if re.match(r" *\t", content):
         return " Indent with spaces, not tabs."
-    return ' Put a pattern that starts with * in quotes: "*".' if re.search(r"(^|[{,]) *\*", content) else ""
+    if re.search(r"(^|[{,]) *\*", content):
+        return ' Put a pattern that starts with * in quotes: "*".'
+    return f" The line reads {content.strip()[:60]!r}." if content.strip() else ""
 
 
 def _check_size(text: str) -> None:

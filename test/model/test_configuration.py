@@ -90,7 +90,8 @@ def test_numbers_may_differ_between_worlds_and_are_copied():
         },
         "links": {"t*": {"payload": {"center": np.arange(9).reshape(3, 3)}}},
     }
-    settings = load_model(ARM, config, worlds=3).settings
+    model = load_model(ARM, config, worlds=3)
+    settings = update_model(model, unflatten(flatten(model)), worlds=3).settings
     stiffness[:] = 0
     assert settings.joints["elbow"].stiffness.tolist() == [1, 2, 3]
     assert settings.joints["elbow"].initial_position[0].tolist() == [0, 1, 2]

@@ -13,6 +13,7 @@ ACCENTED = pendulum().replace("pivot", "épaule")
 DECLARATION = '<?xml version="1.0" encoding="{}"?>\n'
 SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
+    "pasted": lambda text: text.replace(": ", ":\N{NO-BREAK SPACE}").encode(),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "utf-16": lambda text: text.encode("utf-16"),
     "utf-16 unmarked": lambda text: text.encode("utf-16-be"),
@@ -163,6 +164,8 @@ BAD_YAML = {
     "line 2: extra_joints[0]: the extra joint 'a' needs a joint_type": "extra_joints:\n- name: a",
     "line 3: the key 'elbow' is repeated: line 2": "joints:\n  elbow: {}\n  elbow: {}",
     'Put a pattern that starts with * in quotes: "*"': "joints:\n  *: {}",
+    "damping: must be a number >= 0, not '4'. Write a number without": "joints: {elbow: {damping: '4'}}",
+    "elbow.5: unknown key. Write decimals with a point": "joints: {elbow: {damping: 0,5}}",
     "Indent with spaces, not tabs": "joints:\n\telbow: {}",
     "line 3: a second document begins": "seed: 1\n---\nseed: 2",
     "is not supported": "seed: !!python/object/apply:os.getpid []",
