@@ -1,12 +1,35 @@
 """Joint commands that bypass the hold: what they add to the setpoint, and when that runs out."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from pose_sim.control.spline import TIME_TOLERANCE, Indices
 from pose_sim.control.track import Hold
+from pose_sim.errors import CommandError
+from pose_sim.model import Model
 from pose_sim.rotations import Array
+
+
+def spread(model: Model, names: Sequence[str], interface: str, values: Sequence[float] | Array) -> Array:
+    """One value for each name, NaN where there is none.
+
+    A short array is for the joints that have this command interface, or else for all but mimic followers.
+    """
+    if len(values) == len(names):
+        return np.array(values, float)
+    result = np.full(len(names), np.nan)
+    if not len(values):
+        return result
+    joints = [model.joint.get(name) for name in names]
+    declared = [joint is not None and interface in (joint.command_interfaces or ()) for joint in joints]
+    leaders = [joint is None or joint.mimic is None for joint in joints]
+    for listed in (declared, leaders):
+        if sum(listed) == len(values):
+            result[listed] = values
+            return result
+    raise CommandError(f"The message has {len(values)} values of {interface} for {len(names)} names.")
 
 
 class DirectCommands:

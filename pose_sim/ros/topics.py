@@ -10,6 +10,7 @@ from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory, MultiDOFJointTrajectory
 
 from pose_sim import rotations
+from pose_sim.control.direct import spread
 from pose_sim.control.track import Samples
 from pose_sim.errors import CommandError, suggestion
 from pose_sim.ros.inbox import Inbox
@@ -49,29 +50,13 @@ class CommandTopics:
             dofs, positions, velocities, efforts, self._loop.time_of(stamp)
         )
 
-    def _commanded(self, message: Any, interface: str) -> Array | None:
-        """One value per name, NaN where there is none."""
-        names, given = message.name, np.array(getattr(message, interface), float)
-        if not len(given):
-            return None
-        values = given
-        if len(given) != len(names):
-            listed = self._listed(names, interface, len(given))
-            values = np.full(len(names), np.nan)
-            values[listed] = given
+    def _commanded(self, message: Any, interface: str) -> Array:
+        values = spread(self._model, message.name, interface, getattr(message, interface))
         if (wild := np.abs(values) > LARGEST_VALUE).any():
-            raise CommandError(f"The {interface} for {names[int(wild.argmax())]!r} is {values[wild][0]}.")
+            raise CommandError(
+                f"The {interface} for {message.name[int(wild.argmax())]!r} is {values[wild][0]}."
+            )
         return values
-
-    def _listed(self, names: list[str], interface: str, count: int) -> list[bool]:
-        """Which of the names a short array is for."""
-        joints = [self._model.joint.get(name) for name in names]
-        declared = [joint is not None and interface in (joint.command_interfaces or ()) for joint in joints]
-        leaders = [joint is None or joint.mimic is None for joint in joints]
-        for listed in (declared, leaders):
-            if sum(listed) == count:
-                return listed
-        raise CommandError(f"The message has {count} values of {interface} for {len(names)} names.")
 
     def _link_targets(self, message: Any) -> Job:
         return self._track(link_samples(message), message.header)
