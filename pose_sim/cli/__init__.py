@@ -21,6 +21,7 @@ COMMANDS = {
     "simulate": "Play a log's commands, with no ROS.",
     "compare": "Compare the simulation with a recording.",
     "fit": "Write a configuration that matches recordings.",
+    "excite": "Write a motion to record a robot with.",
     "retarget": "Turn implicit gains into those of a sampled loop.",
 }
 
