@@ -6,6 +6,7 @@ chosen one is imported, and it imports ROS or an extra inside `run`, so that its
 
 import argparse
 import importlib
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -41,6 +42,8 @@ def run_executable(module: str) -> NoReturn:
 
 def _set_up_process() -> None:
     default_ament_prefix()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Names and units may be beyond the locale's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(levelname)s: %(message)s")
     logging.getLogger("pose_sim").setLevel(logging.INFO)
 
