@@ -68,7 +68,7 @@ class Controls:
             target = round(float(frame.joint_targets[self._model.dofs[joint].start]), 3)
             shown = min(max(target, slider.min), slider.max)
             if self._is_left_alone(joint) and slider.value != shown:
-                slider.value = shown
+                slider.value = shown  # type: ignore[misc]  # mypy misses the setter.
         link = self._link.value
         self._handle.visible = link != _NO_LINK
         if self._handle.visible and not self._dragging and self._is_left_alone(None):

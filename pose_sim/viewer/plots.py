@@ -18,7 +18,8 @@ from pose_sim.viewer.messages import Frame
 from pose_sim.viewer.scene import separation
 
 _COLORS = ("#38bdf8", "#fb923c", "#4ade80", "#f472b6", "#facc15", "#a78bfa", "#f87171", "#2dd4bf")
-_SAMPLES = 300  # Ten seconds of frames.
+_WINDOW = 10.0  # s of simulation time.
+_MOST_SAMPLES = 1000  # In slow motion, the window would hold any number.
 _REDRAW_PERIOD = 0.2  # s. Each redraw sends every sample.
 
 
@@ -36,7 +37,8 @@ class Plots:
     def __init__(self, server: viser.ViserServer, model: Model) -> None:
         self._dofs = model.dofs
         self._groups = _groups([joint.name for joint in commanded_joints(model)])
-        self._samples: deque[tuple[Frame, float]] = deque(maxlen=_SAMPLES)  # With the largest link error.
+        self._samples: deque[tuple[Frame, float]] = deque(maxlen=_MOST_SAMPLES)
+        """Each frame, with the largest distance of a link from its target."""
         self._drawn_at = -math.inf
 
         gui = server.gui
@@ -52,6 +54,8 @@ class Plots:
         if not self._samples or frame.time > self._samples[-1][0].time:
             misses = [separation(link_poses[link], pose)[0] for link, pose in frame.link_targets.items()]
             self._samples.append((frame, float(max(misses, default=0.0))))
+        while self._samples[0][0].time < frame.time - _WINDOW:
+            self._samples.popleft()
         if time.monotonic() - self._drawn_at > _REDRAW_PERIOD:
             self._drawn_at = time.monotonic()
             self._draw()
@@ -60,7 +64,7 @@ class Plots:
         joints = self._groups[self._menu.value]
         dofs = [self._dofs[joint].start for joint in joints]
         frames, link_errors = zip(*self._samples, strict=True)
-        times = np.array([frame.time for frame in frames])
+        times = np.array([frame.time for frame in frames]) - frames[-1].time
         errors = np.array([(frame.joint_targets - frame.positions)[dofs] for frame in frames])
         efforts = np.array([frame.efforts[dofs] for frame in frames])
         lines = list(map(_Line, joints, _COLORS))
@@ -82,7 +86,7 @@ def _add_plot(gui: viser.GuiApi, title: str) -> viser.GuiUplotHandle:
         (np.zeros(1), np.zeros(1)),
         (uplot.Series(), uplot.Series()),
         title=title,
-        scales={"x": uplot.Scale(time=False)},
+        scales={"x": uplot.Scale(time=False, range=(-_WINDOW, 0.0))},
         axes=(uplot.Axis(size=30), uplot.Axis(size=50)),
         legend=uplot.Legend(show=False),
         height=170,

@@ -7,6 +7,9 @@ import trimesh
 import viser
 
 from pose_sim import rotations
+from pose_sim.dynamics.kinematics import Kinematics
+from pose_sim.dynamics.rotation import Pose
+from pose_sim.dynamics.tree import Tree
 from pose_sim.model.description import Joint, Model
 from pose_sim.rotations import Array
 from pose_sim.viewer.messages import Frame
@@ -14,7 +17,7 @@ from pose_sim.viewer.shapes import Part, link_parts
 
 ACCENT = (56, 189, 248)
 
-# In m and rad. A ghost closer than this to its link would only make the surface flicker.
+# In m and rad. A ghost that is closer to its link than this is not drawn.
 _GHOST_DISTANCE, _GHOST_ANGLE = 0.002, 0.01
 
 
@@ -39,10 +42,15 @@ def moving_joint(model: Model, link: str | None) -> Joint | None:
     return None
 
 
+def _inset(mesh: trimesh.Trimesh) -> Array:
+    """The vertices, moved inwards a little: a surface that a ghost shares with its link would flicker."""
+    return np.asarray(mesh.vertices - 0.005 * mesh.scale * mesh.vertex_normals)
+
+
 class Scene:
     def __init__(self, server: viser.ViserServer, model: Model) -> None:
         self._model = model
-        self._kinematics = Kinematics(model)
+        self._tree = Tree(model)
         self._scene = server.scene
         parts = link_parts(model)
         self._names = list(parts)
@@ -52,20 +60,24 @@ class Scene:
         initial = [
             q for joint in model.movable_joints for q in model.settings.joints[joint.name].initial_position
         ]
-        self._set_stage(server.initial_camera, parts, self._kinematics.link_poses(np.array([initial]))[0])
+        self._set_stage(server.initial_camera, parts, self._link_poses(np.array(initial)))
 
     def show(self, frame: Frame, *, ghost: bool) -> dict[str, Array]:
         """Draws a frame, and returns each link's pose in it."""
-        actual, wanted = self._kinematics.link_poses(np.stack([frame.positions, frame.joint_targets]))
+        actual, wanted = self._link_poses(frame.positions), self._link_poses(frame.joint_targets)
         self._move_to_targets(wanted, frame.link_targets)
         distance, angle = separation(actual, wanted)
         apart = (distance > _GHOST_DISTANCE) | (angle > _GHOST_ANGLE)
-        for i, (link, shadow) in enumerate(zip(self._links, self._ghosts, strict=True)):
+        for i, (link, double) in enumerate(zip(self._links, self._ghosts, strict=True)):
             place(link, actual[i])
-            shadow.visible = bool(ghost and apart[i])
-            if shadow.visible:
-                place(shadow, wanted[i])
+            double.visible = bool(ghost and apart[i])
+            if double.visible:
+                place(double, wanted[i])
         return dict(zip(self._names, actual, strict=True))
+
+    def _link_poses(self, positions: Array) -> Array:
+        kinematics = Kinematics(self._tree, positions.tolist())
+        return np.array([Pose.of(kinematics.world_from_link(link)).pack() for link in self._names])
 
     def _move_to_targets(self, poses: Array, link_targets: Mapping[str, Array]) -> None:
         """Moves each link that has a target there, with the links that are fixed to it or carried by it."""
@@ -86,7 +98,7 @@ class Scene:
         node = self._scene.add_frame(name, show_axes=False)
         for i, part in enumerate(parts):
             if part.color is None:
-                self._scene.add_mesh_trimesh(f"{name}/{i}", part.mesh, receive_shadow=False)
+                self._scene.add_mesh_trimesh(f"{name}/{i}", part.mesh)
                 continue
             self._scene.add_mesh_simple(
                 f"{name}/{i}",
@@ -95,7 +107,6 @@ class Scene:
                 color=np.clip(part.color[:3], 0.0, 1.0),
                 opacity=part.color[3] if part.color[3] < 1 else None,
                 flat_shading=True,
-                receive_shadow=False,
             )
         return node
 
@@ -103,17 +114,15 @@ class Scene:
         node = self._scene.add_frame(name, show_axes=False, visible=False)
         if parts:
             vertices, faces = trimesh.util.append_faces(
-                [part.mesh.vertices for part in parts], [part.mesh.faces for part in parts]
+                [_inset(part.mesh) for part in parts], [part.mesh.faces for part in parts]
             )
             self._scene.add_mesh_simple(
                 f"{name}/mesh",
                 vertices,
                 faces,
                 color=ACCENT,
-                opacity=0.3,
+                opacity=0.4,
                 flat_shading=True,
-                cast_shadow=False,
-                receive_shadow=False,
             )
         return node
 
@@ -131,10 +140,12 @@ class Scene:
         )
         low, high = points.min(axis=0), points.max(axis=0)
         size = max(float(np.linalg.norm(high - low)), 0.1)
+        # viser's shadows are made for rooms: they start a hand's breadth away from what casts them.
+        self._scene.configure_default_lights(cast_shadow=False)
         camera.fov = np.radians(35)
         camera.look_at = (low + high) / 2
         camera.position = (low + high) / 2 + size * np.array([1.25, -1.7, 0.7])
-        cell = 10.0 ** np.round(np.log10(size / 10))
+        cell = 10.0 ** round(np.log10(size / 10))
         self._scene.add_grid(
             "/floor",
             infinite_grid=True,
@@ -144,6 +155,6 @@ class Scene:
             section_color=(88, 98, 116),
             fade_from="origin",
             fade_distance=3 * size + float(np.linalg.norm(high)),
-            shadow_opacity=0.3,
+            shadow_opacity=0.0,
             position=(0.0, 0.0, min(low[2], 0.0)),
         )

@@ -33,19 +33,16 @@ def link_parts(model: Model) -> dict[str, list[Part]]:
 def _parts(shape: Shape) -> list[Part]:
     link_from_shape = trimesh.transformations.quaternion_matrix(np.roll(shape.link_from_shape[3:], 1))
     link_from_shape[:3, 3] = shape.link_from_shape[:3]
-    return [
-        Part(
-            mesh.apply_transform(link_from_shape), None if mesh.visual.defined else shape.color or _UNPAINTED
-        )
-        for mesh in _meshes(shape)
-    ]
+    meshes = [mesh.apply_transform(link_from_shape) for mesh in _meshes(shape)]
+    color = shape.color or _UNPAINTED
+    return [Part(mesh, None if mesh.visual and mesh.visual.defined else color) for mesh in meshes]
 
 
 def _meshes(shape: Shape) -> list[trimesh.Trimesh]:
     if shape.kind == "box":
         return [trimesh.creation.box(shape.size)]
     if shape.kind == "cylinder":
-        return [trimesh.creation.cylinder(*shape.size, sections=96)]
+        return [trimesh.creation.cylinder(shape.size[0], shape.size[1], sections=96)]
     if shape.kind == "sphere":
         return [trimesh.creation.icosphere(subdivisions=4, radius=shape.size[0])]
     if shape.path is None:
