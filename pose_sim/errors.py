@@ -26,5 +26,5 @@ class DeviceError(PoseSimError):
 
 def suggestion(name: object, valid: Iterable[str]) -> str:
     """A sentence that offers the valid name nearest to a wrong one."""
-    nearest = difflib.get_close_matches(str(name), list(valid), n=1, cutoff=0)
+    nearest = difflib.get_close_matches(str(name)[:100], list(valid), n=1, cutoff=0)  # It is quadratic.
     return f"Did you mean {nearest[0]!r}?" if nearest else "There are none."

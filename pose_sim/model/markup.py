@@ -92,7 +92,7 @@ def tidy(text: str) -> str:
 def parse_xml(text: str, source: str) -> Element:
     """The root element. Prefixes are part of a tag, so that undeclared ones of vendors do no harm."""
     parser = expat.ParserCreate()
-    parser.buffer_text = True
+    parser.buffer_text, parser.buffer_size = True, 2**20
     document = Element("", {}, source, 0, None)
     stack, count = [document], 0
 

@@ -96,7 +96,7 @@ def test_numbers_may_differ_between_worlds_and_are_copied():
     assert settings.joints["elbow"].stiffness.tolist() == [1, 2, 3]
     assert settings.joints["elbow"].initial_position[0].tolist() == [0, 1, 2]
     assert settings.links["tool"].payload.center[0].tolist() == [0, 3, 6]
-    assert (settings.gravity[0], settings.gravity[2].tolist()) == (0, [-1, -2, -3])
+    assert np.transpose(settings.gravity).tolist() == [[0, 0, -1], [0, 0, -2], [0, 0, -3]]
 
 
 def elbow(**keys):
