@@ -22,11 +22,13 @@ class Part:
 
 def link_parts(model: Model) -> dict[str, list[Part]]:
     """What to draw for each link. One whose meshes are lost, or a robot with no shapes, is a stick figure."""
-    parts = {link.name: [part for shape in link.visuals for part in _parts(shape)] for link in model.links}
+    # A shape of no size is a common placeholder.
+    shapes = {link.name: [shape for shape in link.visuals if all(shape.size)] for link in model.links}
+    parts = {link: [part for shape in own for part in _parts(shape)] for link, own in shapes.items()}
     nothing_to_draw = not any(parts.values())
-    for link in model.links:
-        if not parts[link.name] and (link.visuals or nothing_to_draw):
-            parts[link.name] = _sticks(model, link.name)
+    for link in parts:
+        if not parts[link] and (shapes[link] or nothing_to_draw):
+            parts[link] = _sticks(model, link)
     return parts
 
 

@@ -73,8 +73,9 @@ def test_a_link_whose_mesh_is_missing_or_damaged_is_a_stick_to_its_joint(content
     assert bounds(parts_of(mesh_visual(tmp_path / "link.dae")))[1, 2] == pytest.approx(0.5)
 
 
-def test_a_robot_without_visuals_is_a_stick_figure():
-    assert bounds(parts_of(""))[1, 2] == pytest.approx(0.5)
+@pytest.mark.parametrize("visual", ["", '<geometry><sphere radius="0"/></geometry>'])
+def test_a_robot_with_nothing_to_draw_is_a_stick_figure(visual):
+    assert bounds(parts_of(visual))[1, 2] == pytest.approx(0.5)
 
 
 def test_a_vendors_meshes_keep_their_own_colours(ur5):
