@@ -1,0 +1,1 @@
+"""The simulator beside a real robot: logs, comparison, fitting and retargeting."""

@@ -1,0 +1,79 @@
+"""By how much one set of signals trails another."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.signal import correlate
+
+from pose_sim.calibration.log import Signal
+from pose_sim.rotations import Array
+
+Pairs = Sequence[tuple[Signal, Signal]]
+"""Each is a leading signal, and the one that trails it."""
+
+_GRID = 20_000  # Points of the coarse search, however long the signals.
+_LEAST_OVERLAP = 0.4
+
+
+def find_lag(pairs: Pairs) -> float:
+    """The lag in seconds, at any distance. 0 if none explains the motion, as for a robot at rest."""
+    start = min(signal.times[0] for pair in pairs for signal in pair)
+    end = max(signal.times[-1] for pair in pairs for signal in pair)
+    step = max((end - start) / _GRID, 0.002)
+    grid = np.arange(start, end + step, step)
+    lags, mismatch = np.arange(1 - len(grid), len(grid)) * step, _mismatch(pairs, grid)
+    padded = np.pad(mismatch, 1, constant_values=np.inf)
+    dips = (mismatch <= padded[:-2]) & (mismatch <= padded[2:]) & np.isfinite(mismatch)
+    if not dips.any():
+        return 0.0
+    # A periodic motion matches once a period. The nearest of the good matches is the likeliest.
+    good = lags[dips & (mismatch <= 2 * max(mismatch.min(), 0.0) + step**2)]
+    return refine_lag(pairs, around=float(good[np.argmin(np.abs(good))]), within=2 * step)
+
+
+def refine_lag(pairs: Pairs, around: float = 0.0, within: float = 0.25) -> float:
+    """The lag near a guess with the least squared difference. 0 if it does not explain the motion."""
+    overlaps = [
+        (leading, _thinned(part))
+        for leading, trailing in pairs
+        if (part := trailing.between(leading.times[0] + around, leading.times[-1] + around))
+    ]
+
+    def error(lag: float) -> float:
+        return sum(
+            float(np.sum((leading.at(part.times - lag) - part.values) ** 2)) for leading, part in overlaps
+        )
+
+    best = minimize_scalar(error, bounds=(around - within, around + within), options={"xatol": 1e-7})
+    motion = sum(float(part.values.var()) * len(part.values) for _, part in overlaps)
+    return float(best.x) if best.fun < motion / 2 else 0.0
+
+
+def _thinned(signal: Signal) -> Signal:
+    stride = len(signal.times) // _GRID + 1
+    return Signal(signal.times[::stride], signal.values[::stride])
+
+
+def _mismatch(pairs: Pairs, grid: Array) -> Array:
+    """For every shift, the squared difference over the squared speed, so that shared rest proves nothing."""
+    error, speed, overlap = np.zeros((3, 2 * len(grid) - 1))
+    if len(grid) < 3:
+        return error + np.inf
+    for leading, trailing in pairs:
+        known_a, known_b = _known(leading, grid), _known(trailing, grid)
+        centre = trailing.values.mean()
+        a, b = leading.at(grid) - centre, trailing.at(grid) - centre
+        error += correlate(known_b, known_a * a**2) + correlate(known_b * b**2, known_a)
+        error -= 2 * correlate(known_b * b, known_a * a)
+        speed += correlate(known_b, known_a * np.gradient(a, grid) ** 2)
+        overlap += correlate(known_b, known_a)
+    usable = (overlap >= _LEAST_OVERLAP * overlap.max()) & (speed > 0.1 * max(speed.max(), 1e-9))
+    return np.divide(error, speed, out=np.full_like(error, np.inf), where=usable)
+
+
+def _known(signal: Signal, grid: Array) -> Array:
+    known = (grid >= signal.times[0]) & (grid <= signal.times[-1])
+    for start, end in signal.gaps():
+        known[grid.searchsorted(start, "right") : grid.searchsorted(end)] = False
+    return known.astype(float)

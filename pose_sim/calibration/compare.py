@@ -1,0 +1,177 @@
+"""A recording beside the simulation of it."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pose_sim.calibration.alignment import find_lag, refine_lag
+from pose_sim.calibration.efforts import friction_efforts, require_tree, rigid_efforts
+from pose_sim.calibration.log import Log, Signal
+from pose_sim.calibration.motion import Motion
+from pose_sim.calibration.replay import Replay, as_recorded, led_joints, simulator_for, without_noise
+from pose_sim.calibration.simulate import report_trouble
+from pose_sim.calibration.stretches import Stretch, sample_times
+from pose_sim.model import Model
+from pose_sim.rotations import Array
+from pose_sim.simulator import Simulator
+
+logger = logging.getLogger(__name__)
+
+LONGEST_DELAY = 0.2
+"""Seconds. Measurements that trail their commands by more are on another clock."""
+
+_SETTLED = 2e-5  # Seconds. An offset that changes by less has been found.
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One quantity of one joint."""
+
+    measured: Signal
+    simulated: Signal
+
+    @property
+    def residual(self) -> Array:
+        return self.measured.values - self.simulated.values
+
+    @property
+    def rms(self) -> float:
+        return float(np.sqrt(np.mean(self.residual**2)))
+
+    @property
+    def peak(self) -> float:
+        return float(np.abs(self.residual).max())
+
+    @cached_property
+    def lag(self) -> float:
+        """By how many seconds the measurement trails the simulation."""
+        return refine_lag([(self.simulated, self.measured)])
+
+
+@dataclass(frozen=True)
+class Comparison:
+    log: Log
+    model: Model
+    time_offset: float
+    """How far the measurements trail the commands, beyond what the model explains. It has been taken out."""
+    positions: dict[str, Channel]
+    efforts: dict[str, Channel]
+
+    @property
+    def joints(self) -> list[str]:
+        return [joint for joint in self.model.joint if joint in self.positions or joint in self.efforts]
+
+    @property
+    def position_rms(self) -> float | None:
+        return _pooled(self.positions.values())
+
+    @property
+    def effort_rms(self) -> float | None:
+        return _pooled(self.efforts.values())
+
+    def figures(self) -> dict[str, Any]:
+        """As plain data. What the log cannot show is None."""
+        joints = {}
+        for joint in self.joints:
+            position, effort = self.positions.get(joint), self.efforts.get(joint)
+            joints[joint] = {
+                "position_rms": position and position.rms,
+                "position_peak": position and position.peak,
+                "effort_rms": effort and effort.rms,
+                "effort_peak": effort and effort.peak,
+                "lag": position and position.lag,
+            }
+        pooled = {"position_rms": self.position_rms, "effort_rms": self.effort_rms}
+        return {"time_offset": self.time_offset, **pooled, "joints": joints}
+
+
+def compare(model: Model, log: Log, time_offset: float | None = None) -> Comparison:
+    """Simulates the commands, or with none, works out the efforts of the measured motion."""
+    if not log.has_commands:
+        return _along_motion(model, log)
+    sim = simulator_for(without_noise(model), log)
+    if led := led_joints(log, sim.model):
+        logger.warning(
+            "%s has no commands for %s: led along the measured motion, and not compared.",
+            log.source,
+            ", ".join(led),
+        )
+    offset = time_offset
+    if offset is None:
+        offset = lag if abs(lag := apparent_lag(log)) > LONGEST_DELAY else 0.0
+    comparison = _replayed(sim, model, log, offset)
+    for _ in range(4 if time_offset is None else 0):
+        driven = [
+            channel for joint, channel in comparison.positions.items() if (joint, "command") in log.signals
+        ]
+        change = refine_lag([(channel.simulated, channel.measured) for channel in driven], within=0.5)
+        if abs(change) < _SETTLED:
+            break
+        comparison = _replayed(sim, model, log, comparison.time_offset + change)
+    report_trouble(sim, log)
+    return comparison
+
+
+def apparent_lag(log: Log) -> float:
+    """By how much positions trail their commands, for whatever reason."""
+    positions = log.quantity("position")
+    pairs = [
+        (command, positions[joint])
+        for joint, command in log.quantity("command").items()
+        if joint in positions
+    ]
+    return find_lag(pairs) if pairs else 0.0
+
+
+def _replayed(sim: Simulator, model: Model, log: Log, offset: float) -> Comparison:
+    lag = offset + float(model.settings.controller.delay)
+    parts = sample_times(log, model, offset)
+    runs = [
+        Replay(log, sim.model, times, lag).play(sim, lag, ("encoder_positions", "efforts")) for times in parts
+    ]
+    positions, efforts = (np.concatenate(tables, axis=1)[0] for tables in zip(*runs, strict=True))
+    measured = Stretch.of(log, model, np.concatenate(parts))
+    joints = [joint for joint in model.joint if joint not in led_joints(log, sim.model)]
+    return Comparison(
+        log,
+        model,
+        offset,
+        _channels(model, joints, measured.times, measured.positions, positions),
+        _channels(model, joints, measured.times, measured.efforts, efforts),
+    )
+
+
+def _along_motion(model: Model, log: Log) -> Comparison:
+    require_tree(model, log.source)
+    parts, sim = sample_times(log, model), Simulator(model)
+    motions = [Motion.measured(log, model, times, (times[0], times[-1])) for times in parts]
+    efforts = np.concatenate(
+        [rigid_efforts(sim, motion) + friction_efforts(model, motion)[0] for motion in motions]
+    )
+    measured = Stretch.of(log, model, np.concatenate(parts))
+    channels = _channels(model, model.joint, measured.times, measured.efforts, as_recorded(model, efforts)[0])
+    return Comparison(log, model, 0.0, {}, channels)
+
+
+def _channels(
+    model: Model, joints: Iterable[str], times: Array, measured: Array, simulated: Array
+) -> dict[str, Channel]:
+    channels = {}
+    for joint in joints:
+        dof = model.dofs[joint].start
+        if (known := ~np.isnan(measured[:, dof])).any():
+            channels[joint] = Channel(
+                *(Signal(times[known], table[known, dof]) for table in (measured, simulated))
+            )
+    return channels
+
+
+def _pooled(channels: Iterable[Channel]) -> float | None:
+    residuals = [channel.residual for channel in channels]
+    return float(np.sqrt(np.mean(np.concatenate(residuals) ** 2))) if residuals else None

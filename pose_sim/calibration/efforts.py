@@ -1,0 +1,46 @@
+"""The efforts that a measured motion takes: what a log with no commands is compared with."""
+
+import numpy as np
+
+from pose_sim.calibration.log import LogError
+from pose_sim.calibration.motion import Motion
+from pose_sim.calibration.replay import per_dof
+from pose_sim.model import Model
+from pose_sim.rotations import Array
+from pose_sim.simulator import Simulator
+
+_CHUNK = 8192  # Inverse dynamics holds hundreds of arrays of this length.
+
+
+def require_tree(model: Model, source: str) -> None:
+    """Inverse dynamics knows nothing of the forces in a loop, or of a base that the log did not follow."""
+    closed = [joint.name for joint in model.extra_joints if model.settings.extra_joints[joint.name].enabled]
+    if closed:
+        raise LogError(
+            f"{source}: it has no commands, and efforts cannot be worked out from the motion alone while "
+            f"the extra joint {closed[0]!r} is attached."
+        )
+
+
+def rigid_efforts(sim: Simulator, motion: Motion) -> Array:
+    """(times, DoFs): for the links and armatures of a simulator with one world."""
+    chunks = (slice(row, row + _CHUNK) for row in range(0, len(motion.positions), _CHUNK))
+    return np.concatenate(
+        [
+            sim.inverse_dynamics(motion.positions[c], motion.velocities[c], motion.accelerations[c])
+            for c in chunks
+        ]
+    )
+
+
+def friction_efforts(model: Model, motion: Motion) -> Array:
+    """(worlds, times, DoFs). At rest, friction may hold any effort within its reach, and is taken as zero."""
+    efforts = (
+        per_dof(model, "passive_damping") * motion.velocities + per_dof(model, "friction") * motion.directions
+    )
+    for follower in model.movable_joints:
+        if mimic := follower.mimic:
+            efforts[..., model.dofs[mimic.leader]] += (
+                mimic.multiplier * efforts[..., model.dofs[follower.name]]
+            )
+    return efforts

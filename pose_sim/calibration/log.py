@@ -1,0 +1,88 @@
+"""A recording: what was asked of each joint, and what it did."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from pose_sim.errors import PoseSimError
+from pose_sim.rotations import Array
+
+COMMANDS = ("command", "velocity_command", "effort_command")
+MEASUREMENTS = ("position", "velocity", "effort")
+QUANTITIES = COMMANDS + MEASUREMENTS
+
+LONGEST = 6 * 3600.0
+"""The most seconds that a log may span."""
+
+
+class LogError(PoseSimError):
+    """A recording that cannot be read, or that does not hold what is needed."""
+
+
+@dataclass(frozen=True)
+class Signal:
+    """One or more finite samples, at rising times."""
+
+    times: Array
+    values: Array
+
+    @staticmethod
+    def of(times: Array, values: Array) -> Signal | None:
+        """Those samples, less the NaNs, with the last of any that share a time. None if none are left."""
+        known = ~np.isnan(values)
+        if not known.any():
+            return None
+        times, values = times[known], values[known]
+        last = np.append(np.diff(times) > 0, True)
+        return Signal(times[last], values[last])
+
+    @property
+    def interval(self) -> float:
+        """The usual time between samples; 0 for a lone one."""
+        return float(np.median(np.diff(self.times))) if len(self.times) > 1 else 0.0
+
+    def at(self, times: Array | float) -> Array:
+        """Interpolated linearly, and level beyond the ends."""
+        return np.asarray(np.interp(times, self.times, self.values))
+
+    def between(self, start: float, end: float) -> Signal | None:
+        rows = slice(np.searchsorted(self.times, start), np.searchsorted(self.times, end, side="right"))
+        return Signal(self.times[rows], self.values[rows]) if rows.stop > rows.start else None
+
+    def gaps(self) -> list[tuple[float, float]]:
+        """The times between which far more than a sample or two is missing."""
+        wide = np.flatnonzero(np.diff(self.times) > max(5 * self.interval, 0.1))
+        return [(float(self.times[row]), float(self.times[row + 1])) for row in wide]
+
+
+@dataclass(frozen=True)
+class Log:
+    """Signals by joint and quantity, each with times of its own."""
+
+    source: str
+    signals: Mapping[tuple[str, str], Signal]
+    origin: float = 0.0
+    """The file's time at the signals' time 0. Kept apart, because float64 rounds Unix times to 0.2 µs."""
+    lines: Signal | None = None
+    """For a text file, the line at each time."""
+
+    def quantity(self, name: str) -> dict[str, Signal]:
+        """That quantity, by joint."""
+        return {joint: signal for (joint, quantity), signal in self.signals.items() if quantity == name}
+
+    @property
+    def has_commands(self) -> bool:
+        return any(quantity in COMMANDS for _, quantity in self.signals)
+
+    @property
+    def end(self) -> float:
+        return max(float(signal.times[-1]) for signal in self.signals.values())
+
+    def place(self, time: float) -> str:
+        """Where to look in the file, for a message."""
+        if self.lines is None:
+            return f"{self.source}, {time:.3f} s in"
+        return f"{self.source}, line {self.lines.at(time):.0f}"

@@ -1,0 +1,89 @@
+"""The residuals of a fit: what a batch of worlds predicts for each piece, less what was measured."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from pose_sim.calibration.efforts import friction_efforts, rigid_efforts
+from pose_sim.calibration.pieces import Piece
+from pose_sim.calibration.replay import as_recorded, per_dof, slackened
+from pose_sim.calibration.unknowns import EFFORT_LEAD, as_settings
+from pose_sim.model import Model, unflatten, update_model
+from pose_sim.rotations import Array
+from pose_sim.simulator import Simulator
+
+_FAR = 1e6  # The residual of a world that did not stay finite.
+
+
+class Prediction:
+    """Channels are every DoF's position, and then every DoF's effort."""
+
+    def __init__(
+        self,
+        model: Model,
+        joints: Sequence[str],
+        names: Sequence[str],
+        pieces: Sequence[Piece],
+        on_batch: Callable[[], object],
+    ) -> None:
+        self._model, self._joints, self._names, self._pieces = model, joints, names, pieces
+        self._on_batch = on_batch
+
+    def __call__(self, table: Array) -> Iterator[tuple[Array, Array]]:
+        values = dict(zip(self._names, table.T, strict=True))
+        for piece in self._pieces:
+            positions, efforts = (self._replayed if piece.replay else self._along_motion)(piece, values)
+            predicted = np.concatenate([positions, efforts], axis=2)
+            if not np.isfinite(predicted.sum()):
+                np.nan_to_num(predicted, copy=False, nan=_FAR, posinf=_FAR, neginf=-_FAR)
+            predicted -= np.hstack([piece.measured.positions, piece.measured.efforts])
+            if not piece.replay:
+                predicted[..., : self._model.num_dofs] = np.nan
+            yield piece.measured.times, predicted
+        self._on_batch()
+
+    @cached_property
+    def _batch(self) -> Simulator:
+        return Simulator(self._model, worlds=len(self._names) + 1, device="cpu")
+
+    @cached_property
+    def _single(self) -> Simulator:
+        return Simulator(self._model, device="cpu")
+
+    def _replayed(self, piece: Piece, values: Mapping[str, Array]) -> tuple[Array, Array]:
+        assert piece.replay
+        sim, lags = self._batch, values[piece.lag_name]
+        # Whole steps of the lag shift the commands of all worlds. The simulator delays each by what is left.
+        shift = math.floor(lags.min() / sim.time_step) * sim.time_step
+        settings = as_settings(values, self._joints) | slackened(piece.measured.log)
+        sim.update(unflatten({**settings, "controller.delay": np.maximum(lags - shift, 0.0)}))
+        positions, efforts = (
+            table[:, 1:] for table in piece.replay.play(sim, shift, ("encoder_positions", "efforts"))
+        )
+        if EFFORT_LEAD in values:
+            efforts += values[EFFORT_LEAD][:, None, None] * np.gradient(
+                efforts[0], piece.measured.times, axis=0
+            )
+        return positions, efforts
+
+    def _along_motion(self, piece: Piece, values: Mapping[str, Array]) -> tuple[Array, Array]:
+        worlds, motion = len(self._names) + 1, piece.motion
+        model = update_model(self._model, unflatten(as_settings(values, self._joints)), worlds=worlds)
+        # Inverse dynamics is what takes time, and most worlds have the links of the first.
+        links = {name: column for name, column in values.items() if name.startswith("links.")}
+        efforts = np.empty((worlds, *motion.positions.shape))
+        for world in range(worlds):
+            if world and all(column[world] == column[0] for column in links.values()):
+                efforts[world] = efforts[0]
+            else:
+                self._single.update(
+                    unflatten(as_settings({name: column[world] for name, column in links.items()}, ()))
+                )
+                efforts[world] = rigid_efforts(self._single, motion)
+        efforts += (per_dof(model, "armature") - per_dof(self._model, "armature")) * motion.accelerations
+        efforts += friction_efforts(model, motion)
+        return np.broadcast_to(motion.positions, efforts.shape), as_recorded(model, efforts)

@@ -1,0 +1,226 @@
+"""Plays a log's commands into a simulator, and reads it as the robot's sensors would."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from pose_sim.calibration.log import COMMANDS, Log, Signal
+from pose_sim.calibration.motion import Motion
+from pose_sim.calibration.stretches import is_dropout
+from pose_sim.control.spline import Spline
+from pose_sim.control.track import Hold, Samples, Track
+from pose_sim.model import Model, unflatten, update_model
+from pose_sim.rotations import Array
+from pose_sim.simulator import Simulator
+
+_CHUNK = 1 << 17  # Numbers in one recorded array: few enough to stay in the processor's cache.
+_TABLE = 1 << 14  # Steps whose targets are evaluated at once.
+_LOOK_AROUND = 1.0  # Seconds of the log that a stretch uses beyond its own ends.
+
+
+def per_dof(model: Model, key: str) -> Array:
+    """A dotted setting of the joints, as (worlds or 1, 1, DoFs)."""
+    columns = []
+    for joint in model.movable_joints:
+        value: Any = model.settings.joints[joint.name]
+        for name in key.split("."):
+            value = getattr(value, name)
+        columns += [np.atleast_1d(value)] * joint.dof_count
+    return np.stack(np.broadcast_arrays(*columns), axis=-1)[:, None]
+
+
+def as_recorded(model: Model, efforts: Array) -> Array:
+    """Efforts of shape (worlds, times, DoFs), as the effort sensors give them."""
+    return efforts * per_dof(model, "effort_sensor.scale") + per_dof(model, "effort_sensor.offset")
+
+
+def commanded_joints(log: Log) -> list[str]:
+    return list(dict.fromkeys(joint for joint, quantity in log.signals if quantity in COMMANDS))
+
+
+def led_joints(log: Log, model: Model) -> list[str]:
+    """Driven joints that were measured but not commanded. They are led along their measured motion."""
+    settings, commanded = model.settings.joints, commanded_joints(log)
+    return [
+        joint
+        for joint in log.quantity("position")
+        if joint not in commanded and (np.any(settings[joint].stiffness) or np.any(settings[joint].damping))
+    ]
+
+
+def slackened(log: Log) -> dict[str, float]:
+    """The gains that are off, as in the node: a velocity alone has no spring, an effort alone no damper."""
+    off = {}
+    for joint in commanded_joints(log):
+        if (joint, "command") not in log.signals:
+            off[f"joints.{joint}.stiffness"] = 0.0
+            if (joint, "velocity_command") not in log.signals:
+                off[f"joints.{joint}.damping"] = 0.0
+    return off
+
+
+def without_noise(model: Model) -> Model:
+    """The best prediction of a noisy encoder has no noise of its own."""
+    noisy = [name for name, joint in model.settings.joints.items() if joint.encoder.noise]
+    return update_model(model, unflatten({f"joints.{joint}.encoder.noise": 0.0 for joint in noisy}))
+
+
+def simulator_for(model: Model, log: Log) -> Simulator:
+    """One world. A replay applies the command delay itself, so that the first moments have their targets."""
+    sim = Simulator(update_model(model, {"controller": {"delay": 0.0}}))
+    sim.update(unflatten(slackened(log)))
+    return sim
+
+
+class Replay:
+    """One stretch of a log, from its measured state. `times` are those at which the simulator is read."""
+
+    def __init__(self, log: Log, model: Model, times: Array, lag: float) -> None:
+        """`lag` is how long after their times the commands act, roughly."""
+        self._log, self._model, self._times, self._lag = log, model, times, lag
+        self._start = float(times[0])
+        start = Motion.measured(
+            log, model, times[:1], (self._start, min(self._start + _LOOK_AROUND, times[-1]))
+        )
+        self._positions, self._velocities = start.positions[0], start.velocities[0]
+        for state, quantity in ((self._positions, "position"), (self._velocities, "velocity")):
+            for joint, signal in log.quantity(quantity).items():
+                state[model.dofs[joint]] = signal.at(self._start)
+        for joint, command in log.quantity("command").items():
+            if (joint, "position") not in log.signals:
+                self._positions[model.dofs[joint]] = command.at(self._start - lag)
+        self._splines: dict[str, list[tuple[list[int], Spline]]] = {}
+
+    def play(self, sim: Simulator, lag: float, record: tuple[str, ...]) -> list[Array]:
+        """Arrays of shape (worlds, times, DoFs): any of encoder_positions, encoder_velocities and efforts."""
+        model, step = sim.model, sim.time_step
+        late = (
+            self._velocities * per_dof(model, "encoder.delay")[:, 0] - per_dof(model, "encoder.offset")[:, 0]
+        )
+        within_range = np.clip(
+            self._positions + late, *(per_dof(model, f"{end}_limit")[:, 0] for end in ("lower", "upper"))
+        )
+        sim.set_state(within_range if len(within_range) > 1 else within_range[0], self._velocities)
+        sim.set_feedforward(np.zeros(model.num_dofs))
+
+        # Row 0 is the start, and row k the end of step k. An effort is dated at the state that it was
+        # computed from: the end of an implicit step, the start of an explicit one.
+        rows = (self._times - self._start) / step
+        effort_rows = rows + 1 if model.settings.controller.mode == "explicit" else np.maximum(rows, 1)
+        readers = [_Reader(effort_rows if name == "efforts" else rows, sim) for name in record]
+        for reader, name in zip(readers, record, strict=True):
+            reader.take(getattr(sim, name)[:, None])
+        for targets, velocities, efforts in self._tables(sim, math.floor(rows[-1]) + 3, lag):
+            result = sim.rollout(targets, velocities=velocities, feedforward=efforts, record=record)
+            for reader, name in zip(readers, record, strict=True):
+                reader.take(getattr(result, name))
+        return [
+            as_recorded(model, reader.values) if name == "efforts" else reader.values
+            for reader, name in zip(readers, record, strict=True)
+        ]
+
+    def _tables(self, sim: Simulator, steps: int, lag: float) -> Iterator[tuple[Array, Array, Array | None]]:
+        """Targets, their velocities and feedforward efforts at the end of each step, a chunk at a time."""
+        chunk = max(_CHUNK // (sim.worlds * sim.num_dofs), 200)
+        for first in range(0, steps, _TABLE):
+            times = self._start - lag + np.arange(first + 1, min(first + _TABLE, steps) + 1) * sim.time_step
+            targets, velocities, efforts = self._commands(sim.model, times)
+            for row in range(0, len(times), chunk):
+                rows = slice(row, row + chunk)
+                yield targets[rows], velocities[rows], None if efforts is None else efforts[rows]
+
+    def _commands(self, model: Model, times: Array) -> tuple[Array, Array, Array | None]:
+        settings = model.settings
+        if settings.hold not in self._splines:
+            self._splines[settings.hold] = self._hold(Hold(settings.hold, settings.time_step))
+        targets, velocities = (
+            np.tile(self._positions, (len(times), 1)),
+            np.zeros((len(times), model.num_dofs)),
+        )
+        for dofs, spline in self._splines[settings.hold]:
+            targets[:, dofs], slopes, _ = spline.evaluate(times)
+            if settings.controller.infers_velocity:
+                velocities[:, dofs] = slopes
+        efforts = np.zeros_like(targets) if self._log.quantity("effort_command") else None
+        for table, quantity in ((velocities, "velocity_command"), (efforts, "effort_command")):
+            for joint, signal in self._log.quantity(quantity).items():
+                assert table is not None
+                table[:, model.dofs[joint].start] = _held(signal, times, settings.hold)
+        return targets, velocities, efforts
+
+    def _hold(self, hold: Hold) -> list[tuple[list[int], Spline]]:
+        """The position commands as splines: one for all the DoFs that were sampled together."""
+        commands = {joint: self._continued(joint, hold) for joint in self._log.quantity("command")}
+        if led := led_joints(self._log, self._model):
+            motion = Motion.measured(self._log, self._model, self._times, (self._start, self._times[-1]))
+            for joint in led:
+                commands[joint] = Signal(
+                    self._times - self._lag, motion.positions[:, self._model.dofs[joint].start]
+                )
+        groups: dict[bytes, list[str]] = {}
+        for joint, signal in commands.items():
+            groups.setdefault(signal.times.tobytes(), []).append(joint)
+        splines = []
+        for joints in groups.values():
+            times = commands[joints[0]].times
+            given = [self._log.signals.get((joint, "velocity_command")) for joint in joints]
+            slopes = np.column_stack([signal.at(times) if signal else times * np.nan for signal in given])
+            samples = Samples(times, np.column_stack([commands[joint].values for joint in joints]), slopes)
+            track = Track.along(Spline.constant(times[0], samples.positions[0])).sampled(
+                samples, times[0], hold
+            )
+            splines.append(([self._model.dofs[joint].start for joint in joints], track.spline))
+        return splines
+
+    def _continued(self, joint: str, hold: Hold) -> Signal:
+        """The stretch's commands, with those that the log leaves unsaid."""
+        whole = self._log.signals[joint, "command"]
+        ends = np.array([self._start - _LOOK_AROUND, self._times[-1] + _LOOK_AROUND]) - self._lag
+        first, last = whole.times.searchsorted(ends)
+        rows = slice(max(first - 1, 0), last + 1)
+        times, values = whole.times[rows], whole.values[rows]
+        # Hardware falls silent while its command stands.
+        stood = [
+            end - whole.interval
+            for start, end in Signal(times, values).gaps()
+            if (joint, "position") in self._log.signals
+            and not is_dropout(self._log, joint, (start, end), self._lag)
+        ]
+        places = times.searchsorted(stood)
+        times, values = np.insert(times, places, stood), np.insert(values, places, values[places - 1])
+        if first > 0:
+            return Signal(times, values)
+        # A log that was cut from a longer one starts with commands under way.
+        speed = self._velocities[self._model.dofs[joint].start]
+        earlier = np.arange(-0.3, 0, max(whole.interval, hold.time_step))
+        return Signal(np.append(times[0] + earlier, times), np.append(values[0] + speed * earlier, values))
+
+
+def _held(signal: Signal, times: Array, hold: str) -> Array:
+    if hold != "zero_order":
+        return signal.at(times)
+    return signal.values[np.maximum(signal.times.searchsorted(times + 1e-9, "right") - 1, 0)]
+
+
+class _Reader:
+    """Interpolates between the rows of a run as its chunks go by, so that the run is never kept whole."""
+
+    def __init__(self, rows: Array, sim: Simulator) -> None:
+        self._before = np.floor(rows + 1e-6).astype(np.intp)
+        self._share = (rows - self._before)[:, None]
+        self._seen = 0
+        self.values = np.empty((sim.worlds, len(rows), sim.num_dofs))
+
+    def take(self, chunk: Array) -> None:
+        bounds = np.array([self._seen, self._seen + chunk.shape[1]])
+        own = slice(*self._before.searchsorted(bounds))
+        self.values[:, own] = chunk[:, self._before[own] - self._seen]
+        own = slice(*self._before.searchsorted(bounds - 1))
+        self.values[:, own] += self._share[own] * (
+            chunk[:, self._before[own] + 1 - self._seen] - self.values[:, own]
+        )
+        self._seen += chunk.shape[1]

@@ -1,0 +1,174 @@
+"""What a fit may change, and how far it is expected to be from the model's own value.
+
+A parameter's name is its dotted configuration key, with [i] for a vector's entry, or one of the few below.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from pose_sim.calibration.efforts import rigid_efforts
+from pose_sim.calibration.estimation import Parameter
+from pose_sim.calibration.pieces import Piece
+from pose_sim.simulator import Simulator
+
+ENCODER_DELAY = "joints.*.encoder.delay"
+EFFORT_LEAD = "lead of the recorded efforts"
+"""Recorders differ in whether a sample holds the effort that led to its state, or the one that follows."""
+
+_ENTRY = re.compile(r"(.*)\[\d\]")
+
+
+def as_settings(values: Mapping[str, Any], joints: Iterable[str]) -> dict[str, Any]:
+    """The dotted settings that some parameters' values stand for, on a robot with those fitted joints."""
+    settings: dict[str, Any] = {}
+    for name, value in values.items():
+        if name == ENCODER_DELAY:
+            settings |= {f"joints.{joint}.encoder.delay": value for joint in joints}
+        elif entry := _ENTRY.fullmatch(name):
+            settings.setdefault(entry[1], []).append(value)
+        elif name.startswith(("joints.", "links.")):
+            settings[name] = value
+    return settings
+
+
+class Unknowns:
+    def __init__(self, sim: Simulator, pieces: Sequence[Piece]) -> None:
+        model = self._model = sim.model
+        self._sim = sim
+        positions, efforts = (
+            np.concatenate([getattr(p.measured, name) for p in pieces]) for name in ("positions", "efforts")
+        )
+        dofs = {joint.name: model.dofs[joint.name].start for joint in model.movable_joints if not joint.mimic}
+        self.sensed = [joint for joint, dof in dofs.items() if not np.isnan(efforts[:, dof]).all()]
+        """The joints whose efforts were recorded."""
+        self.joints = [joint for joint, dof in dofs.items() if not np.isnan(positions[:, dof]).all()]
+        self.sensed = [joint for joint in self.sensed if joint in self.joints]
+
+        rigid = np.concatenate([rigid_efforts(sim, piece.motion) for piece in pieces])
+        speeds = np.concatenate([piece.motion.velocities for piece in pieces])
+        self._readings = {joint: _rms(efforts[:, dofs[joint]]) + 1e-6 for joint in self.sensed}
+        self._speeds = {joint: max(_rms(speeds[:, dofs[joint]]), 0.1) for joint in self.joints}
+        self._efforts = {}
+        for joint in self.joints:
+            own = model.settings.joints[joint]
+            read = self._readings.get(joint, 0.0) / abs(float(own.effort_sensor.scale))
+            share_of_limit = 0.03 * min(float(np.nan_to_num(own.effort_limit, posinf=10.0)), 300.0)
+            self._efforts[joint] = max(read, _rms(rigid[:, dofs[joint]]), share_of_limit)
+
+    def mechanics(self) -> list[Parameter]:
+        """Armature, and viscous and Coulomb friction."""
+        parameters = []
+        for joint in self.joints:
+            own, effort = self._model.settings.joints[joint], self._efforts[joint]
+            inertia = float(np.max(self._sim.joint_loads[joint].inertia))
+            spreads = {
+                "armature": max(inertia / 2, effort / 10),
+                "passive_damping": effort / self._speeds[joint],
+                "friction": effort,
+            }
+            parameters += [
+                _optional(f"joints.{joint}.{key}", getattr(own, key), spread, 0.0)
+                for key, spread in spreads.items()
+            ]
+        return parameters
+
+    def offsets(self) -> list[Parameter]:
+        joints = self._model.settings.joints
+        return [
+            _optional(
+                f"joints.{joint}.effort_sensor.offset",
+                joints[joint].effort_sensor.offset,
+                self._efforts[joint] / 2,
+            )
+            for joint in self.sensed
+        ]
+
+    def scales(self) -> list[Parameter]:
+        """For efforts in other units, such as motor current."""
+        joints = self._model.settings.joints
+        return [
+            Parameter(
+                f"joints.{joint}.effort_sensor.scale",
+                float(joints[joint].effort_sensor.scale),
+                2.0,
+                logarithmic=True,
+            )
+            for joint in self.sensed
+            if np.all(joints[joint].effort_sensor.scale > 0)
+        ]
+
+    def payloads(self) -> list[Parameter]:
+        """At the end of each arm: past the last turning joint that was recorded."""
+        links, parameters = self._model.settings.links, []
+        carrying = [name for name, link in links.items() if link.payload.mass]
+        moving_mass = sum(float(links[self._model.joint[joint].child].mass) for joint in self.joints)
+        for name in carrying or self._tips():
+            payload, group = links[name].payload, f"payload of {name}"
+            parameters.append(
+                Parameter(
+                    f"links.{name}.payload.mass",
+                    float(payload.mass),
+                    0.2 * moving_mass + 1e-3,
+                    0.0,
+                    group=group,
+                )
+            )
+            center = payload.center if payload.mass else links[name].center
+            parameters += _vector(f"links.{name}.payload.center", center, 0.15, group)
+        return parameters
+
+    def links(self) -> list[Parameter]:
+        """Masses and their centres. Whole inertia tensors would fit one motion, and no other."""
+        parameters, group = [], "masses of the links"
+        for name in (self._model.joint[joint].child for joint in self.joints):
+            link = self._model.settings.links[name]
+            if link.mass > 0:
+                parameters.append(
+                    Parameter(f"links.{name}.mass", float(link.mass), 0.1, logarithmic=True, group=group)
+                )
+                parameters += _vector(f"links.{name}.center", link.center, 0.01, group)
+        return parameters
+
+    def backlash(self, joints: Iterable[str]) -> list[Parameter]:
+        settings = self._model.settings.joints
+        return [
+            _optional(f"joints.{joint}.backlash", settings[joint].backlash or 0.0, 0.01, 0.0)
+            for joint in joints
+        ]
+
+    def encoder_delay(self) -> Parameter:
+        delay = max(float(self._model.settings.joints[joint].encoder.delay) for joint in self.joints)
+        return _optional(ENCODER_DELAY, delay, 0.01, 0.0)
+
+    def effort_lead(self) -> list[Parameter]:
+        return [_optional(EFFORT_LEAD, 0.0, 0.003)] if self.sensed else []
+
+    def _tips(self) -> list[str]:
+        model = self._model
+        turning = [joint for joint in self.joints if model.joint[joint].type != "prismatic"] or self.joints
+        tips = [model.joint[joint].child for joint in turning]
+        for joint in turning:
+            link = model.joint[joint].parent
+            while link is not None:
+                tips = [tip for tip in tips if tip != link]
+                link = model.inbound_joint[link].parent
+        return tips
+
+
+def _optional(name: str, centre: Any, spread: float, lower: float = -np.inf) -> Parameter:
+    return Parameter(name, float(centre), spread, lower, group=name)
+
+
+def _vector(name: str, centre: Sequence[Any], spread: float, group: str) -> list[Parameter]:
+    return [
+        Parameter(f"{name}[{axis}]", float(value), spread, group=group) for axis, value in enumerate(centre)
+    ]
+
+
+def _rms(values: np.ndarray) -> float:
+    return float(np.sqrt(np.nanmean(values**2)))

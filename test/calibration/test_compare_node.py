@@ -1,0 +1,148 @@
+"""`compare_node` between real processes, with a second simulator as the hardware."""
+
+import math
+import sys
+
+import pytest
+import yaml
+from calibration.hardware import ARM, JOINTS
+from control_msgs.msg import JointTrajectoryControllerState
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from sensor_msgs.msg import JointState
+from std_srvs.srv import Trigger
+from support.files import ROOT
+from support.graph import Graph, by_name, seconds, set_seconds, trajectory
+
+CONFIG = {"joints": {"*": {"stiffness": 300, "damping": 20, "initial_position": 0.3}}}
+NODE = "pose_sim_compare"
+
+
+class Bench:
+    """The hardware is stepped by hand, so that a loaded machine changes nothing."""
+
+    def __init__(self, graph):
+        self.graph = graph
+        graph.start_sim(ARM, CONFIG, publish_clock=True, start_paused=True, steps_per_call=250)
+        self.states = graph.listen(JointState, "joint_states")
+        for _ in range(6):  # Until it has sagged.
+            graph.call(Trigger, "pose_sim/step")
+        config = graph.file(
+            "config.yaml", yaml.safe_dump({"joints": {"*": {"stiffness": 300, "damping": 20}}})
+        )
+        remaps = {
+            "measured": "/joint_states",
+            "joint_trajectory": "/pose_sim/joint_trajectory",
+            "joint_commands": "/pose_sim/joint_commands",
+        }
+        words = [word for name, topic in remaps.items() for word in ("-r", f"~/{name}:={topic}")]
+        self.process = graph.start(
+            [
+                sys.executable,
+                ROOT / "scripts/compare_node",
+                "--ros-args",
+                "-p",
+                f"robot:={ARM}",
+                "-p",
+                f"config:={config}",
+                *words,
+            ]
+        )
+        self.errors, self.simulated = (
+            graph.listen(JointState, f"{NODE}/{name}") for name in ("error", "simulated")
+        )
+        self.diagnostics = graph.listen(DiagnosticArray, "/diagnostics")
+        self.errors.next()
+        graph.wait(self.statuses, "a diagnostic")
+
+    @property
+    def now(self):
+        return seconds(self.states.latest.header.stamp)
+
+    def run(self, duration):
+        for _ in range(round(duration / 0.25)):
+            end = self.now + 0.25 - 1e-6
+            self.graph.call(Trigger, "pose_sim/step")
+            for listener in (self.states, self.errors):
+                listener.until(lambda message, end=end: seconds(message.header.stamp) > end)
+
+    def send(self, topic, message):
+        publisher = self.graph.publisher(type(message), topic)
+        self.graph.wait(lambda: publisher.get_subscription_count() == 2, "both nodes to listen")
+        self.graph.publish(topic, message)
+
+    def statuses(self):
+        return [
+            status
+            for message in self.diagnostics.messages
+            for status in message.status
+            if NODE in status.name
+        ]
+
+    def warnings(self):
+        return [status.message for status in self.statuses() if status.level == DiagnosticStatus.WARN]
+
+    def worst(self, field):
+        return max(abs(value) for message in self.errors.messages for value in getattr(message, field))
+
+
+@pytest.fixture
+def bench():
+    with Graph() as graph:
+        yield Bench(graph)
+
+
+def test_it_follows_the_commands_until_a_payload_raises_the_diagnostic(bench):
+    bench.send(
+        "pose_sim/joint_trajectory", trajectory(JOINTS, [(1.0, [0.8, -0.2, 0.5])], stamp=bench.now + 0.1)
+    )
+    bench.run(1.5)
+    command = JointState(name=["elbow"], position=[0.3])
+    set_seconds(command.header.stamp, bench.now + 0.1)
+    bench.send("pose_sim/joint_commands", command)
+    bench.run(1.5)
+    assert by_name(bench.simulated.latest) == pytest.approx(
+        {"waist": 0.8, "shoulder": -0.2, "elbow": 0.3}, abs=0.05
+    )
+    assert bench.worst("position") < 1e-3
+    assert not bench.warnings()
+
+    assert bench.graph.set_parameters({"links.forearm.payload.mass": 0.5}).successful
+    bench.run(1.0)
+    assert "effort of shoulder" in bench.graph.wait(bench.warnings, "the diagnostic")[0]
+    angle = by_name(bench.states.latest)["shoulder"]
+    assert by_name(bench.errors.latest, "effort")["shoulder"] == pytest.approx(
+        -0.5 * 9.81 * 0.4 * math.cos(angle), rel=0.1
+    )
+
+    assert not bench.graph.set_parameters({"effort_tolerance": -1}, node=NODE).successful
+    assert bench.graph.set_parameters({"effort_tolerance": 5}, node=NODE).successful
+    bench.run(0.25)
+    bench.graph.wait(lambda: bench.statuses()[-1].level == DiagnosticStatus.OK, "the diagnostic to clear")
+
+    published = {name for name, _ in bench.graph.node.get_publisher_names_and_types_by_node(NODE, "/")}
+    assert published == {
+        f"/{NODE}/simulated",
+        f"/{NODE}/error",
+        "/diagnostics",
+        "/rosout",
+        "/parameter_events",
+    }
+    assert bench.process.stop() == 0
+
+
+def test_it_follows_a_controllers_reference_and_survives_bad_messages(bench):
+    topic = f"{NODE}/controller_state"
+    bench.graph.publish(topic, JointTrajectoryControllerState(joint_names=["wheel"]))
+    bench.graph.publish("pose_sim/joint_commands", JointState(name=["elbow"], position=[1.0, 2.0]))
+    bench.send("pose_sim/joint_trajectory", trajectory([], []))
+    start = bench.now
+    for index in range(50):
+        state = JointTrajectoryControllerState(joint_names=["waist", "gripper"])
+        state.reference.positions = [0.3 + index / 100, 0.0]
+        set_seconds(state.header.stamp, start + (index + 1) / 100)
+        bench.graph.publish(topic, state)
+    bench.run(1.5)
+    # The hardware was told nothing, so the two part.
+    assert by_name(bench.errors.latest)["waist"] == pytest.approx(-0.49, abs=0.01)
+    assert "position of waist" in bench.graph.wait(bench.warnings, "the diagnostic")[-1]
+    assert "None of ['wheel'] is a joint" in bench.process.output
