@@ -49,7 +49,8 @@ def sag(sim: Simulator) -> Array:
         sim, [settings.controller.gravity_compensation if on is None else on for on in own]
     )
     load = sim.inverse_dynamics(sim.positions[0])[0] * (1 - compensated)
-    return np.divide(load, stiffness, out=np.zeros_like(load), where=stiffness > 0)
+    stretch: Array = load / np.where(stiffness > 0, stiffness, np.inf)
+    return stretch
 
 
 def _repeated(sim: Simulator, values: list[object]) -> Array:

@@ -39,7 +39,9 @@ class SetpointHold:
             raise ConfigError(f"No hold mode {mode!r}. {suggestion(mode, ORDERS)}")
         self._mode = mode
         self._shape: tuple[int, ...] = ()
-        self._clear(-math.inf)
+        self._newest = -math.inf
+        self._samples: list[tuple[float, Array]] = []
+        self._override: tuple[Array, Array, Array] | None = None
 
     @property
     def mode(self) -> str:
@@ -85,12 +87,7 @@ class SetpointHold:
 
     def reset(self, time: float = 0.0) -> None:
         """Forgets every sample. New ones may come from `time` on."""
-        self._clear(_seconds(time))
-
-    def _clear(self, time: float) -> None:
-        self._newest = time
-        self._samples: list[tuple[float, Array]] = []
-        self._override: tuple[Array, Array, Array] | None = None
+        self._newest, self._samples, self._override = _seconds(time), [], None
 
     def _checked(self, value: ArrayLike) -> Array:
         return _finite(value, "A sample")

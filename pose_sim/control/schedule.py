@@ -16,10 +16,9 @@ class Schedule:
         self._size = len(positions)
         self._groups = [(np.arange(self._size), Track.along(Spline.constant(now, positions)))]
 
-    @property
-    def queued(self) -> int:
-        """The most samples that any DoF holds."""
-        return max(len(track.times) for _, track in self._groups)
+    def queued(self, before: float) -> int:
+        """The most samples that any DoF holds for earlier times."""
+        return max(track.queued(before) for _, track in self._groups)
 
     def evaluate(self, times: Array) -> Setpoint:
         """Arrays of shape (times, DoFs)."""

@@ -67,13 +67,16 @@ class Track:
     def along(cls, spline: Spline) -> Track:
         return cls(spline, spline.knots[:0], spline.origins[:0])
 
+    def queued(self, before: float) -> int:
+        return int(self.times.searchsorted(before - TIME_TOLERANCE))
+
     def columns(self, columns: Indices) -> Track:
         return Track(self.spline.columns(columns), self.times, self.values[:, columns])
 
     def sampled(self, samples: Samples, now: float, hold: Hold) -> Track:
         """The track with these samples in place of whatever was queued from their first time on."""
         first = samples.times[0]
-        end = int(self.times.searchsorted(first - TIME_TOLERANCE))
+        end = self.queued(first)
         kept = slice(max(min(int(self.times.searchsorted(now)), end) - _REMEMBERED, 0), end)
         times = np.concatenate([self.times[kept], samples.times])
         values = np.concatenate([self.values[kept], samples.positions])
@@ -114,7 +117,7 @@ class Track:
     def _stream(self, gap: float) -> list[int]:
         """The newest samples since a gap, less those that arrived too bunched to give a slope."""
         times = self.times[-_REMEMBERED:].tolist()
-        intervals = []
+        intervals: list[float] = []
         while len(intervals) + 1 < len(times):
             interval = times[-len(intervals) - 1] - times[-len(intervals) - 2]
             if interval > gap:

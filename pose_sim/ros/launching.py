@@ -13,11 +13,8 @@ from pose_sim.model.values import Flag
 from pose_sim.ros.frames import description_topic
 from pose_sim.ros.options import OPTIONS, Option, Text, xacro_arguments
 
-PARAMETERS: Mapping[str, Option] = {**OPTIONS}
-"""Launch arguments that become parameters of the node. One that is left empty is not passed on."""
-
 ARGUMENTS: Mapping[str, Option] = {
-    **PARAMETERS,
+    **OPTIONS,
     "namespace": Option(Text(), "", "The namespace of every node"),
     "robot_state_publisher": Option(Flag(), True, "Starts robot_state_publisher"),
     "rviz": Option(Flag(), False, "Starts RViz"),
@@ -33,15 +30,24 @@ class Process:
     executable: str
     parameters: Mapping[str, Any] = field(default_factory=dict)
     arguments: Sequence[str] = ()
+    name: str | None = None
+    """The node's name, in place of its own."""
     essential: bool = False
     """Whether the launch ends when this process does."""
 
 
+def launch_values(arguments: Mapping[str, Option], given: Mapping[str, str]) -> dict[str, Any]:
+    """Each argument's value, from its text. One that is left empty has its default."""
+    return {
+        name: _typed(name, option, given[name]) if given.get(name) else option.default
+        for name, option in arguments.items()
+    }
+
+
 def sim_processes(given: Mapping[str, str]) -> list[Process]:
     """The processes for the launch arguments, which are text. Bad input is refused before any starts."""
-    chosen = {name: _typed(name, given[name]) for name in ARGUMENTS if given.get(name)}
-    values = {name: option.default for name, option in ARGUMENTS.items()} | chosen
-    parameters = {name: value for name, value in chosen.items() if name in PARAMETERS}
+    values = launch_values(ARGUMENTS, given)
+    parameters = {name: values[name] for name in OPTIONS if given.get(name)}
     processes = [Process("pose_sim", "sim_node", parameters, essential=True)]
 
     model, clock = None, {"use_sim_time": values["publish_clock"]}
@@ -56,8 +62,7 @@ def sim_processes(given: Mapping[str, str]) -> list[Process]:
     return processes
 
 
-def _typed(name: str, text: str) -> Any:
-    option = ARGUMENTS[name]
+def _typed(name: str, option: Option, text: str) -> Any:
     if isinstance(option.kind, Text):
         return text
     try:

@@ -29,25 +29,25 @@ def to_stamp(count: int) -> Time:
 def joint_samples(trajectory: Any) -> Samples:
     """A JointTrajectory's points, with times that count from its stamp."""
     names, points = trajectory.joint_names, trajectory.points
-    times = _times(names, points, "joint")
-    positions = _table([point.positions for point in points], names, "positions", required=True)
+    times = point_times(names, points, "joint")
+    positions = point_table([point.positions for point in points], names, "positions", required=True)
     assert positions is not None
-    velocities = _table([point.velocities for point in points], names, "velocities")
-    accelerations = _table([point.accelerations for point in points], names, "accelerations")
-    _table([point.effort for point in points], names, "efforts")
+    velocities = point_table([point.velocities for point in points], names, "velocities")
+    accelerations = point_table([point.accelerations for point in points], names, "accelerations")
+    point_table([point.effort for point in points], names, "efforts")
     return Samples(times, positions, velocities, accelerations)
 
 
 def link_samples(trajectory: Any) -> dict[str, Samples]:
     """A MultiDOFJointTrajectory's points for each link, with times that count from its stamp."""
     names, points = trajectory.joint_names, trajectory.points
-    times = _times(names, points, "link")
+    times = point_times(names, points, "link")
     require_distinct(names, "Link")
     rows = [[_pose(each.translation, each.rotation) for each in point.transforms] for point in points]
-    poses = _table(rows, names, "transforms", required=True)
+    poses = point_table(rows, names, "transforms", required=True)
     assert poses is not None
     rates = [
-        _table([[_twist(each) for each in getattr(point, field)] for point in points], names, field)
+        point_table([[_twist(each) for each in getattr(point, field)] for point in points], names, field)
         for field in ("velocities", "accelerations")
     ]
     _normalise(poses, names)
@@ -58,18 +58,18 @@ def link_samples(trajectory: Any) -> dict[str, Samples]:
 
 
 def pose_sample(pose: Any, link: str) -> Samples:
-    poses = _table([[_pose(pose.position, pose.orientation)]], [link], "poses")
+    poses = point_table([[_pose(pose.position, pose.orientation)]], [link], "poses")
     assert poses is not None
     _normalise(poses, [link])
     return Samples(np.zeros(1), poses[0])
 
 
-def _times(names: Sequence[str], points: Sequence[Any], kind: str) -> Array:
+def point_times(names: Sequence[str], points: Sequence[Any], kind: str) -> Array:
     if not names or not points:
         raise CommandError(f"The message has no {'points' if names else kind + ' names'}.")
     if len(points) > MAX_POINTS:
         raise CommandError(f"The message has {len(points)} points, over the limit of {MAX_POINTS}.")
-    times = np.array([nanoseconds(point.time_from_start) for point in points]) / 1e9
+    times: Array = np.array([nanoseconds(point.time_from_start) for point in points]) / 1e9
     if len(times) > 1 and not (rising := times[1:] > times[:-1]).all():
         index = int(rising.argmin()) + 1
         raise CommandError(
@@ -78,7 +78,7 @@ def _times(names: Sequence[str], points: Sequence[Any], kind: str) -> Array:
     return times
 
 
-def _table(
+def point_table(
     rows: Sequence[Sequence[Any]], names: Sequence[str], field: str, *, required: bool = False
 ) -> Array | None:
     """A field of every point. Where it is empty the row is NaN, and where all are there is no table."""

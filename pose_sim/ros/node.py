@@ -9,8 +9,8 @@ from rclpy.parameter import Parameter
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
+from pose_sim.control.chains import find_tip_link
 from pose_sim.control.commander import Commander
-from pose_sim.control.links import find_tip_link
 from pose_sim.errors import ConfigError, PoseSimError, suggestion
 from pose_sim.model import ConfigLike, Model, load_model, merge_config, read_config, resolve_robot
 from pose_sim.ros.diagnostics import Health

@@ -48,6 +48,8 @@ OPTIONS: Mapping[str, Option] = {
     "robot_description": Option(Text(), "", "URDF text, in place of `robot`"),
     "config": Option(Text(), "", "A YAML configuration"),
     "xacro_args": Option(Text(), "", "Arguments for xacro, as in `a:=1 b:=2`"),
+    "moveit_config": Option(Text(), "", "A MoveIt configuration package: its name, or its root folder"),
+    "controllers": Option(Text(), "", "A file of controllers to serve in place of that package's, or `none`"),
     "device": Option(Choice(("auto", "cpu", "cuda")), "auto", "Where the step runs"),
     "publish_clock": Option(
         Flag(), False, "Publishes `/clock`, and stamps in simulation time, not wall time"

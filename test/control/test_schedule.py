@@ -153,7 +153,7 @@ def test_a_long_stream_keeps_only_its_last_few_samples():
     for now in np.arange(0, 5, 0.01):
         joints.send(now, [(now + 0.02, now)])
 
-    assert joints.schedule.queued < 10
+    assert joints.schedule.queued(np.inf) < 10
 
 
 def test_poses_turn_along_the_short_arc_at_constant_speed():

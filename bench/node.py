@@ -1,0 +1,121 @@
+"""The node between real processes: start-up time, and loss, CPU, jitter and command delay at 1 kHz.
+
+python bench/node.py [--seconds 20]
+"""
+
+import argparse
+import math
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
+
+import numpy as np
+import psutil
+import rclpy
+from sensor_msgs.msg import JointState
+from support.files import PANDA
+from support.graph import Graph, seconds, trajectory
+from trajectory_msgs.msg import JointTrajectory
+
+from pose_sim.paths import default_ament_prefix
+
+RATE = 1000
+COMMANDS = "pose_sim/joint_trajectory"
+
+
+class Recorder:
+    """Leaves states in the middleware's queue, which times their arrival, and reads them afterwards.
+
+    An executor would take a good part of the other core, and add its own jitter.
+    """
+
+    def __init__(self, graph, depth):
+        self._node = rclpy.create_node("recorder", context=graph.context)
+        self._subscription = self._node.create_subscription(JointState, "joint_states", print, depth)
+
+    def take(self):
+        """Each state that has come, with the wall time of its arrival."""
+        states = []
+        while taken := self._subscription.handle.take_message(JointState, False):
+            states.append((taken[1]["received_timestamp"] / 1e9, taken[0]))
+        return states
+
+
+def time_to_first_state(cache):
+    with Graph() as graph:
+        recorder, start = Recorder(graph, 1000), time.time()
+        graph.start_sim(PANDA, env={"XDG_CACHE_HOME": cache})
+        return graph.wait(recorder.take)[0][0] - start
+
+
+def hold_rate(graph, process, recorder, duration, stream_rate):
+    """While a sine is streamed to seven joints, if `stream_rate` is not 0."""
+    publisher, (*_, (_, state)) = graph.publisher(JointTrajectory, COMMANDS), graph.wait(recorder.take)
+    names, home = state.name[:7], np.array(state.position[:7])
+    node, states = psutil.Process(process.pid), []
+    used, start = sum(node.cpu_times()[:2]), time.time()
+    while (elapsed := time.time() - start) < duration:
+        if stream_rate:
+            swing = 0.1 * (math.cos(2 * math.pi * elapsed / (duration / 4)) - 1)
+            publisher.publish(trajectory(names, [(0, home + swing * np.array([1, 1, 1, 1, 1, -1, 1]))]))
+        states += recorder.take()
+        time.sleep(1 / (stream_rate or 10))
+    cpu = (sum(node.cpu_times()[:2]) - used) / elapsed
+    time.sleep(0.5)
+
+    within = [
+        (at, state)
+        for at, state in states + recorder.take()
+        if 0 <= seconds(state.header.stamp) - start < elapsed
+    ]
+    loss = max(1 - len(within) / (elapsed * RATE), 0)
+    jitter = np.abs(np.diff([at for at, _ in within]) - 1 / RATE)
+    print(f"{f'1 kHz, {stream_rate} Hz of commands':<28} lost {loss:.2%}, CPU {cpu:.1%} of a core,", end=" ")
+    print(f"jitter {percentiles(jitter)}, memory {node.memory_info().rss / 1e6:.0f} MB")
+
+
+def command_delays(graph, recorder, count):
+    """From publishing a small jump to the arrival of the first state in which the joint moves."""
+    publisher, delays = graph.publisher(JointTrajectory, COMMANDS), []
+    for index in range(count):
+        time.sleep(0.14 + index % 10 * 1e-4)  # Past a stream's gap, and at every phase of the tick.
+        _, before = recorder.take()[-1]
+        message = trajectory(before.name[:1], [(0, [before.position[0] + (-1) ** index * 0.01])])
+        sent = time.time()
+        publisher.publish(message)
+        time.sleep(0.05)
+        moved = []
+        while not moved:
+            states = graph.wait(recorder.take)
+            moved = [at for at, state in states if (-1) ** index * (state.effort[0] - before.effort[0]) > 5]
+        delays.append(moved[0] - sent)
+    return delays
+
+
+def percentiles(durations):
+    return "p50 {:.3f} ms, p99 {:.3f} ms".format(*np.percentile(durations, [50, 99]) * 1e3)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--seconds", type=float, default=20, help="the length of each measurement")
+    duration = parser.parse_args().seconds
+    default_ament_prefix()
+
+    with tempfile.TemporaryDirectory() as cache:
+        cold, warm = time_to_first_state(cache), time_to_first_state(cache)
+    print(f"{'First state of a Panda':<28} cold cache {cold:.1f} s, warm {warm:.1f} s")
+    with Graph() as graph:
+        process, recorder = graph.start_sim(PANDA, publish_rate=RATE), Recorder(graph, 4 * RATE)
+        graph.get_parameter("hold")  # Answered once the start-up is over.
+        for stream_rate in (0, 100):
+            hold_rate(graph, process, recorder, duration, stream_rate)
+        delays = command_delays(graph, recorder, int(5 * duration))
+        print(f"{'Command to joint_states':<28} {percentiles(delays)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,118 @@
+"""What each joint's drive is asked for, and how it passes from one kind of command to another."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from pose_sim.control import capacity
+from pose_sim.control.direct import DirectCommands
+from pose_sim.control.overrides import Config, Overrides, Part
+from pose_sim.control.schedule import Schedule
+from pose_sim.control.spline import Indices, Setpoint, Spline
+from pose_sim.control.track import Hold, Samples
+from pose_sim.rotations import Array
+from pose_sim.simulator import Simulator
+
+_NO_SPRING: Config = {"stiffness": 0.0}
+_NO_GAINS: Config = {"stiffness": 0.0, "damping": 0.0}
+
+
+class Drives:
+    """Starts out holding the simulator's targets. `now` tells the time."""
+
+    def __init__(self, sim: Simulator, overrides: Overrides, now: Callable[[], float]) -> None:
+        self._sim, self._overrides, self._now = sim, overrides, now
+        self._joints = [joint.name for joint in sim.model.movable_joints for _ in range(joint.dof_count)]
+        self.schedule = Schedule(sim.joint_targets[0], now())
+        self.direct = DirectCommands(sim.num_dofs)
+        self._slack = np.zeros(sim.num_dofs, bool)  # Whose spring a command has turned off.
+        self._own_velocities = np.zeros(sim.num_dofs, bool)  # Whose velocity was given, not inferred.
+
+    def setpoint(self) -> Setpoint:
+        position, velocity, acceleration = (
+            rows[0] for rows in self.schedule.evaluate(np.array([self._now()]))
+        )
+        if self._slack.any():
+            position = np.where(self._slack, self._sim.positions[0], position)
+        return Setpoint(position, velocity + self.direct.velocities, acceleration)
+
+    def rows(self, times: Array) -> tuple[Array, Array]:
+        """Target positions and velocities."""
+        positions, velocities, _ = self.schedule.evaluate(times)
+        if not self._sim.model.settings.controller.infers_velocity:
+            velocities = velocities * self._own_velocities
+        return positions, velocities + self.direct.velocities
+
+    def follow(self, dofs: Indices, spline: Spline, *, own_velocities: bool) -> None:
+        self.restore(dofs)
+        self.schedule.follow(dofs, spline, self._now())
+        self._own_velocities[dofs] = own_velocities
+
+    def sample(self, dofs: Indices, samples: Samples, hold: Hold) -> None:
+        self.restore(dofs)
+        self.schedule.sample(dofs, samples, self._now(), hold)
+        self._own_velocities[dofs] = hold.mode == "override"
+
+    def command(self, dofs: Indices, values: Array, time: float, hold: Hold, timeout: float) -> None:
+        """`values` has a row each of positions, velocities and efforts. A timeout of 0 is none."""
+        given = ~np.isnan(values)
+        (placed, paced, _), (positions, velocities, efforts) = given, np.where(given, values, 0.0)
+        if self._overrides or not placed.all():
+            gains = [{} if spring else _NO_SPRING if damper else _NO_GAINS for spring, damper, _ in given.T]
+            self._overrides.set(self.parts(dict(zip(dofs.tolist(), gains, strict=True))))
+            self._slack[dofs] = ~placed
+            positions = np.where(placed, positions, self._sim.positions[0, dofs])
+        self.schedule.follow(dofs, Spline.constant(self._now(), positions), self._now())
+
+        implied, lasting = self.direct.implied_motion(dofs, values[0], time, hold)
+        inferred = placed & ~paced
+        if hold.mode != "zero_order" and self._sim.model.settings.controller.infers_velocity:
+            velocities = np.where(inferred, implied, velocities)
+        self.direct.set(
+            dofs, velocities, efforts, self._now() + np.where(inferred, lasting, timeout or math.inf)
+        )
+
+    def expire(self) -> None:
+        """Ends the commands whose time is up. A joint that was left with no spring stops."""
+        lapsed = self.direct.lapse(self._now())
+        self.stop(lapsed[self._slack[lapsed]])
+
+    def limit_effort(self, dofs: Indices, limit: float) -> None:
+        self._lift(dofs)
+        limits = np.minimum(capacity.per_dof(self._sim, "effort_limit"), limit).tolist()
+        self._overrides.set(self.parts({dof: {"effort_limit": limits[dof]} for dof in dofs.tolist()}))
+
+    def stop(self, dofs: Indices) -> None:
+        """Brings the DoFs to rest from their measured state, and holds them."""
+        if len(springs := dofs[~self._slack[dofs]]):
+            self.schedule.follow(springs, capacity.stopping(self._sim, springs, self._now()), self._now())
+        self.restore(dofs)
+
+    def slacken(self, dofs: Indices) -> None:
+        """For DoFs whose springs an override has turned off. `restore` undoes it."""
+        self.direct.clear(dofs)
+        self._slack[dofs] = True
+        self.schedule.follow(dofs, Spline.constant(self._now(), self._sim.positions[0, dofs]), self._now())
+
+    def restore(self, dofs: Indices) -> None:
+        """Gives the DoFs the user's settings again, with no command beside their schedule."""
+        self.direct.clear(dofs)
+        if self._overrides:
+            self._lift(dofs)
+            self.take_up(dofs[self._slack[dofs]])
+
+    def take_up(self, dofs: Indices) -> None:
+        """Has the springs pick up the motion and the load as they are, so that nothing jolts."""
+        if len(dofs):
+            self._slack[dofs] = False
+            spline = capacity.stopping(self._sim, dofs, self._now())
+            stretched = replace(spline, origins=spline.origins + capacity.sag(self._sim)[dofs])
+            self.schedule.follow(dofs, stretched, self._now())
+
+    def parts(self, by_dof: Mapping[int, Config]) -> dict[Part, Config]:
+        return {("joints", self._joints[dof]): keys for dof, keys in by_dof.items()}
+
+    def _lift(self, dofs: Indices) -> None:
+        self._overrides.set(self.parts({dof: {} for dof in dofs.tolist()}))

@@ -1,0 +1,146 @@
+"""The running node: how it starts, keeps time, bears faults and ends."""
+
+import signal
+import sys
+import time
+
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.serialization import serialize_message
+from ros.robots import PENDULUM
+from ros.stepped import pose_stamped, values
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+from support.graph import seconds, trajectory
+from trajectory_msgs.msg import JointTrajectory
+
+from pose_sim.ros.frames import LATCHED
+
+STREAMER = """
+import rclpy, time
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+from sensor_msgs.msg import JointState
+rclpy.init()
+node = rclpy.create_node("streamer")
+node.create_subscription(JointState, "joint_states", print, 10)
+commands = node.create_publisher(JointState, "pose_sim/joint_commands", 10)
+for _ in range(10_000):
+    commands.publish(JointState(name=["wheel"], velocity=[1.0]))
+    time.sleep(0.01)
+"""
+
+
+def test_by_default_stamps_are_wall_time_and_there_is_no_clock(graph):
+    before = time.time()
+    process = graph.start_sim(PENDULUM, namespace="left")
+    states = graph.listen(JointState, "left/joint_states")
+    graph.publish("left/pose_sim/joint_trajectory", trajectory(["hinge"], [(0.2, [0.5])], stamp=time.time()))
+
+    state = states.until(lambda state: abs(state.position[0] - 0.5) < 1e-3)
+    assert before < seconds(state.header.stamp) <= time.time()
+    assert graph.node.count_publishers("/clock") == 0
+    assert graph.listen(String, "left/robot_description", LATCHED).latest.data.count("<joint") == 4
+    assert graph.listen(DiagnosticArray, "/diagnostics").latest.status[0].name == "left/pose_sim: simulation"
+    assert process.stop(signal.SIGINT) == 0
+    assert "Traceback" not in process.output
+
+
+def test_the_clock_pauses_steps_and_resumes_and_a_reset_never_turns_it_back(graph):
+    process = graph.start_sim(PENDULUM, publish_clock=True, steps_per_call=7, real_time_factor=2)
+    clock, states = graph.listen(Clock, "/clock"), graph.listen(JointState, "joint_states")
+    graph.publish("pose_sim/joint_trajectory", trajectory(["hinge"], [(0, [0.5])]))
+    states.until(lambda state: state.position[0] > 0.4)
+    assert "Pause it first" in graph.call(Trigger, "pose_sim/step").message
+
+    assert graph.call(Trigger, "pose_sim/pause").success
+    assert graph.call(Trigger, "pose_sim/reset").success
+    paused = seconds(states.until(lambda state: state.position[0] == 0).header.stamp)
+    assert graph.call(Trigger, "pose_sim/step").success
+    clock.until(lambda message: seconds(message.clock) == pytest.approx(paused + 0.007, abs=1e-8))
+    assert graph.call(Trigger, "pose_sim/resume").success
+    clock.until(lambda message: seconds(message.clock) > paused + 0.1)
+
+    assert np.diff([seconds(message.clock) for message in clock.messages]).min() >= 0
+    assert process.stop(signal.SIGTERM) == 0
+
+
+def test_with_no_robot_it_waits_for_the_description(graph):
+    process = graph.start_sim(real_time_factor=0.5)
+    graph.wait(lambda: "Waiting" in process.output, "the node to wait")
+    graph.node.create_publisher(String, "robot_description", LATCHED).publish(String(data=PENDULUM))
+
+    assert graph.listen(JointState, "joint_states").latest.name == ["hinge", "wheel"]
+    assert graph.call(Trigger, "pose_sim/pause").success
+    assert "without publish_clock" in process.output
+
+
+@pytest.mark.parametrize(
+    ("parameters", "cause"),
+    [
+        ({"publish_rate": -1}, "publish_rate"),
+        ({"joints.hing.stiffness": 5}, "Did you mean 'hinge'"),
+        ({"tip_link": "rin"}, "Did you mean 'rim'"),
+    ],
+)
+def test_a_bad_parameter_is_refused_at_the_start(graph, parameters, cause):
+    process = graph.start_sim(PENDULUM, **parameters)
+
+    assert process.wait() == 2
+    assert cause in process.output
+    assert "Traceback" not in process.output
+
+
+def test_it_goes_on_through_a_flood_a_stalled_subscriber_a_dying_publisher_and_a_stall(graph):
+    process = graph.start_sim(PENDULUM)
+    states, health = graph.listen(JointState, "joint_states"), graph.listen(DiagnosticArray, "/diagnostics")
+
+    publisher = graph.publisher(JointTrajectory, "pose_sim/joint_trajectory")
+    noise = serialize_message(trajectory(["hinge"], [(1 + index, [-0.1]) for index in range(50)]))
+    for _ in range(20_000):
+        publisher.publish(noise)
+    graph.publish("pose_sim/joint_trajectory", trajectory(["hinge"], [(0, [0.5])]))
+    states.until(lambda state: abs(state.position[0] - 0.5) < 1e-3)
+
+    streamer = graph.start([sys.executable, "-c", STREAMER])
+    states.until(lambda state: state.velocity[1] > 0.9)
+    streamer.popen.send_signal(signal.SIGSTOP)
+    stalled = seconds(states.until(lambda state: abs(state.velocity[1]) < 1e-3).header.stamp)
+    states.until(lambda state: seconds(state.header.stamp) > stalled + 3)  # Past the publisher's depth.
+    streamer.popen.send_signal(signal.SIGCONT)
+    states.until(lambda state: state.velocity[1] > 0.9)
+    streamer.stop(signal.SIGKILL)
+    states.until(lambda state: abs(state.velocity[1]) < 1e-3)
+
+    overruns = int(values(health.next())["overruns"])
+    process.popen.send_signal(signal.SIGSTOP)
+    time.sleep(0.5)
+    process.popen.send_signal(signal.SIGCONT)
+    health.until(lambda message: int(values(message)["overruns"]) > overruns)
+    assert np.diff([seconds(state.header.stamp) for state in states.messages]).min() > 0
+
+
+def test_it_goes_on_stepping_while_a_take_over_compiles(graph, tmp_path):
+    graph.start_sim(PENDULUM, publish_clock=True, env={"XDG_CACHE_HOME": str(tmp_path)})
+    states = graph.listen(JointState, "joint_states")
+    sent = seconds(states.latest.header.stamp)
+    tilt = 0.3
+    pose = [0.4 * np.cos(tilt), 0, -0.4 * np.sin(tilt), 0, np.sin(tilt / 2), 0, np.cos(tilt / 2)]
+    graph.publish("pose_sim/target_pose", pose_stamped(pose))
+
+    states.until(lambda state: abs(state.position[0] - tilt) < 1e-3)
+    waiting = [
+        each for each in states.messages if seconds(each.header.stamp) > sent and each.position[0] < 1e-3
+    ]
+    assert len(waiting) > 5
+
+
+def test_the_demonstration_tracks_in_all_three_ways(graph):
+    process = graph.start_sim(args=["--demo"], publish_clock=True, real_time_factor=2)
+    graph.wait(lambda: process.output.count("hybrid ") >= 5, "the third phase")
+
+    assert process.stop() == 0
+    assert all(phase in process.output for phase in ("joint-only", "link-only", "real-time factor"))
+    assert "Refused" not in process.output
