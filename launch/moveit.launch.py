@@ -1,0 +1,8 @@
+"""A MoveIt package's demo, with the simulator in place of mock hardware."""
+
+from pose_sim.ros.controllers.moveit_launch import ARGUMENTS, moveit_processes
+from pose_sim.ros.launch_description import launch_description
+
+
+def generate_launch_description():
+    return launch_description(ARGUMENTS, moveit_processes)

@@ -1,0 +1,95 @@
+"""The gripper controllers: one joint goes to a position, or stalls on the way."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pose_sim.control.commander import Commander
+from pose_sim.control.controllers.controller import Controller, Goal, Result, Status
+from pose_sim.control.controllers.parameters import Declaration, require_sound
+from pose_sim.control.spline import Spline
+
+
+class Reading(NamedTuple):
+    position: float
+    velocity: float
+    effort: float
+
+
+class Grip(Goal):
+    def __init__(self, commander: Commander, target: float, reading: Reading) -> None:
+        super().__init__(commander)
+        self.target, self.reading = target, reading
+        self.last_moved = commander.time
+        self.reached = self.stalled = False
+
+
+class GripperController(Controller):
+    goal: Grip | None
+
+    def __init__(self, declaration: Declaration, commander: Commander, *, parallel: bool = False) -> None:
+        """With `parallel`, its action is ParallelGripperCommand rather than GripperCommand."""
+        super().__init__(declaration, commander, (declaration.text("joint"),), ("position",))
+        self.parallel = parallel
+        self.action = declaration.action("gripper_cmd")
+        self.feedback_rate = declaration.number("action_monitor_rate", 20.0)
+        self._tolerance = declaration.number("goal_tolerance", 0.01)
+        self._allow_stalling = declaration.flag("allow_stalling")
+        self._stall_speed = declaration.number("stall_velocity_threshold", 0.001)
+        self._stall_timeout = declaration.number("stall_timeout", 1.0)
+
+        def limit(key: str, default: float) -> float:
+            # Upstream's defaults reach a gripper only through an interface that the file names for them.
+            wired = declaration.text(f"{key}_interface", "")
+            return declaration.number(key, default if wired else 0.0) or math.inf
+
+        self._max_effort, self._max_speed = limit("max_effort", 10.0), limit("max_velocity", 0.1)
+
+    def start(self, position: float, max_effort: float = 0.0, max_speed: float = 0.0) -> Grip:
+        """A limit that is not positive is the controller's own."""
+        self._require_active()
+        for what, value in (("position", position), ("effort", max_effort), ("velocity", max_speed)):
+            require_sound(value, f"{what} for {self.joints[0]!r}")
+        if self.goal:
+            self.goal.end(Result(Status.CANCELED, "A new goal replaced it."))
+        self.goal = grip = Grip(self._commander, position, self._read())
+        self._commander.follow(self._dofs, self._approach(grip, max_speed), grip)
+        self._limit_effort(max_effort if max_effort > 0 else self._max_effort)
+        return grip
+
+    def update(self) -> None:
+        grip, now = self.goal, self._commander.time
+        if not (grip and grip.active):
+            return
+        grip.reading = self._read()
+        if abs(grip.target - grip.reading.position) < self._tolerance:
+            grip.reached = True
+            grip.end(Result(Status.SUCCEEDED))
+        elif abs(grip.reading.velocity) > self._stall_speed:
+            grip.last_moved = now
+        elif now - grip.last_moved > self._stall_timeout:
+            grip.stalled = True  # It goes on pushing, which is how it holds what it has grasped.
+            status = Status.SUCCEEDED if self._allow_stalling else Status.ABORTED
+            grip.end(Result(status, f"{self.joints[0]!r} stalled at {grip.reading.position:.4g}."))
+
+    def _approach(self, grip: Grip, max_speed: float) -> Spline:
+        now, start = self._commander.time, grip.reading.position
+        duration = abs(grip.target - start) / max(max_speed if max_speed > 0 else self._max_speed, 1e-9)
+        if duration < self._commander.sim.time_step:
+            return Spline.constant(now, np.array([grip.target]))
+        return Spline.through([now, now + duration], np.array([[start], [grip.target]]))
+
+    def _hold(self) -> None:
+        super()._hold()
+        self._limit_effort(self._max_effort)
+
+    def _limit_effort(self, limit: float) -> None:
+        if limit < math.inf:
+            self._commander.limit_effort(self._dofs, limit)
+
+    def _read(self) -> Reading:
+        sim, dof = self._commander.sim, self._dofs[0]
+        return Reading(*(float(values[0, dof]) for values in (sim.positions, sim.velocities, sim.efforts)))

@@ -1,0 +1,36 @@
+"""The names that ros2_control and simulation_interfaces give to the controllers and the loop."""
+
+import importlib.util
+import logging
+
+from rclpy.node import Node
+
+from pose_sim.control.controllers.selection import Selection
+from pose_sim.ros.inbox import Inbox
+from pose_sim.ros.loop import Loop
+
+logger = logging.getLogger(__name__)
+
+
+def serve_controllers(node: Node, loop: Loop, inbox: Inbox, selection: Selection) -> None:
+    """Serves all that the installed interface packages allow."""
+    if _installed("simulation_interfaces", "The standard simulation services"):
+        from pose_sim.ros.controllers.simulation import SimulationServices
+
+        SimulationServices(node, loop, inbox)
+    if selection.serves_controllers and _installed("control_msgs", "Controllers"):
+        from pose_sim.ros.controllers.host import Host
+
+        host = Host(node, loop, inbox, selection)
+        if host.serving and _installed("controller_manager_msgs", "controller_manager's services"):
+            from pose_sim.ros.controllers.manager_services import ManagerServices
+
+            ManagerServices(host, loop)
+
+
+def _installed(package: str, feature: str) -> bool:
+    if importlib.util.find_spec(package) is None:
+        name = package.replace("_", "-")
+        logger.warning("%s are not served. Install ros-$ROS_DISTRO-%s, or run `make env`.", feature, name)
+        return False
+    return True

@@ -1,0 +1,241 @@
+"""Each controller's action, topics and service."""
+
+import math
+from abc import abstractmethod
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+from control_msgs import action, msg, srv
+from rclpy.node import Node
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
+from pose_sim.control.controllers.controller import Controller, Goal, Result
+from pose_sim.control.controllers.forward import ForwardController
+from pose_sim.control.controllers.gripper import Grip, GripperController
+from pose_sim.control.controllers.tolerances import JointTolerance
+from pose_sim.control.controllers.trajectory import Points
+from pose_sim.control.controllers.trajectory_controller import Motion, Trajectory, TrajectoryController
+from pose_sim.errors import CommandError, PoseSimError
+from pose_sim.ros.controllers.goal_server import GoalServer
+from pose_sim.ros.frames import LATCHED
+from pose_sim.ros.inbox import Inbox
+from pose_sim.ros.loop import Job, Loop
+from pose_sim.ros.messages import nanoseconds, point_table, point_times, to_stamp
+from pose_sim.ros.outputs import STATE_QOS
+from pose_sim.rotations import Array
+
+GoalT = TypeVar("GoalT", bound=Goal)
+
+
+class Endpoints:
+    """By itself, those of a controller that has none."""
+
+    def report(self) -> None:
+        """Publishes what is due. On the loop's thread."""
+
+    def destroy(self) -> None:
+        """Takes the names off the graph."""
+
+
+def endpoints_of(controller: Controller, node: Node, loop: Loop, inbox: Inbox) -> Endpoints:
+    if isinstance(controller, TrajectoryController):
+        return _TrajectoryEndpoints(controller, node, loop, inbox)
+    if isinstance(controller, GripperController):
+        return (_ParallelGripperAction if controller.parallel else _GripperAction)(
+            controller, node, loop, inbox
+        )
+    if isinstance(controller, ForwardController):
+        return _ForwardTopic(controller, node, inbox)
+    return Endpoints()
+
+
+class _ForwardTopic(Endpoints):
+    def __init__(self, controller: ForwardController, node: Node, inbox: Inbox) -> None:
+        def read(message: Any) -> Job:
+            return partial(controller.command, message.data)
+
+        self._node = node
+        self._subscription = inbox.subscribe(Float64MultiArray, f"{controller.name}/commands", read)
+
+    def destroy(self) -> None:
+        self._node.destroy_subscription(self._subscription)
+
+
+class _ControllerAction(GoalServer[GoalT], Endpoints):
+    action_type: Any
+
+    def __init__(self, controller: Any, node: Node, loop: Loop, inbox: Inbox) -> None:
+        super().__init__(node, inbox, self.action_type, controller.action)
+        self._controller, self._loop = controller, loop
+        self._reported = -math.inf
+
+    @abstractmethod
+    def feedback_message(self, goal: GoalT) -> Any: ...
+
+    def cancel(self, goal: GoalT) -> None:
+        self._loop.call(partial(self._controller.cancel, goal))
+
+    def report(self) -> None:
+        goal, now = self._controller.goal, self._loop.commander.time
+        if (
+            goal in self._handles
+            and goal.active
+            and (now - self._reported) * self._controller.feedback_rate > 0.999
+        ):
+            self._reported = now
+            self.publish_feedback(goal, self.feedback_message(goal))
+
+
+class _GripperAction(_ControllerAction[Grip]):
+    action_type = action.GripperCommand
+    _controller: GripperController
+
+    def start(self, request: Any) -> Grip:
+        return self._loop.call(
+            partial(self._controller.start, request.command.position, request.command.max_effort)
+        )
+
+    def feedback_message(self, goal: Grip) -> Any:
+        return self.action_type.Feedback(**self._fields(goal))
+
+    def result_message(self, goal: Grip, result: Result) -> Any:
+        return self.action_type.Result(**self._fields(goal), stalled=goal.stalled, reached_goal=goal.reached)
+
+    def _fields(self, goal: Grip) -> dict[str, Any]:
+        return {"position": goal.reading.position, "effort": goal.reading.effort}
+
+
+class _ParallelGripperAction(_GripperAction):
+    action_type = action.ParallelGripperCommand
+
+    def start(self, request: Any) -> Grip:
+        command = request.command
+        if len(command.position) != 1:
+            raise CommandError(f"It has {len(command.position)} positions, and must have exactly one.")
+        limits = (values[0] if values else 0.0 for values in (command.effort, command.velocity))
+        return self._loop.call(partial(self._controller.start, command.position[0], *limits))
+
+    def _fields(self, goal: Grip) -> dict[str, Any]:
+        values = {field: [value] for field, value in goal.reading._asdict().items()}
+        return {"state": JointState(name=list(self._controller.joints), **values)}
+
+
+class _TrajectoryEndpoints(_ControllerAction[Motion]):
+    action_type = action.FollowJointTrajectory
+    _controller: TrajectoryController
+
+    def __init__(self, controller: TrajectoryController, node: Node, loop: Loop, inbox: Inbox) -> None:
+        super().__init__(controller, node, loop, inbox)
+        name = controller.name
+        self._state = node.create_publisher(
+            msg.JointTrajectoryControllerState, f"{name}/controller_state", STATE_QOS
+        )
+        self._query = node.create_service(srv.QueryTrajectoryState, f"{name}/query_state", self._answer_query)
+        self._subscriptions = [
+            inbox.subscribe(JointTrajectory, f"{name}/joint_trajectory", self._read_stream)
+        ]
+        if scaling := getattr(msg, "SpeedScalingFactor", None):  # Early releases of Jazzy lack it.
+            topic = f"{name}/speed_scaling_input"
+            self._subscriptions.append(inbox.subscribe(scaling, topic, self._read_speed, LATCHED))
+
+    def start(self, request: Any) -> Motion:
+        if request.multi_dof_trajectory.points:
+            raise CommandError("It has a multi_dof_trajectory, which this controller does not follow.")
+        path, goal = (
+            [JointTolerance(each.name, each.position, each.velocity) for each in wishes]
+            for wishes in (request.path_tolerance, request.goal_tolerance)
+        )
+        tolerances = self._controller.tolerances.overridden(
+            path, goal, nanoseconds(request.goal_time_tolerance) / 1e9
+        )
+        points = _points(request.trajectory)
+        return self._loop.call(
+            lambda: self._controller.start(self._timed(request.trajectory, points), tolerances)
+        )
+
+    def feedback_message(self, goal: Motion) -> Any:
+        desired, actual, error = map(_point, self._controller.tracking())
+        elapsed = desired.time_from_start
+        elapsed.sec, elapsed.nanosec = divmod(round((goal.progress - goal.start) * 1e9), 10**9)
+        actual.time_from_start = elapsed
+        feedback = self._headed(self.action_type.Feedback(desired=desired, actual=actual, error=error))
+        if hasattr(feedback, "index"):  # From Kilted on.
+            feedback.index = min(int(goal.times.searchsorted(goal.progress, "right")), len(goal.times) - 1)
+        return feedback
+
+    def result_message(self, goal: Motion, result: Result) -> Any:
+        return self.action_type.Result(error_code=int(result.code), error_string=result.reason)
+
+    def report(self) -> None:
+        super().report()
+        if self._controller.state == "active" and self._state.get_subscription_count():
+            reference, feedback, error = map(_point, self._controller.tracking())
+            state = self._state.msg_type(
+                reference=reference, feedback=feedback, error=error, output=reference
+            )
+            if hasattr(state, "speed_scaling_factor"):
+                state.speed_scaling_factor = self._controller.speed
+            self._state.publish(self._headed(state))
+
+    def destroy(self) -> None:
+        super().destroy()
+        self._node.destroy_publisher(self._state)
+        self._node.destroy_service(self._query)
+        for subscription in self._subscriptions:
+            self._node.destroy_subscription(subscription)
+
+    def _read_stream(self, message: Any) -> Job:
+        points = _points(message)
+        return lambda: self._controller.stream(self._timed(message, points))
+
+    def _read_speed(self, message: Any) -> Job:
+        return partial(self._controller.set_speed, message.factor)
+
+    def _answer_query(self, request: Any, response: Any) -> Any:
+        response.name = list(self._controller.joints)
+        try:
+            rows = self._loop.call(
+                lambda: self._controller.query(self._loop.time_of(nanoseconds(request.time)))
+            )
+            response.position, response.velocity, response.acceleration = rows.tolist()
+            response.success = True
+        except PoseSimError as error:
+            response.message = str(error)
+        return response
+
+    def _timed(self, message: Any, points: Points) -> Trajectory:
+        stamp = nanoseconds(message.header.stamp)
+        return Trajectory(message.joint_names, points, self._loop.time_of(stamp), stamped=bool(stamp))
+
+    def _headed(self, message: Any) -> Any:
+        message.header.stamp, message.joint_names = (
+            to_stamp(self._loop.stamp()),
+            list(self._controller.joints),
+        )
+        return message
+
+
+def _points(message: Any) -> Points:
+    names, points = message.joint_names, message.points
+    times = point_times(names, points, "joint")
+    fields = {
+        "positions": "positions",
+        "velocities": "velocities",
+        "accelerations": "accelerations",
+        "efforts": "effort",
+    }
+    tables = [
+        point_table([getattr(point, field) for point in points], names, what)
+        for what, field in fields.items()
+    ]
+    empty = np.full((len(points), len(names)), np.nan)
+    return Points(times, *(empty if table is None else table for table in tables))
+
+
+def _point(rows: Array) -> Any:
+    return JointTrajectoryPoint(
+        **dict(zip(("positions", "velocities", "accelerations"), rows.tolist(), strict=False))
+    )

@@ -1,0 +1,63 @@
+"""The node on the small robot, with one controller of each kind, and calls to them."""
+
+import yaml
+from controller_manager_msgs.srv import ListControllers, SwitchController
+from moveit.rig import ARM, ROBOT
+from rclpy.action import ActionClient
+from ros.stepped import Stepped
+from std_srvs.srv import Trigger
+
+from pose_sim.control.controllers.manager import BROADCASTER, GRIPPER, PARALLEL_GRIPPER, TRAJECTORY
+
+CONTROLLERS = {
+    "arm": (TRAJECTORY, {"joints": list(ARM)}),
+    "hand": (GRIPPER, {"joint": "finger"}),
+    "parallel": (PARALLEL_GRIPPER, {"joint": "finger"}),
+    "servo": ("velocity_controllers/JointGroupVelocityController", {"joints": list(ARM)}),
+    "gpio": ("vendor/GPIOController", {}),
+    "joint_state_broadcaster": (BROADCASTER, {}),
+}
+
+
+class Served(Stepped):
+    def __init__(self, graph):
+        types = {name: {"type": kind} for name, (kind, _) in CONTROLLERS.items()}
+        sections = {"controller_manager": types} | {name: keys for name, (_, keys) in CONTROLLERS.items()}
+        text = yaml.safe_dump({name: {"ros__parameters": keys} for name, keys in sections.items()})
+        super().__init__(graph, ROBOT, args=["--controllers", graph.file("controllers.yaml", text)])
+        self._clients = {}
+
+    def send_goal(self, action_type, name, goal, feedback=None):
+        """The goal's handle, with the future of its result as `ended`."""
+        if name not in self._clients:
+            self._clients[name] = ActionClient(self.graph.node, action_type, name)
+        self.graph.wait(self._clients[name].server_is_ready, name)
+        listener = None if feedback is None else lambda message: feedback.append(message.feedback)
+        handle = self.graph.result(self._clients[name].send_goal_async(goal, listener))
+        handle.ended = handle.get_result_async() if handle.accepted else None
+        return handle
+
+    def outcome(self, handle):
+        """The status and the result."""
+        response = self.graph.result(handle.ended)
+        return response.status, response.result
+
+    def switch(self, activate=(), deactivate=(), strictness=SwitchController.Request.STRICT):
+        request = SwitchController.Request(
+            activate_controllers=list(activate),
+            deactivate_controllers=list(deactivate),
+            strictness=strictness,
+        )
+        return self.graph.call(SwitchController, "controller_manager/switch_controller", request)
+
+    def controllers(self):
+        listed = self.graph.call(ListControllers, "controller_manager/list_controllers").controller
+        return {controller.name: controller for controller in listed}
+
+    def restore(self):
+        """Makes it as it was at the start, but for the time."""
+        assert self.switch(["arm", "hand"], strictness=SwitchController.Request.FORCE_AUTO).ok
+        assert self.graph.call(Trigger, "pose_sim/reset").success
+
+    def logged(self, text):
+        return self.graph.wait(lambda: text in self.process.output, f"{text!r} in the log")

@@ -1,0 +1,277 @@
+"""Each controller's action, topics and services, between real processes."""
+
+import math
+import signal
+import sys
+
+import pytest
+from action_msgs.msg import GoalStatus
+from control_msgs import action, msg
+from control_msgs.srv import QueryTrajectoryState
+from controller_manager_msgs import srv
+from moveit.rig import ARM
+from pytest import approx
+from rcl_interfaces.srv import SetParameters
+from rclpy import create_node
+from rclpy.parameter import Parameter
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+from std_srvs.srv import Trigger
+from support.graph import by_name, seconds, set_seconds, trajectory
+
+from pose_sim.control.controllers.manager import TRAJECTORY
+from pose_sim.ros.frames import LATCHED
+
+SUCCEEDED, CANCELED, ABORTED = (
+    GoalStatus.STATUS_SUCCEEDED,
+    GoalStatus.STATUS_CANCELED,
+    GoalStatus.STATUS_ABORTED,
+)
+SWEEP = [(1, (1, -1))]
+
+
+def follow(served, points, names=ARM, feedback=None, **fields):
+    goal = action.FollowJointTrajectory.Goal(trajectory=trajectory(names, points), **fields)
+    return served.send_goal(action.FollowJointTrajectory, "arm/follow_joint_trajectory", goal, feedback)
+
+
+def grip(served, position, max_effort=0.0):
+    goal = action.GripperCommand.Goal(command=msg.GripperCommand(position=position, max_effort=max_effort))
+    return served.send_goal(action.GripperCommand, "hand/gripper_cmd", goal)
+
+
+def ending(served, handle):
+    status, result = served.outcome(handle)
+    return status, result.error_code
+
+
+def test_a_goal_reports_its_progress_and_succeeds(served):
+    feedback = []
+    handle = follow(served, SWEEP, feedback=feedback)
+    for _ in range(4):  # The feedback's queue is short.
+        state = served.run(0.3)
+
+    assert ending(served, handle) == (SUCCEEDED, 0)
+    assert state.position[:2] == approx([1, -1], abs=2e-3)
+    served.graph.wait(lambda: feedback, "feedback")
+    for each in feedback:
+        elapsed = seconds(each.desired.time_from_start)
+        assert (each.joint_names, list(each.desired.positions)) == (list(ARM), approx([elapsed, -elapsed]))
+        assert each.error.positions[0] == approx(each.desired.positions[0] - each.actual.positions[0])
+
+
+@pytest.mark.parametrize(
+    ("names", "points", "cause"),
+    [
+        (ARM, [(0.5, (0, 0)), (1, (0, 0)), (1, (1, 1))], "Point 2 is at 1 s, which is not after point 1"),
+        (ARM, [(1, (0, 0)), (2, (0, math.nan))], "Point 1 has nan in its positions for 'roll'"),
+        (ARM, [(1, (0, 0), (math.inf, 0))], "Point 0 has inf in its velocities for 'pan'"),
+        (ARM, [(1, (0, 0, 0))], "Point 0 has 3 positions"),
+        (ARM, [(1, (0, 0), (0,))], "Point 0 has 1 velocities"),
+        (ARM, [(1, (0, 0), (0, 0), (0,))], "Point 0 has 1 accelerations"),
+        (ARM, [], "no points"),
+        ([], [(1, ())], "no joint names"),
+        (("pan", "elbow"), SWEEP, "no joint 'elbow'"),
+    ],
+)
+def test_an_invalid_goal_or_message_is_named_in_the_log_and_the_motion_goes_on(served, names, points, cause):
+    handle = follow(served, SWEEP)
+    served.run(0.3)
+
+    assert not follow(served, points, names).accepted
+    served.graph.publish("arm/joint_trajectory", trajectory(names, points))
+
+    assert served.run(0.9).position[:2] == approx([1, -1], abs=2e-3)
+    assert ending(served, handle) == (SUCCEEDED, 0)
+    served.logged(cause)
+
+
+def test_a_goals_own_tolerances_abort_it(served):
+    tight, jump = [msg.JointTolerance(name="pan", position=0.01)], [(0.1, (1.5, 0))]
+    on_the_way = follow(served, jump, path_tolerance=tight)
+    served.run(0.3)
+    goal = {
+        "goal_tolerance": tight,
+        "goal_time_tolerance": action.FollowJointTrajectory.Goal().goal_time_tolerance,
+    }
+    set_seconds(goal["goal_time_tolerance"], 0.1)
+    at_the_end = follow(served, jump, **goal)
+    served.run(0.3)
+
+    assert [ending(served, on_the_way), ending(served, at_the_end)] == [(ABORTED, -4), (ABORTED, -5)]
+
+
+def test_a_goal_is_replaced_and_cancelled_even_while_paused(served):
+    first = follow(served, SWEEP)
+    second = follow(served, SWEEP)
+    assert ending(served, first) == (ABORTED, -1)
+
+    measured = served.run(0.3).position
+    assert served.graph.result(second.cancel_goal_async()).goals_canceling
+    assert served.outcome(second)[0] == CANCELED
+    assert served.run(0.9).position == approx(measured, abs=1e-3)
+
+
+def test_a_reset_during_a_goal_aborts_it_and_the_next_goal_succeeds(served):
+    interrupted = follow(served, SWEEP)
+    served.run(0.3)
+    served.graph.call(Trigger, "pose_sim/reset")
+    status, result = served.outcome(interrupted)
+    assert (status, result.error_string) == (ABORTED, "The simulation was reset.")
+
+    handle = follow(served, [(0, (0, 0)), (0.5, (0.5, 0.5))])
+    assert served.run(0.9).position[:2] == approx([0.5, 0.5], abs=1e-3)
+    assert ending(served, handle) == (SUCCEEDED, 0)
+
+
+def test_the_topic_state_query_and_speed_scaling_agree(served):
+    graph = served.graph
+    states = graph.listen(msg.JointTrajectoryControllerState, "arm/controller_state")
+    scaling = graph.node.create_publisher(msg.SpeedScalingFactor, "arm/speed_scaling_input", LATCHED)
+    scaling.publish(msg.SpeedScalingFactor(factor=0.5))
+    states.until(lambda state: state.speed_scaling_factor == 0.5)
+    graph.publish("arm/joint_trajectory", trajectory(ARM, SWEEP))
+    served.run(0.9)
+
+    state, request = served.now(states), QueryTrajectoryState.Request()
+    assert state.joint_names == list(ARM)
+    assert state.reference.positions == state.output.positions == approx([0.45, -0.45])
+    assert state.feedback.velocities == approx([0.5, -0.5], abs=1e-3)
+    set_seconds(request.time, served.time + 0.5)
+    answer = graph.call(QueryTrajectoryState, "arm/query_state", request)
+    assert (answer.success, list(answer.position)) == (True, approx([0.7, -0.7]))
+
+    scaling.publish(msg.SpeedScalingFactor(factor=1.0))
+    states.until(lambda state: state.speed_scaling_factor == 1.0)
+
+
+def test_servos_windows_end_an_active_goal_and_move_the_arm(served):
+    handle, start = follow(served, SWEEP), served.time
+    for _ in range(30):
+        offsets = [0.02 * index for index in range(11)]
+        window = [(offset, (0.5 * (served.time - 0.1 + offset - start), 0), (0.5, 0)) for offset in offsets]
+        served.graph.publish("arm/joint_trajectory", trajectory(ARM, window, stamp=served.time - 0.1))
+        state = served.run(0.01)
+
+    assert ending(served, handle) == (ABORTED, -1)
+    assert (state.position[0], state.velocity[0]) == approx((0.15, 0.5), abs=2e-3)
+
+
+def test_a_gripper_goal_is_reached_replaced_or_stalled(served):
+    replaced, reached = grip(served, 0.08), grip(served, 0.04)
+    served.run(0.3)
+    blocked = grip(served, 0.2, max_effort=5.0)
+    served.run(1.5)
+
+    assert served.outcome(replaced)[0] == CANCELED
+    status, result = served.outcome(reached)
+    assert (status, result.reached_goal, result.stalled) == (SUCCEEDED, True, False)
+    status, result = served.outcome(blocked)
+    assert (status, result.reached_goal, result.stalled) == (ABORTED, False, True)
+    assert (result.position, result.effort) == approx((0.08, 5.0))
+
+
+def test_a_parallel_gripper_takes_exactly_one_position(served):
+    def send(**command):
+        goal = action.ParallelGripperCommand.Goal(command=JointState(**command))
+        return served.send_goal(action.ParallelGripperCommand, "parallel/gripper_cmd", goal)
+
+    assert not send(position=[0.05]).accepted  # It is inactive.
+    assert served.switch(["parallel"], ["hand"]).ok
+    assert not send().accepted
+    assert not send(position=[0.05, 0.05]).accepted
+    handle = send(position=[0.05], velocity=[0.1], effort=[20.0])
+
+    assert by_name(served.run(0.3))["finger"] == approx(0.03, abs=1e-3)
+    served.run(0.3)
+    status, result = served.outcome(handle)
+    assert (status, result.reached_goal, result.state.name) == (SUCCEEDED, True, ["finger"])
+
+
+def test_switching_to_a_forward_controller_aborts_the_goal_and_hands_over(served):
+    handle = follow(served, SWEEP)
+    assert not served.switch(["servo"]).ok
+    assert served.switch(["servo"], ["arm"]).ok
+    served.graph.publish("servo/commands", Float64MultiArray(data=[0.2, 0.4]))
+
+    assert served.run(0.9).velocity[:2] == approx([0.2, 0.4], abs=1e-3)
+    assert ending(served, handle) == (ABORTED, -1)
+
+
+def test_the_lists_have_what_rqt_and_moveit_read(served):
+    controllers = served.controllers()
+    arm, servo = controllers["arm"], controllers["servo"]
+    (hardware,) = served.graph.call(
+        srv.ListHardwareComponents, "controller_manager/list_hardware_components"
+    ).component
+
+    assert (arm.type, arm.state, servo.state) == (TRAJECTORY, "active", "inactive")
+    assert arm.claimed_interfaces == arm.required_command_interfaces == ["pan/position", "roll/position"]
+    assert arm.required_state_interfaces == ["pan/position", "pan/velocity", "roll/position", "roll/velocity"]
+    assert (servo.claimed_interfaces, servo.required_command_interfaces) == (
+        [],
+        ["pan/velocity", "roll/velocity"],
+    )
+    claimed = [each.name for each in hardware.command_interfaces if each.is_claimed]
+    assert claimed == ["pan/position", "roll/position", "finger/position"]
+    assert "gpio" not in controllers
+    served.logged("The controller 'gpio' is not served")
+
+
+def test_a_spawners_calls_bring_up_a_controller_from_its_own_file(served):
+    def call(service_type, name):
+        return served.graph.call(
+            service_type, f"controller_manager/{name}", service_type.Request(name="extra")
+        ).ok
+
+    assert not call(srv.LoadController, "load_controller")
+    kind = "position_controllers/JointGroupPositionController"
+    file = served.graph.file("extra.yaml", f"extra: {{ros__parameters: {{type: {kind}, joints: [finger]}}}}")
+    request = SetParameters.Request(
+        parameters=[Parameter("extra.params_file", value=[str(file)]).to_parameter_msg()]
+    )
+    served.graph.call(SetParameters, "controller_manager/set_parameters", request)
+    assert call(srv.LoadController, "load_controller")
+    assert call(srv.ConfigureController, "configure_controller")
+    assert served.switch(["extra"], ["hand"]).ok
+    served.graph.publish("extra/commands", Float64MultiArray(data=[0.02]))
+
+    assert by_name(served.run(0.9))["finger"] == approx(0.02, abs=1e-4)
+    assert served.switch([], ["extra"]).ok
+    assert call(srv.UnloadController, "unload_controller")
+    assert "extra" not in served.controllers()
+
+
+def test_the_real_spawner_activates_a_controller(served):
+    pytest.importorskip("controller_manager.spawner", reason="ros2_control is not installed")
+    assert served.switch([], ["arm"]).ok
+    spawner = served.graph.start([sys.executable, "-m", "controller_manager.spawner", "servo", "hand"])
+
+    assert spawner.wait() == 0, spawner.output
+    assert served.controllers()["servo"].state == "active"
+
+
+def test_a_goal_gets_its_result_when_the_node_ends(own_node):
+    handles = follow(own_node, SWEEP), grip(own_node, 0.05)
+    own_node.run(0.01)
+
+    assert own_node.process.stop(signal.SIGTERM) == 0
+    assert [own_node.outcome(handle)[0] for handle in handles] == [ABORTED, ABORTED]
+
+
+def test_beside_a_controller_manager_the_node_serves_none(own_node):
+    handle = follow(own_node, SWEEP)
+    manager = create_node(
+        "controller_manager", context=own_node.graph.context, start_parameter_services=False
+    )
+
+    def offered():
+        services = own_node.graph.node.get_service_names_and_types_by_node("pose_sim", "/")
+        return [name for name, _ in services if name.startswith(("/arm", "/hand", "/controller_manager"))]
+
+    assert ending(own_node, handle) == (ABORTED, -1)
+    own_node.graph.wait(lambda: not offered(), offered)
+    own_node.logged("serves no controllers")
+    own_node.send("joint_trajectory", trajectory(ARM, [(0.3, (0.2, 0))]))
+    assert own_node.run(0.9).position[0] == approx(0.2, abs=1e-3)
+    manager.destroy_node()
