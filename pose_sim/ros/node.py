@@ -11,8 +11,10 @@ from std_srvs.srv import Trigger
 
 from pose_sim.control.chains import find_tip_link
 from pose_sim.control.commander import Commander
+from pose_sim.control.controllers.selection import Selection
 from pose_sim.errors import ConfigError, PoseSimError, suggestion
 from pose_sim.model import ConfigLike, Model, load_model, merge_config, read_config, resolve_robot
+from pose_sim.ros.controllers import serve_controllers
 from pose_sim.ros.diagnostics import Health
 from pose_sim.ros.frames import LATCHED, publish_description, publish_frames
 from pose_sim.ros.inbox import Inbox
@@ -36,6 +38,9 @@ class SimNode(LoopNode):
         self.options = declare_options(self)
         self.xacro_args = xacro_arguments(self.options["xacro_args"])
         robot, config = self._robot()
+        files = self.options["moveit_config"], self.options["controllers"]
+        self._selection = Selection(robot, config, self.xacro_args, *files, self.get_namespace())
+        robot, self.xacro_args = self._selection.robot, self._selection.xacro_args
         if robot:
             model = self._load(robot, config)
             publish_description(self, "robot_description", model.urdf)
@@ -59,6 +64,7 @@ class SimNode(LoopNode):
         publish_frames(self, loop)
         Health(self, loop, inbox)
         CommandTopics(self, loop, inbox).subscribe(lambda: self.tip_link)
+        serve_controllers(self, loop, inbox, self._selection)
         serve_view(self.options, loop, inbox)
         self._serve("~/pause", lambda: loop.call(loop.pause))
         self._serve("~/resume", lambda: loop.call(loop.resume))
@@ -81,7 +87,7 @@ class SimNode(LoopNode):
         source, config = resolve_robot(robot, config)
         if overrides := initial_config(self):
             config = merge_config(config, overrides)
-        return load_model(source, config, xacro_args=self.xacro_args)
+        return self._selection.started(load_model(source, config, xacro_args=self.xacro_args), config)
 
     def _start(self, model: Model) -> None:
         self.options["tip_link"] = _tip_link(model, self.tip_link)

@@ -247,7 +247,7 @@ def test_cancelling_can_decelerate_each_joint_at_its_own_rate():
         "constraints__roll__max_deceleration_on_cancel": 8,
     }
     rig = Rig.arm(constraints__decelerate_on_cancel=True, **rates)
-    goal = rig.start((2, (2, -4)))
+    goal = rig.start((0, REST), (2, (2, -4)))
     rig.run(0.5)
 
     rig.controller.cancel(goal)
