@@ -2,13 +2,18 @@
 
 from pose_sim.control.holds import RotationHold, SetpointHold
 from pose_sim.errors import CommandError, ConfigError, DeviceError, ModelError, PoseSimError
+from pose_sim.simulation.controller_params import PoseControllerParams, TrackingParams
+from pose_sim.simulator import Simulator
 
 __all__ = [
     "CommandError",
     "ConfigError",
     "DeviceError",
     "ModelError",
+    "PoseControllerParams",
     "PoseSimError",
     "RotationHold",
     "SetpointHold",
+    "Simulator",
+    "TrackingParams",
 ]

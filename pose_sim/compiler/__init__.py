@@ -1,0 +1,1 @@
+"""Turns the physics into a Warp kernel for one robot, and launches it."""

@@ -1,0 +1,77 @@
+"""Compiled kernels on disk. An entry appears whole or not at all, and is checked before it is used."""
+
+import contextlib
+import hashlib
+import logging
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+logger = logging.getLogger(__name__)
+
+_CHECKSUM = "sha256"
+
+
+def directory() -> Path:
+    if chosen := os.environ.get("POSE_SIM_CACHE"):
+        return Path(chosen)
+    parent = (
+        os.environ.get("WARP_CACHE_PATH")
+        or os.environ.get("XDG_CACHE_HOME")
+        or os.path.expanduser("~/.cache")
+    )
+    return Path(parent) / "pose_sim"
+
+
+@contextlib.contextmanager
+def entry(key: str, build: Callable[[Path], None]) -> Iterator[Path]:
+    """A folder with what `build` writes for this key, from the cache if it is there and intact.
+
+    Each process builds in a folder of its own and renames it when done, so there is no lock for a
+    killed one to leave behind. Of two that race, the second discards its copy.
+    """
+    final = directory() / key
+    if _is_intact(final):
+        yield final
+        return
+    with _scratch() as scratch:
+        draft = Path(scratch) / key
+        draft.mkdir()
+        build(draft)
+        (draft / _CHECKSUM).write_text(_checksum(draft))
+        yield draft
+        with contextlib.suppress(OSError):
+            if os.path.lexists(final) and not _is_intact(final):
+                logger.warning("The cached kernel %s was damaged, and has been compiled again.", final)
+                shutil.move(final, Path(scratch) / "damaged")
+            draft.rename(final)
+
+
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    try:
+        directory().mkdir(parents=True, exist_ok=True)
+        return tempfile.TemporaryDirectory(prefix="draft-", dir=directory(), ignore_cleanup_errors=True)
+    except OSError as error:
+        logger.warning(
+            "Kernels cannot be kept in %s (%s), so each start compiles them. Set POSE_SIM_CACHE to a writable folder.",
+            directory(),
+            error.strerror,
+        )
+        return tempfile.TemporaryDirectory(prefix="pose_sim-", ignore_cleanup_errors=True)
+
+
+def _checksum(folder: Path) -> str:
+    digest = hashlib.sha256(folder.name.encode())
+    for path in sorted(folder.iterdir()):
+        if path.name != _CHECKSUM:
+            digest.update(path.name.encode() + path.read_bytes())
+    return digest.hexdigest()
+
+
+def _is_intact(folder: Path) -> bool:
+    try:
+        return (folder / _CHECKSUM).read_bytes() == _checksum(folder).encode()
+    except OSError:
+        return False

@@ -1,0 +1,203 @@
+"""Writes a traced step as the C++ body of a Warp kernel. Nothing else handles source text."""
+
+from collections.abc import Iterator
+from string import Template
+
+from pose_sim.compiler.graph import CONDITIONS, Loop, Node, Scope
+from pose_sim.compiler.job import Job, Table
+from pose_sim.compiler.target import Target
+from pose_sim.compiler.trace import Program
+from pose_sim.dynamics.scalar import Scalar
+
+_EXPRESSIONS = {
+    **{op: f"{{0}} {op} {{1}}" for op in ("+", "-", "*", "/", "<", "<=", "==", "!=")},
+    "neg": "-{0}",
+    "and": "{0} & {1}",
+    "or": "{0} | {1}",
+    "not": "!{0}",
+    "select": "{0} ? {1} : {2}",
+    "min": "{0} < {1} ? {0} : {1}",
+    "max": "{0} > {1} ? {0} : {1}",
+    "abs": "ABS({0})",
+    "sqrt": "SQRT({0})",
+    "round": "ROUND({0})",
+}
+
+_LANES = """
+typedef scalar real __attribute__((ext_vector_type(LANES)));
+#define LANE(value, lane) value[lane]
+#define ANY(mask) (__builtin_reduce_or(mask) != 0)
+"""
+
+_ONE_WORLD = """
+typedef scalar real;
+#define LANE(value, lane) value
+#define ANY(mask) (mask)
+"""
+
+_KERNEL = Template("""
+typedef $scalar scalar;
+typedef long long whole;
+constexpr int LANES = $lanes;
+constexpr whole SLOTS = $slots, CHANNELS = $channels;
+enum { $job };
+enum { $table, TABLE_SIZE };
+$types
+#define M(slot) memory[(slot) * stride]
+#define H(tick, channel) history[(((tick) & (depth - 1)) * CHANNELS + (channel)) * stride]
+#ifdef __CUDACC__
+#define ABS ::fabs
+#define SQRT ::sqrt
+#define ROUND ::rint
+#define APART
+#else
+#define ABS __builtin_elementwise_abs
+#define SQRT __builtin_elementwise_sqrt
+#define ROUND __builtin_elementwise_roundeven
+#define APART __attribute__((noinline, min_vector_width(8 * sizeof(real))))
+#endif
+
+const whole* const job = (const whole*)orders.data;
+const whole block = job[FIRST_BLOCK] + thread, first_world = block * LANES;
+const whole worlds = job[WORLDS], depth = job[DEPTH], steps = job[STEPS];
+const int lanes = worlds - first_world < LANES ? worlds - first_world : LANES;
+$stride
+real* const memory = (real*)job[MEMORY] + block * $block_slots;
+real* const history = (real*)job[HISTORY] + block * $block_history;
+
+auto take_step = [=](real* __restrict__ memory, real* __restrict__ history, whole tick) APART {
+    auto recall = [=](int channel, const real& steps_ago) {
+        real value;
+        for (int lane = 0; lane < LANES; ++lane)
+            LANE(value, lane) = LANE(H(tick - (int)LANE(steps_ago, lane), channel), lane);
+        return value;
+    };
+    auto noise = [=](unsigned channel, const real& seed) {
+        real value;
+        for (int lane = 0; lane < LANES; ++lane) {
+            unsigned state = wp::rand_init(wp::rand_init((int)LANE(seed, lane), channel), (int)tick);
+            LANE(value, lane) = wp::randn(state);
+        }
+        return value;
+    };
+$body
+};
+
+#if defined(__x86_64__) && !defined(__CUDACC__)
+// Velocities decay into subnormal numbers, which take a hundred times as long: flush them to zero.
+const unsigned modes = __builtin_ia32_stmxcsr();
+__builtin_ia32_ldmxcsr(modes | 0x8040);
+#endif
+for (whole step = 0; step < steps; ++step) {
+    const whole* table = job + TABLES;
+    for (whole left = job[INPUTS]; left > 0; --left, table += TABLE_SIZE) {
+        const whole apart = table[WORLD_STRIDE], across = table[COLUMN_STRIDE], columns = table[COLUMNS];
+        const double* cell = (const double*)table[ADDRESS] + first_world * apart + step * table[STEP_STRIDE];
+        real* const field = &M(table[SLOT]);
+        for (whole column = 0; column < columns; ++column, cell += across) {
+            real value = (real)(scalar)*cell;
+            if (apart != 0)  // Lanes past the last world repeat the block's first.
+                for (int lane = 1; lane < LANES; ++lane)
+                    LANE(value, lane) = (scalar)cell[lane < lanes ? lane * apart : 0];
+            field[column * stride] = value;
+        }
+    }
+    take_step(memory, history, job[TICK] + step);
+    for (whole left = job[OUTPUTS]; left > 0; --left, table += TABLE_SIZE) {
+        const whole apart = table[WORLD_STRIDE], across = table[COLUMN_STRIDE], columns = table[COLUMNS];
+        scalar* cell = (scalar*)table[ADDRESS] + first_world * apart + step * table[STEP_STRIDE];
+        const real* const field = &M(table[SLOT]);
+        for (whole column = 0; column < columns; ++column, cell += across) {
+            const real value = field[column * stride];
+            for (int lane = 0; lane < LANES; ++lane)
+                if (lane < lanes) cell[lane * apart] = LANE(value, lane);
+        }
+    }
+}
+#if defined(__x86_64__) && !defined(__CUDACC__)
+__builtin_ia32_ldmxcsr(modes);
+#endif
+""")
+
+_MODULE = Template('''import warp as wp
+
+wp.set_module_options({"enable_backward": False})
+
+
+@wp.func_native(r"""$snippet""")
+def run_block(orders: wp.array(dtype=wp.int64), thread: int): ...
+
+
+@wp.kernel
+def run(orders: wp.array(dtype=wp.int64)):
+    run_block(orders, wp.tid())
+''')
+
+
+def module_source(program: Program, slots: int, target: Target) -> str:
+    """A Python module whose kernel `run` takes a job, with one thread for each block of worlds."""
+    snippet = _KERNEL.substitute(
+        scalar="float" if target.precision == "float32" else "double",
+        lanes=target.lanes,
+        slots=slots,
+        channels=len(program.remembered),
+        job=", ".join(entry.name for entry in Job),
+        table=", ".join(entry.name for entry in Table),
+        types=_LANES if target.lanes > 1 else _ONE_WORLD,
+        stride="const whole stride = worlds;" if target.coalesced else "constexpr whole stride = 1;",
+        block_slots=1 if target.coalesced else "SLOTS",
+        block_history=1 if target.coalesced else "depth * CHANNELS",
+        body="\n".join(_Writer(program, target).step()),
+    )
+    return _MODULE.substitute(snippet=snippet)
+
+
+class _Writer:
+    def __init__(self, program: Program, target: Target) -> None:
+        self._program, self._masked = program, target.lanes > 1
+
+    def step(self) -> Iterator[str]:
+        program = self._program
+        yield from self._scope(program.body, active=None)
+        # Everything is read before anything is written.
+        writes = [(f"M({slot})", value) for slot, value in program.stores.items()]
+        writes += [(f"H(tick, {channel})", value) for channel, value in enumerate(program.remembered)]
+        yield from (f"const real w{i} = {_term(value)};" for i, (_, value) in enumerate(writes))
+        yield from (f"{place} = w{i};" for i, (place, _) in enumerate(writes))
+
+    def _scope(self, scope: Scope, active: str | None) -> Iterator[str]:
+        for item in scope.items:
+            if isinstance(item, Loop):
+                yield from self._loop(item, active)
+            elif item.index in self._program.live and item.op != "load":
+                yield f"const {'auto' if item.op in CONDITIONS else 'real'} {_term(item)} = {_expression(item)};"
+
+    def _loop(self, loop: Loop, outer: str | None) -> Iterator[str]:
+        """In lanes, a world that has left the loop keeps its state, so it cannot tell who its neighbours are."""
+        carried = [c for c in loop.carried if c.inside.index in self._program.live]
+        if not carried:
+            return
+        active = f"active{loop.carried[0].inside.index}"
+        yield from (f"real {_term(c.after)} = {_term(c.initial)};" for c in carried)
+        yield f"auto {active} = {outer or '(real)(scalar)0 == (real)(scalar)0'};"
+        yield "do {"
+        yield from (f"const real {_term(c.inside)} = {_term(c.after)};" for c in carried)
+        yield from self._scope(loop.body, active)
+        for c in carried:
+            value = f"{active} ? {_term(c.next)} : {_term(c.inside)}" if self._masked else _term(c.next)
+            yield f"{_term(c.after)} = {value};"
+        yield f"{active} = {active} & {_term(loop.again) if isinstance(loop.again, Node) else int(loop.again)};"
+        yield f"}} while (ANY({active}));"
+
+
+def _term(value: Scalar) -> str:
+    if not isinstance(value, Node):
+        return f"((real)(scalar){float(value)!r})"
+    return f"M({value.arguments[0]})" if value.op == "load" else f"v{value.index}"
+
+
+def _expression(node: Node) -> str:
+    if node.op in ("recall", "noise"):
+        channel, argument = node.arguments
+        return f"{node.op}({channel}, {_term(argument)})"
+    return _EXPRESSIONS[node.op].format(*map(_term, node.arguments))

@@ -1,0 +1,167 @@
+"""An expression graph that simplifies as it is recorded: constants fold and equal terms are shared."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from pose_sim.compiler import elementary
+from pose_sim.dynamics.scalar import Scalar, Symbol, is_constant, is_zero
+
+CONDITIONS = frozenset({"<", "<=", "==", "!=", "and", "or", "not"})
+
+
+@dataclass(eq=False)
+class Scope:
+    """The step itself, or the body of a loop in it."""
+
+    depth: int = 0
+    items: list[Node | Loop] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Loop:
+    """do { body; carried = next } while (again), with each world leaving when its own `again` fails."""
+
+    body: Scope
+    carried: list[Carried] = field(default_factory=list)
+    again: Scalar = False
+
+
+@dataclass(eq=False)
+class Carried:
+    initial: Scalar
+    inside: Node
+    next: Scalar
+    after: Node
+
+
+class Node(Symbol):
+    """One operation. It lives in the innermost scope of its arguments, so loops hold nothing invariant."""
+
+    __slots__ = ("arguments", "graph", "index", "op", "scope")
+
+    def __init__(self, graph: Graph, op: str, arguments: tuple[Any, ...], scope: Scope) -> None:
+        self.graph, self.op, self.arguments, self.scope = graph, op, arguments, scope
+        self.index = graph.size
+        graph.size += 1
+
+    def __bool__(self) -> bool:
+        raise TypeError("A symbol has no truth value: choose with where().")
+
+    def apply(self, function: str, *arguments: Scalar) -> Scalar:
+        match function:
+            case "sin_cos":
+                return elementary.sin_cos(arguments[0], self.graph.epsilon)
+            case "atan2":
+                return elementary.atan2(arguments[0], arguments[1], self.graph.epsilon)
+            case "select" if _key(arguments[1]) == _key(arguments[2]):
+                return arguments[1]
+        return self.graph.node(function, *arguments)
+
+    def __neg__(self) -> Scalar:
+        return self.arguments[0] if self.op == "neg" else self.graph.node("neg", self)
+
+    def __abs__(self) -> Scalar:
+        return self.graph.node("abs", _unsigned(self)[1])
+
+    # Signs are moved outwards, so that a term and its negative are recognised as one.
+    def __add__(self, other: Scalar) -> Scalar:
+        if is_zero(other):
+            return self
+        (sign, a), (other_sign, b) = _unsigned(self), _unsigned(other)
+        if sign == other_sign:
+            return _signed(sign, self.graph.node("+", *_ordered(a, b)))
+        if a is b:
+            return 0.0
+        first, second = _ordered(a, b)
+        return _signed(sign if first is a else other_sign, self.graph.node("-", first, second))
+
+    def __mul__(self, other: Scalar) -> Scalar:
+        if is_zero(other):
+            return 0.0
+        (sign, a), (other_sign, b) = _unsigned(self), _unsigned(other)
+        return _signed(
+            sign * other_sign, a if is_constant(b) and b == 1 else self.graph.node("*", *_ordered(a, b))
+        )
+
+    def __sub__(self, other: Scalar) -> Scalar:
+        return 0.0 if other is self else self + -other
+
+    def __rsub__(self, other: Scalar) -> Scalar:
+        return -self + other
+
+    def __truediv__(self, other: Scalar) -> Scalar:
+        return self * (1 / other) if is_constant(other) else self.graph.node("/", self, other)
+
+    def __rtruediv__(self, other: Scalar) -> Scalar:
+        return 0.0 if is_zero(other) else self.graph.node("/", other, self)
+
+    def __lt__(self, other: Scalar) -> Scalar:
+        return self.graph.node("<", self, other)
+
+    def __le__(self, other: Scalar) -> Scalar:
+        return self.graph.node("<=", self, other)
+
+    def __gt__(self, other: Scalar) -> Scalar:
+        return self.graph.node("<", other, self)
+
+    def __ge__(self, other: Scalar) -> Scalar:
+        return self.graph.node("<=", other, self)
+
+    def __eq__(self, other: Scalar) -> Scalar:
+        return other is self or self.graph.node("==", self, other)
+
+    def __ne__(self, other: Scalar) -> Scalar:
+        return other is not self and self.graph.node("!=", self, other)
+
+    def __and__(self, other: Scalar) -> Scalar:
+        if isinstance(other, Node):
+            return self.graph.node("and", *_ordered(self, other))
+        return self if other else False
+
+    def __or__(self, other: Scalar) -> Scalar:
+        if isinstance(other, Node):
+            return self.graph.node("or", *_ordered(self, other))
+        return True if other else self
+
+    __radd__, __rmul__, __rand__, __ror__ = __add__, __mul__, __and__, __or__
+    __hash__ = None  # type: ignore[assignment]
+
+
+class Graph:
+    def __init__(self, epsilon: float) -> None:
+        self.epsilon = epsilon
+        self.root = Scope()
+        self.size = 0
+        self._known: dict[tuple[object, ...], Node] = {}
+
+    def node(self, op: str, *arguments: Scalar) -> Node:
+        key = (op, *map(_key, arguments))
+        node = self._known.get(key)
+        if node is None:
+            scope = self.root
+            for argument in arguments:
+                if type(argument) is Node and argument.scope.depth > scope.depth:
+                    scope = argument.scope
+            node = self._known[key] = Node(self, op, arguments, scope)
+            scope.items.append(node)
+        return node
+
+
+def _key(value: Scalar) -> object:
+    return (value.index,) if type(value) is Node else value
+
+
+def _unsigned(value: Scalar) -> tuple[int, Scalar]:
+    if type(value) is Node:
+        return (-1, value.arguments[0]) if value.op == "neg" else (1, value)
+    return (-1, -float(value)) if value < 0 else (1, float(value))
+
+
+def _signed(sign: int, value: Scalar) -> Scalar:
+    return value if sign > 0 else -value
+
+
+def _ordered(a: Node, b: Scalar) -> tuple[Scalar, Scalar]:
+    return (b, a) if type(b) is Node and b.index < a.index else (a, b)

@@ -1,0 +1,140 @@
+"""The solve for the next velocities v' of the variables:
+
+M (v' - v) = h (drives + link slices + friction + limits + loops - passive_damping v' - bias),
+with everything on the right but the bias evaluated at q' = q ⊕ h v'.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pose_sim.dynamics.drives import Drives
+from pose_sim.dynamics.joint_laws import Pieces, search
+from pose_sim.dynamics.kinematics import Kinematics, advance
+from pose_sim.dynamics.linear import Symmetric, System
+from pose_sim.dynamics.loops import Closures
+from pose_sim.dynamics.scalar import Scalar, Scalars, clamp, dot, largest, negate, where, where_each
+from pose_sim.dynamics.tracking import LinkSlices
+from pose_sim.dynamics.tree import Tree
+from pose_sim.dynamics.world import World
+
+MAX_PASSES = 60
+EXACT_LOOP_PASSES = 30
+"""A step too long for its loops to close settles for closing them to first order, which is stable."""
+TOLERANCE = 1e-8
+"""The iteration ends once it moves no position by more than this, in metres or radians."""
+CURVATURE_SHARE = 0.75
+"""Any share below 1 guarantees descent. An exact quadratic model uses 0.5."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    world: World
+    tree: Tree
+    velocities: Scalars
+    bias: Scalars
+    """As an impulse over the step."""
+    viscosity: Scalars
+    """h times the passive damping."""
+    drives: Drives
+    pieces: Sequence[Pieces]
+
+    def passive(self, velocities: Scalars) -> list[Scalar]:
+        return [-bias - d * v for bias, d, v in zip(self.bias, self.viscosity, velocities, strict=True)]
+
+
+class Outcome(NamedTuple):
+    velocities: Scalars
+    efforts: Scalars
+    """What the drives and the link slices gave each variable."""
+    pieces: Sequence[Pieces]
+    unconverged: Scalar
+
+
+def solve_linear(problem: Problem, inertia: System) -> Outcome:
+    laws = problem.drives.laws(problem.velocities)
+    forces = problem.passive(problem.velocities)
+    changes, pieces, unsettled = search(
+        problem.world, inertia, laws, problem.viscosity, forces, problem.pieces
+    )
+    velocities = _moved(problem.velocities, changes, 1.0)
+    return Outcome(velocities, problem.drives.efforts(laws, changes), pieces, unsettled)
+
+
+class Iterate(NamedTuple):
+    """The last velocities that were accepted, and the Newton step from them."""
+
+    velocities: Scalars
+    step: Scalars
+    efforts: Scalars
+    pieces: Sequence[Pieces]
+    fraction: Scalar = 1.0
+    """How much of the step to try next."""
+    energy: Scalar = 0.0
+    slope: Scalar = 0.0
+    curvature: Scalar = 0.0
+    converged: Scalar = 0.0
+    compromised: Scalar = 0.0
+
+
+def solve_nonlinear(problem: Problem, inertia: Symmetric, slices: LinkSlices, closures: Closures) -> Outcome:
+    """Gauss-Newton on the kinetic and link-slice energy, with the joint laws solved exactly in each pass.
+
+    The laws are convex and each step is optimal for them, so backtracking need only check that the
+    smooth energy curves no more than its model said: the usual test of proximal Newton methods.
+    """
+    world, tree = problem.world, problem.tree
+    (h,), (rate,), rows = world["time_step"], world["step_rate"], len(closures.laws)
+
+    def improve(last: Iterate, passes: Scalar) -> tuple[Iterate, Scalar]:
+        trial = _moved(last.velocities, last.step, last.fraction)
+        dof_velocities = tree.dof_velocities(trial)
+        end = Kinematics(tree, advance(tree, world["positions"], dof_velocities, h))
+        pull = slices.pull(end, dof_velocities)
+        change = _moved(trial, problem.velocities, -1.0)
+        momentum = inertia.apply(change)
+        energy, gradient = 0.5 * dot(change, momentum) + pull.energy, _moved(momentum, pull.impulses, -1.0)
+
+        laws, give_up = problem.drives.laws(trial), (passes >= EXACT_LOOP_PASSES) & (rows > 0)
+        found = search(
+            world,
+            closures.bordered(inertia + pull.matrix),
+            [*closures.laws, *laws],
+            [*closures.compliances, *problem.viscosity],
+            [*closures.corrections(end, trial, give_up), *_moved(problem.passive(trial), gradient, -1.0)],
+            [*[Pieces()] * rows, *last.pieces],
+        )
+        step = found.changes[rows:]
+        relief = pull.matrix.apply(step)
+        efforts = _moved(problem.drives.efforts(laws, step), _moved(pull.impulses, relief, -1.0), rate)
+        curvature = dot(step, _moved(inertia.apply(step), relief, 1.0))
+
+        excess = energy - last.energy - last.fraction * (last.slope + CURVATURE_SHARE * last.curvature)
+        rounding = 16 * world.epsilon * (energy + pull.magnitude)
+        accepted = (passes == 0) | (excess <= rounding) | (not slices)
+        converged = accepted & negate(h * largest(step) > max(TOLERANCE, 50 * world.epsilon))
+        following = Iterate(
+            where_each(accepted, trial, last.velocities),
+            where_each(accepted, step, last.step),
+            where_each(accepted, efforts, last.efforts),
+            found.pieces[rows:],
+            *where_each(
+                accepted,
+                (1.0, energy, dot(gradient, step), curvature),
+                (0.5 * last.fraction, last.energy, last.slope, last.curvature),
+            ),
+            converged=where(converged, 1.0, 0.0),
+            compromised=where(give_up, 1.0, found.unsettled),
+        )
+        return following, negate(converged) & (passes < MAX_PASSES)
+
+    allowed = zip(problem.velocities, problem.drives.speeds, strict=True)
+    start, zeros = [clamp(v, *speeds) if speeds else v for v, speeds in allowed], [0.0] * len(tree.variables)
+    last = world.repeat(improve, Iterate(start, zeros, zeros, problem.pieces))
+    # A step that was never checked is taken only if it is the last, small one.
+    velocities = _moved(last.velocities, last.step, last.converged)
+    return Outcome(velocities, last.efforts, last.pieces, where(last.converged > 0, last.compromised, 1.0))
+
+
+def _moved(start: Scalars, direction: Scalars, fraction: Scalar) -> list[Scalar]:
+    return [a + fraction * b for a, b in zip(start, direction, strict=True)]

@@ -1,0 +1,90 @@
+"""Between callers' arrays and the scalars of the physics."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pose_sim.dynamics.scalar import Scalar
+from pose_sim.errors import CommandError
+
+Array = NDArray[Any]
+
+
+def scalars(rows: Array) -> list[Scalar]:
+    """The columns of (N, length). With one row they are floats, which are ten times as quick."""
+    return list(rows[0].tolist() if len(rows) == 1 else np.ascontiguousarray(rows.T, float))
+
+
+def stacked(values: Iterable[Scalar], rows: int = 1) -> Array:
+    """Scalars as the columns of an array with at least that many rows."""
+    columns = list(values)
+    shape = np.broadcast_shapes(
+        (rows,), *{column.shape for column in columns if isinstance(column, np.ndarray)}
+    )
+    result = np.empty((*shape, len(columns)))
+    if shape == (1,) and not any(isinstance(column, np.ndarray) for column in columns):
+        result[0] = columns
+    else:
+        for index, column in enumerate(columns):
+            result[..., index] = column
+    return result
+
+
+def finite(value: ArrayLike, name: str) -> Array:
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError) as error:
+        raise CommandError(f"{name} must be an array of numbers: {error}") from None
+    if array.dtype.kind not in "fiu":
+        raise CommandError(
+            f"{name} must be an array of real numbers, and it holds {array.dtype.name} values."
+        )
+    array = np.require(array, np.float64, "A")
+    if not np.isfinite(array).all():
+        place = tuple(int(index) for index in np.argwhere(~np.isfinite(array))[0])
+        raise CommandError(f"{name}{list(place) or ''} is {array[place]}, and must be finite.")
+    return array
+
+
+def per_world(value: ArrayLike, name: str, worlds: int | None, length: int) -> Array:
+    """Checked, as (worlds or 1, length). With None for worlds, any number of rows will do."""
+    array = finite(value, name)
+    if array.ndim == 0:
+        return np.full((1, length), array)
+    if (
+        array.ndim > 2
+        or array.shape[-1] != length
+        or (array.ndim == 2 and worlds and len(array) not in (1, worlds))
+    ):
+        raise CommandError(
+            f"{name} has shape {array.shape}, and must have ({length},) or ({worlds or 'N'}, {length})."
+        )
+    return array if array.ndim == 2 else array[None]
+
+
+def per_step(value: ArrayLike, name: str, worlds: int, steps: int | None, length: int) -> Array:
+    """Checked, as (worlds or 1, steps, length). With None for steps, any number will do."""
+    given = finite(value, name)
+    array = given[None] if given.ndim == 2 else given
+    if (
+        array.ndim != 3
+        or len(array) not in (1, worlds)
+        or array.shape[2] != length
+        or steps not in (None, array.shape[1])
+    ):
+        rows = f"{'steps' if steps is None else steps}, {length}"
+        raise CommandError(f"{name} has shape {given.shape}, and must have ({rows}) or ({worlds}, {rows}).")
+    return array
+
+
+def normalised(poses: Array, name: str) -> Array:
+    """Poses with unit quaternions."""
+    size = np.abs(poses[..., 3:]).max(axis=-1, keepdims=True)
+    if (size < 1e-9).any():
+        raise CommandError(f"{name} has a zero quaternion. A pose is [x, y, z, qx, qy, qz, qw].")
+    rotations = poses[..., 3:] / size
+    return np.concatenate(
+        [poses[..., :3], rotations / np.linalg.norm(rotations, axis=-1, keepdims=True)], axis=-1
+    )

@@ -1,0 +1,139 @@
+"""What each joint has to carry, over a fixed sample of the robot's poses."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pose_sim.dynamics.kinematics import Kinematics
+from pose_sim.dynamics.rigid_body import composite_inertias, local_placements, rnea
+from pose_sim.dynamics.scalar import Scalar, Scalars
+from pose_sim.dynamics.spatial import MASSLESS, Inertia, point_mass
+from pose_sim.dynamics.tree import WORLD
+from pose_sim.model.settings import Number
+from pose_sim.simulation.arrays import Array, scalars, stacked
+from pose_sim.simulation.mechanism import Mechanism
+
+POSES = 128
+_BATCH = 16_384
+"""Poses times worlds in one evaluation, which bounds its memory."""
+
+NO_INERTIA = 1e-9
+"""In kg·m² or kg. The lightest real parts have a hundred times as much."""
+LEAST_ARMATURE = {"hinge": 1e-6, "ball": 1e-6, "slide": 1e-3}
+ROTOR_SHARE = 0.1
+
+
+class JointLoad(NamedTuple):
+    """The largest over the poses, and over the joint's DoFs."""
+
+    inertia: Number
+    gravity_effort: Number
+
+
+def joint_loads(mechanism: Mechanism) -> dict[str, JointLoad]:
+    """A mimic follower's load is counted on its leader."""
+    tree, inertias = mechanism.tree, _with_attachments(mechanism)
+    peaks = []
+    for positions in _poses(mechanism):
+        placements = local_placements(Kinematics(tree, positions))
+        felt = mechanism.per_dof("armature")
+        for index, composite in composite_inertias(tree, placements, inertias).items():
+            for dof, axis in zip(tree.bodies[index].dofs, placements[index].axes, strict=True):
+                felt[dof] = felt[dof] + axis.dot(composite.momentum(axis))
+        weights = rnea(tree, placements, inertias, mechanism.gravity)
+        # A follower's inertia counts with the square of its ratio: once here, and once as a force.
+        felt = [value * next(iter(row.values())) for value, row in zip(felt, tree.coupling, strict=True)]
+        values = (*tree.at_drives(tree.variable_forces(felt)), *tree.at_drives(tree.variable_forces(weights)))
+        peaks.append(np.abs(stacked([np.zeros((1, 1)), *values])[..., 1:]).max(axis=0))
+    inertia, gravity = np.split(functools.reduce(np.maximum, peaks), 2, axis=-1)
+    return {
+        name: JointLoad(_number(inertia[:, dofs].max(axis=1)), _number(gravity[:, dofs].max(axis=1)))
+        for name, dofs in mechanism.model.dofs.items()
+    }
+
+
+def least_inertias(mechanism: Mechanism, rotors: dict[int, float]) -> tuple[dict[str, Number], Number]:
+    """The least inertia that each drive feels while the others are free, and how far they reinforce each other.
+
+    With dampings equal to those inertias, the second figure is the quickest rate of decay.
+    """
+    tree, dofs = mechanism.tree, list(mechanism.tree.variable_of)
+    padding = np.diag([rotors.get(dof, 0.0) + NO_INERTIA for dof in dofs])
+    mobilities = [
+        np.linalg.inv(mechanism.drive_inertia(positions) + padding) for positions in _poses(mechanism)
+    ]
+    mobility = np.concatenate([batch.reshape(-1, *batch.shape[-3:]) for batch in mobilities])
+    least = 1 / np.diagonal(mobility, axis1=-2, axis2=-1).max(axis=0)
+    for dof in tree.play_of:  # Inside its play a motor moves only its rotor.
+        rotor = np.maximum(mechanism.per_dof("armature")[dof], rotors.get(dof, 0.0))
+        least = np.where(
+            np.arange(len(dofs)) == dofs.index(dof), np.minimum(least, np.reshape(rotor, (-1, 1))), least
+        )
+    root = np.sqrt(least)
+    crowding = np.linalg.eigvalsh(mobility * root[..., None] * root[..., None, :])[..., -1].max(axis=0)
+    by_joint = {
+        name: _number(least[:, [dofs.index(dof) for dof in range(span.start, span.stop)]].min(axis=1))
+        for name, span in mechanism.model.dofs.items()
+        if span.start in dofs
+    }
+    return by_joint, _number(np.maximum(crowding, 1.0))
+
+
+def assumed_rotors(mechanism: Mechanism) -> dict[int, float]:
+    """An armature for each DoF that would otherwise move nothing, and so have no defined motion."""
+    tree, dofs = mechanism.tree, list(mechanism.tree.variable_of)
+    matrix = mechanism.drive_inertia(scalars(mechanism.initial_positions()[:1]))[0]
+    locked, rotors = matrix.diagonal().copy(), {}
+    for index, dof in reversed(list(enumerate(dofs))):
+        variable = tree.variables[tree.variable_of[dof]]
+        own = mechanism.model.settings.joints[variable.joint.name]
+        least = LEAST_ARMATURE[variable.kind]
+        loose = matrix[index, index] < NO_INERTIA * max(1.0, locked[index])
+        if dof in tree.play_of or (loose and own.encoder.output_joint):
+            rotors[dof] = max(least, ROTOR_SHARE * float(locked[index]))
+        elif loose:
+            rotors[dof] = least
+        matrix -= np.outer(matrix[index], matrix[index]) / (matrix[index, index] + loose * least)
+    return rotors
+
+
+def _poses(mechanism: Mechanism) -> Iterator[Scalars]:
+    """Batches of DoF positions, each (poses, worlds or 1). The first pose is the initial one."""
+    tree, initial = mechanism.tree, scalars(mechanism.initial_positions())
+    lower, upper = mechanism.per_dof("lower_limit"), mechanism.per_dof("upper_limit")
+    worlds = len(
+        stacked([*initial, *lower, *upper, *(v for i in mechanism.inertias.values() for v in i.pack())])
+    )
+    turning = {dof for body in tree.bodies if body.kind != "slide" for dof in body.dofs}
+    shares = np.random.default_rng(0).random((POSES, tree.num_dofs, 1))
+    for batch in np.array_split(np.arange(POSES), min(POSES, -(-POSES * worlds // _BATCH))):
+        positions = []
+        for dof, start in enumerate(initial):
+            reach = 0.0 if tree.joints[dof].type == "floating" else np.pi if dof in turning else 1.0
+            low = np.where(np.isfinite(lower[dof]), np.maximum(lower[dof], start - 10), start - reach)
+            high = np.where(np.isfinite(upper[dof]), np.minimum(upper[dof], start + 10), start + reach)
+            positions.append(np.where(batch[:, None] == 0, start, low + (high - low) * shares[batch, dof]))
+        yield tree.coupled(positions)
+
+
+def _with_attachments(mechanism: Mechanism) -> dict[int, Inertia]:
+    """The bodies' inertias, as if each end of an extra joint carried all of the branch at its other end."""
+    tree, own = mechanism.tree, mechanism.inertias
+    inertias = dict(own)
+    for loop in tree.loops:
+        for near, far in ((loop.first, loop.second), (loop.second, loop.first)):
+            branch = set(tree.path(far.body)) - set(tree.path(near.body))
+            if near.body != WORLD and branch:
+                held = own.get(far.body, MASSLESS).moved(far.body_from_frame.inverse())
+                others = [body for body in own if body != far.body and min(branch) in tree.path(body)]
+                held += point_mass(sum(own[body].mass for body in others))
+                inertias[near.body] = inertias[near.body] + held.moved(near.body_from_frame)
+    return inertias
+
+
+def _number(per_world: Array) -> Scalar:
+    return float(per_world[0]) if len(per_world) == 1 else per_world

@@ -1,0 +1,46 @@
+"""The Simulator's choice of worlds, device, precision and threads."""
+
+import operator
+import os
+from typing import Any, cast, get_args
+
+from pose_sim.compiler.kernels import cuda_available
+from pose_sim.compiler.target import Precision, Target
+from pose_sim.errors import ConfigError, DeviceError, PoseSimError, suggestion
+
+CUDA_FROM_WORLDS = 2048
+"""With device "auto". Fewer threads than this leave most of a GPU idle."""
+
+
+def whole_number(value: Any, name: str, least: int, error: type[PoseSimError] = ConfigError) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        number = least - 1
+    if not least <= number < 1 << 62 or value is True:
+        raise error(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return number
+
+
+def choose_threads(threads: int | None) -> int:
+    if threads is not None:
+        return whole_number(threads, "threads", 1)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def choose_target(device: str, precision: str, worlds: int) -> Target:
+    for name, value, valid in (
+        ("device", device, ("auto", "cpu", "cuda")),
+        ("precision", precision, get_args(Precision)),
+    ):
+        if not isinstance(value, str) or value not in valid:
+            raise ConfigError(
+                f"{name} is {value!r}, and can be {' or '.join(valid)}. {suggestion(value, valid)}"
+            )
+    if device == "auto":
+        device = "cuda" if worlds >= CUDA_FROM_WORLDS and cuda_available() else "cpu"
+    if device == "cuda" and not cuda_available():
+        raise DeviceError(
+            "device is 'cuda', but no CUDA GPU with a working driver was found. Use 'cpu' or 'auto'."
+        )
+    return Target.choose(device, cast(Precision, precision), worlds)
