@@ -47,7 +47,7 @@ class Recorder:
 def time_to_first_state(cache):
     with Graph() as graph:
         recorder, start = Recorder(graph, 1000), time.time()
-        graph.start_sim(PANDA, env={"XDG_CACHE_HOME": cache})
+        graph.start_sim(PANDA, env={"POSE_SIM_CACHE": cache})
         return graph.wait(recorder.take)[0][0] - start
 
 

@@ -215,8 +215,7 @@ class Commander:
         self._table_start, self._table_end = self.steps, max(self._step_of(due), self.steps + 1)
 
         times = np.arange(self._table_start, self._table_end + 1) * self._time_step
-        self._targets, self._velocities = self._drives.rows(times[1:])
-        self._link_targets, self._link_velocities = self._links.rows(times)
+        self._targets, self._velocities, self._link_targets, self._link_velocities = self._links.rows(times)
         self.sim.set_feedforward(self._drives.direct.efforts)
 
 

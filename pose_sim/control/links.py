@@ -1,8 +1,9 @@
 """The link targets that are in force, and the joints that they have taken over."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,10 +15,20 @@ from pose_sim.control.takeover import TakeOver
 from pose_sim.control.track import Hold, Samples, Track
 from pose_sim.errors import CommandError
 from pose_sim.rotations import Array
+from pose_sim.simulation.link_targets import joint_targets_from_links
 from pose_sim.simulator import Simulator
 
 WhenCompiled = Callable[[Config, Callable[[], None]], object]
 """Calls its second argument once the first can be applied with no wait for the compiler."""
+
+
+class Rows(NamedTuple):
+    """Tables with a row for each step."""
+
+    joint_targets: Array
+    joint_velocities: Array
+    poses: dict[str, Array]
+    velocities: dict[str, Array]
 
 
 @dataclass
@@ -48,17 +59,18 @@ class LinkTargets:
     def poses(self) -> dict[str, Array]:
         return {link: target.track.spline.at(self._now()).position for link, target in self._targets.items()}
 
-    def rows(self, times: Array) -> tuple[dict[str, Array], dict[str, Array]]:
-        """Poses and velocities for all the times but the first, which is the present."""
-        poses, velocities = {}, {}
+    def rows(self, times: Array) -> Rows:
+        """Of joints and links, for all the times but the first, which is the present."""
+        rows = Rows(*self._drives.rows(times[1:]), {}, {})
         for link, target in self._targets.items():
             if target.engaged:
-                rows = target.track.spline.evaluate(times)
-                poses[link] = rows.position[1:]
-                velocities[link] = (
-                    target.takeover.velocities(rows, times[0]) if target.takeover else rows.velocity[1:]
+                motion = target.track.spline.evaluate(times)
+                rows.poses[link] = motion.position[1:]
+                rows.velocities[link] = (
+                    target.takeover.velocities(motion, times[0]) if target.takeover else motion.velocity[1:]
                 )
-        return poses, velocities
+        given = {link: poses for link, poses in rows.poses.items() if not self._targets[link].takeover}
+        return self._with_implied_joints(rows, given) if any(map(self._adjoins_joint, given)) else rows
 
     def sample(
         self,
@@ -68,18 +80,16 @@ class LinkTargets:
         when_compiled: WhenCompiled,
     ) -> None:
         """Once every link has been found sound, calls `claim` with each one's chain."""
-        new = {link: self._resting(link) for link in samples if link not in self._targets}
+        new = self._admit(samples)
         self._targets.update(new)
-        for link, rows in samples.items():
+        for link in samples.keys() & self._targets.keys():
             target = self._targets[link]
-            target.track = target.track.sampled(rows, self._now(), hold)
+            target.track = target.track.sampled(samples[link], self._now(), hold)
             claim(target.chain)
         for link, target in new.items():
             if target.takeover:
-                settings = self._drives.parts(
-                    {dof: target.takeover.joint_settings(dof) for dof in target.chain.tolist()}
-                )
-                settings["links", link] = target.takeover.link_settings
+                joints = {dof: target.takeover.joint_settings(dof) for dof in target.chain.tolist()}
+                settings = {**self._drives.parts(joints), ("links", link): target.takeover.link_settings}
                 when_compiled(as_config(settings), partial(self._engage, link, target, settings))
 
     def yield_joints(self, dofs: Indices, beside: Hold | None) -> None:
@@ -95,7 +105,7 @@ class LinkTargets:
         self._end(link for link, target in self._targets.items() if yields(target))
 
     def configure(self, config: Config) -> None:
-        """Changes settings. Take-overs end if the user sets link gains, and all targets with a change of mode."""
+        """Changes settings. Setting link gains ends take-overs, and setting the mode ends all targets."""
         if "mode" in config.get("controller", {}):
             self._end(self._targets)
         if any({"position", "rotation"} & keys.keys() for keys in config.get("links", {}).values()):
@@ -106,17 +116,59 @@ class LinkTargets:
         self._overrides.configure(config)
         self._end(link for link in had_gains if not has_gains(self._sim.model, link))
 
-    def _resting(self, link: str) -> _Target:
-        """A target where the link is, or with configured gains, where the joint targets have put its own."""
-        sim, chain = self._sim, chain_of(self._sim.model, link)
-        if not len(chain):
-            raise CommandError(f"No joint moves link {link!r}.")
-        if sim.model.settings.controller.mode != "implicit":
+    def _admit(self, links: Collection[str]) -> dict[str, _Target]:
+        """Resting targets for those links that have none yet. Links that nothing moves are passed over."""
+        model = self._sim.model
+        chains = {link: chain_of(model, link) for link in links if link not in self._targets}
+        if not chains:
+            return {}
+        if model.settings.controller.mode != "implicit":
             raise CommandError("Link targets need controller.mode: implicit.")
-        automatic = not has_gains(sim.model, link)
-        pose = sim.link_poses([link], None if automatic else sim.joint_targets[0])[0, 0]
+        movable = {link: chain for link, chain in chains.items() if len(chain)}
+        if not movable and len(chains) == len(links):
+            raise CommandError(f"No joint moves link {next(iter(chains))!r}.")
+
+        taken = {link: target.chain for link, target in self._targets.items() if target.takeover}
+        tuned = [link for link in model.settings.links if link not in taken and has_gains(model, link)]
+        tuned_dofs = {dof for link in tuned for dof in chain_of(model, link).tolist()}
+        automatic = {link: chain for link, chain in movable.items() if tuned_dofs.isdisjoint(chain.tolist())}
+        if not any(link in (*automatic, *taken, *tuned) or self._adjoins_joint(link) for link in links):
+            raise CommandError(f"Link {next(iter(movable))!r} has no gains, and its joints serve {tuned}.")
+        rivals = [*taken.values(), *automatic.values()]
+        return {
+            link: self._resting(link, chain, rivals if link in automatic else ())
+            for link, chain in movable.items()
+        }
+
+    def _resting(self, link: str, chain: Indices, takeovers: Sequence[Indices]) -> _Target:
+        """A take-over starts where the link is. Any other starts where the joint targets have put its own."""
+        sim, sharing = self._sim, sum(np.isin(chain, other).any() for other in takeovers)
+        pose = sim.link_poses([link], None if sharing else self._drives.setpoint().position)[0, 0]
         track = Track.along(Spline.constant(self._now(), pose, POSES))
-        return _Target(chain, track, TakeOver(sim, link, chain) if automatic else None, engaged=not automatic)
+        takeover = TakeOver(sim, link, chain, 1 / float(sharing)) if sharing else None
+        return _Target(chain, track, takeover, engaged=takeover is None)
+
+    def _adjoins_joint(self, link: str) -> bool:
+        return any(link in (joint.parent, joint.child) for joint in self._sim.model.movable_joints)
+
+    def _with_implied_joints(self, rows: Rows, given: Mapping[str, Array]) -> Rows:
+        """As in `Simulator.set_link_targets`: other links keep their targets, and the joints follow."""
+        model, poses = self._sim.model, self._sim.link_poses(None, rows.joint_targets)
+        kept = {}
+        for index, link in enumerate(model.links):
+            if link.name in given:
+                poses[:, index] = given[link.name]
+            elif has_gains(model, link.name):
+                kept[link.name] = poses[:, index]
+        targets = joint_targets_from_links(model, poses, self._sim.joint_targets)
+        velocities = rows.joint_velocities
+        if (
+            len(targets) > 1
+            and model.settings.controller.infers_velocity
+            and model.settings.hold != "zero_order"
+        ):
+            velocities = velocities + np.gradient(targets - rows.joint_targets, self._sim.time_step, axis=0)
+        return Rows(targets, velocities, kept | rows.poses, rows.velocities)
 
     def _engage(self, link: str, target: _Target, settings: Mapping[Part, Config]) -> None:
         if (

@@ -50,10 +50,8 @@ class Overrides:
 
     def _present(self, part: Part, keys: Config) -> Config:
         section, name = part
-        settings = getattr(self._sim.model.settings, section)[name]
+        settings = getattr(self._sim._batch.declared.settings, section)[name]
         values = {key: getattr(settings, key) for key in keys}
-        if section == "joints" and "stiffness" in keys and name in self._sim.automatic_joints:
-            values.update(stiffness=None, damping=None)
         return {
             key: asdict(value) if is_dataclass(value) and not isinstance(value, type) else value
             for key, value in values.items()

@@ -28,7 +28,8 @@ _POSES = 64
 class TakeOver:
     """Pairs of numbers here are for the link's position and for its rotation."""
 
-    def __init__(self, sim: Simulator, link: str, chain: Indices) -> None:
+    def __init__(self, sim: Simulator, link: str, chain: Indices, share: float) -> None:
+        """`share` is this link's part of the spare efforts, where several links pull on the same joints."""
         self._sim, self._link = sim, link
         poses = _sample_poses(sim, chain)
         jacobians = sim.link_jacobian(link, poses)[:, :, chain].reshape(_POSES, 2, 3, -1)
@@ -37,7 +38,7 @@ class TakeOver:
 
         levers = np.maximum(np.linalg.norm(jacobians, axis=2).max(axis=0), 1e-9)
         wrench = np.minimum(
-            (0.45 * spare_efforts(sim)[chain] / levers).min(axis=1), inertia * _TOP_ACCELERATION
+            (0.45 * share * spare_efforts(sim)[chain] / levers).min(axis=1), inertia * _TOP_ACCELERATION
         )
         self._stiffness = _STIFFNESS * inertia
         self._saturation = _SPRING_SHARE * wrench / self._stiffness

@@ -154,10 +154,12 @@ def test_braking_from_speed_stays_within_the_effort_limit_and_does_not_turn_back
     commander.advance(1000)
     commander.brake(PAN)
 
+    furthest = 0
     for _ in range(600):
         commander.advance(1)
         assert abs(commander.sim.efforts[0, 0]) < 149
-        assert commander.sim.velocities[0, 0] > -0.01
+        furthest = max(furthest, commander.sim.positions[0, 0])
+    assert furthest - commander.sim.positions[0, 0] < 2e-3  # The spring's stretch under the braking effort.
     assert abs(commander.sim.velocities[0, 0]) < 1e-3
 
 

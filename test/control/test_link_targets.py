@@ -150,13 +150,21 @@ def test_with_configured_gains_a_live_link_target_stands_beside_joint_targets(ur
     assert not commander.link_targets()
 
 
-@pytest.mark.parametrize(("link", "cause"), [("tool", "tool0"), ("base_link", "No joint moves")])
-def test_a_link_that_cannot_be_moved_is_refused_with_the_rest_of_its_message(ur5, link, cause):
-    commander = ready(ur5)
+@pytest.mark.parametrize(
+    ("config", "links", "cause"),
+    [
+        (None, ["ee_link", "tool"], "Did you mean 'tool0'"),
+        (None, ["base_link"], "No joint moves"),
+        ({"links": {"tool0": GAINS}}, ["ee_link"], "has no gains"),
+        ({"controller": {"mode": "explicit"}}, ["tool0"], "implicit"),
+    ],
+)
+def test_targets_that_cannot_act_are_refused_whole(ur5, config, links, cause):
+    commander = Commander(Simulator(ur5, config))
     samples = Samples(np.zeros(1), np.array([[0.3, 0, 0.5, 0, 0, 0, 1]]))
 
     with pytest.raises(PoseSimError, match=cause):
-        commander.track({"ee_link": samples, link: samples})
+        commander.track(dict.fromkeys(links, samples))
     assert not commander.link_targets()
 
 

@@ -123,7 +123,7 @@ def test_it_goes_on_through_a_flood_a_stalled_subscriber_a_dying_publisher_and_a
 
 
 def test_it_goes_on_stepping_while_a_take_over_compiles(graph, tmp_path):
-    graph.start_sim(PENDULUM, publish_clock=True, env={"XDG_CACHE_HOME": str(tmp_path)})
+    graph.start_sim(PENDULUM, publish_clock=True, env={"POSE_SIM_CACHE": str(tmp_path)})
     states = graph.listen(JointState, "joint_states")
     sent = seconds(states.latest.header.stamp)
     tilt = 0.3
