@@ -34,7 +34,7 @@ class Recorder:
 
     def __init__(self, graph, depth):
         self._node = rclpy.create_node("recorder", context=graph.context)
-        self._subscription = self._node.create_subscription(JointState, "joint_states", print, depth)
+        self._subscription = self._node.create_subscription(JointState, "joint_states", lambda _: None, depth)
 
     def take(self):
         """Each state that has come, with the wall time of its arrival."""

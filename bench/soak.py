@@ -38,7 +38,7 @@ import rclpy, time
 from sensor_msgs.msg import JointState
 rclpy.init()
 node = rclpy.create_node("bystander")
-node.create_subscription(JointState, "joint_states", print, 10)
+node.create_subscription(JointState, "joint_states", lambda _: None, 10)
 commands = node.create_publisher(JointState, "pose_sim/joint_commands", 10)
 for _ in range(3000):
     commands.publish(JointState(name=["joint7"], velocity=[0.2]))

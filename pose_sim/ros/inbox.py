@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import partial, wraps
 from typing import Any
 
 from rclpy.clock import Clock, ClockType
@@ -43,7 +43,7 @@ class Inbox:
     def subscribe(self, message_type: type, topic: str, read: Reader, qos: QoSProfile = COMMAND_QOS) -> Any:
         """`read` checks a message in the executor, and returns the job that applies it."""
         gate = _Gate(self, self._node, self._loop, partial(self._read, message_type, topic, read))
-        return self._node.create_subscription(message_type, topic, gate.receive, qos, raw=True)
+        return self._node.create_subscription(message_type, topic, _unpacking(gate.receive), qos, raw=True)
 
     def refuse(self, source: str, error: object) -> None:
         """Counts a refused command, and logs it unless that would repeat or swamp the log."""
@@ -112,6 +112,16 @@ class _Gate:
         self._read(*newest)
         self._credit -= time.thread_time() - started
         return True
+
+
+def _unpacking(callback: Callable[[Any, Any], None]) -> Callable[..., None]:
+    """The events executor of Jazzy and Kilted passes a message and its info as one tuple."""
+
+    @wraps(callback)  # rclpy reads from the signature that the info is wanted.
+    def call(*arguments: Any) -> None:
+        callback(*(arguments[0] if len(arguments) == 1 else arguments))
+
+    return call
 
 
 def _deserialized(data: bytes, message_type: type) -> Any:

@@ -25,7 +25,7 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from sensor_msgs.msg import JointState
 rclpy.init()
 node = rclpy.create_node("streamer")
-node.create_subscription(JointState, "joint_states", print, 10)
+node.create_subscription(JointState, "joint_states", lambda _: None, 10)
 commands = node.create_publisher(JointState, "pose_sim/joint_commands", 10)
 for _ in range(10_000):
     commands.publish(JointState(name=["wheel"], velocity=[1.0]))
@@ -75,6 +75,16 @@ def test_with_no_robot_it_waits_for_the_description(graph):
     assert graph.listen(JointState, "joint_states").latest.name == ["hinge", "wheel"]
     assert graph.call(Trigger, "pose_sim/pause").success
     assert "without publish_clock" in process.output
+
+
+def test_a_bad_description_on_the_topic_ends_it_with_the_cause(graph):
+    process = graph.start_sim()
+    broken = String(data=PENDULUM.replace('<parent link="rod"/>', '<parent link="rot"/>'))
+    graph.node.create_publisher(String, "robot_description", LATCHED).publish(broken)
+
+    assert process.wait() == 2
+    assert "'rot'" in process.output
+    assert "Traceback" not in process.output
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,10 @@ class Listener:
     def __init__(self, graph, message_type, topic, qos):
         self._graph, self._topic = graph, topic
         self._messages = collections.deque(maxlen=100_000)
-        self.subscription = graph.node.create_subscription(message_type, topic, self._messages.append, qos)
+        self.subscription = graph.node.create_subscription(message_type, topic, self._keep, qos)
+
+    def _keep(self, message):
+        self._messages.append(message)
 
     @property
     def messages(self):
