@@ -47,7 +47,7 @@ def record(path: Path, seconds: float) -> None:
 
 def measure(title: str, words: list[object], cache: Path) -> None:
     started = time.perf_counter()
-    environment = {**os.environ, "WARP_CACHE_PATH": str(cache), "XDG_CACHE_HOME": str(cache)}
+    environment = {**os.environ, "POSE_SIM_CACHE": str(cache)}
     argv = [sys.executable, "-m", "pose_sim", *map(str, words)]
     process = subprocess.Popen(argv, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)

@@ -1,8 +1,9 @@
-"""By how much one set of signals trails another."""
+"""Putting signals on one clock: by how much some trail others, and the jitter of their stamps."""
 
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.ndimage import median_filter, uniform_filter1d
 from scipy.optimize import minimize_scalar
 from scipy.signal import correlate
 
@@ -48,6 +49,30 @@ def refine_lag(pairs: Pairs, around: float = 0.0, within: float = 0.25) -> float
     best = minimize_scalar(error, bounds=(around - within, around + within), options={"xatol": 1e-7})
     motion = sum(float(part.values.var()) * len(part.values) for _, part in overlaps)
     return float(best.x) if best.fun < motion / 2 else 0.0
+
+
+def without_jitter(signal: Signal) -> Signal:
+    """The samples at even times, if they are far smoother that way.
+
+    A loop at a fixed rate computes its commands for even times, and a recorder stamps them a little late.
+    A stiff drive would turn that into efforts that the robot never applied.
+    """
+    if len(signal.times) < 100:
+        return signal
+    interval = signal.interval
+    drift = signal.times - interval * np.arange(len(signal.times))
+    # A late stamp is a spike in the drift, and a lost sample is a step, which a median leaves as it is.
+    level = median_filter(drift, 9, mode="mirror")
+    lost = interval * np.round(np.diff(level, prepend=level[0]) / interval).cumsum()
+    padded = np.pad(level - lost, 100, mode="reflect", reflect_type="odd")
+    even = Signal(signal.times - drift + lost + uniform_filter1d(padded, 201)[100:-100], signal.values)
+    is_better = (np.diff(even.times) > 0).all() and _roughness(even) < _roughness(signal) / 2
+    return even if is_better else signal
+
+
+def _roughness(signal: Signal) -> float:
+    slopes = np.diff(signal.values) / np.diff(signal.times)
+    return float(np.abs(np.diff(slopes, 3)).mean())
 
 
 def _thinned(signal: Signal) -> Signal:

@@ -162,7 +162,7 @@ class _Topic:
         stamps, origin = np.array(self._stamps), clock._arrivals[0]
         skew, own_skew = clock._skew(), self._skew()
         stamped = (stamps - origin) / 1e9 - (own_skew if abs(own_skew - skew) > _OTHER_CLOCK else skew)
-        # Unstamped commands acted on arrival, which is on the stamps' own scale unless that has another epoch.
+        # Unstamped commands acted on arrival, which is on the stamps' scale unless they have another epoch.
         arrived = (np.array(self._arrivals) - origin) / 1e9 - (skew if abs(skew) < _OTHER_CLOCK else 0.0)
         times = np.where(stamps != 0, stamped, arrived)
         if np.ptp(times) > LONGEST:

@@ -15,7 +15,7 @@ from pose_sim.calibration.efforts import friction_efforts, require_tree, rigid_e
 from pose_sim.calibration.log import Log, Signal
 from pose_sim.calibration.motion import Motion
 from pose_sim.calibration.replay import Replay, as_recorded, led_joints, simulator_for, without_noise
-from pose_sim.calibration.simulate import report_trouble
+from pose_sim.calibration.simulate import require_finite
 from pose_sim.calibration.stretches import Stretch, sample_times
 from pose_sim.model import Model
 from pose_sim.rotations import Array
@@ -114,7 +114,7 @@ def compare(model: Model, log: Log, time_offset: float | None = None) -> Compari
         if abs(change) < _SETTLED:
             break
         comparison = _replayed(sim, model, log, comparison.time_offset + change)
-    report_trouble(sim, log)
+    require_finite(sim, log)
     return comparison
 
 

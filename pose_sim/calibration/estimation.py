@@ -11,6 +11,7 @@ import contextlib
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -31,6 +32,21 @@ _BLOWN_UP = 1e6
 _PATIENCE = 3  # Evaluations with no gain, after which a search ends.
 
 
+class Burden(NamedTuple):
+    """What a departure from the prior must achieve to be believed. Both are needed."""
+
+    deviations: float
+    """The root of its chi-square."""
+    share: float = 0.0
+    """By which it shrinks the residuals. With enough data, the least flaw of a model is significant."""
+
+    def is_met(self, chi_square: float, samples: float) -> bool:
+        return chi_square > max(self.deviations**2, -2 * math.log(1 - self.share) * samples)
+
+
+NO_BURDEN = Burden(0.0)
+
+
 @dataclass(frozen=True)
 class Parameter:
     name: str
@@ -42,7 +58,8 @@ class Parameter:
     upper: float = math.inf
     logarithmic: bool = False
     group: str | None = None
-    """Parameters of a group return to their centres together, where the data does not need them."""
+    """Parameters of a group return to their centres together, unless the data bears the burden of proof."""
+    burden: Burden = NO_BURDEN
 
     def value(self, score: Array | float) -> Array:
         """At that many spreads from the centre."""
@@ -100,7 +117,7 @@ class Estimate:
     def beats(self, other: Estimate, share: float) -> bool:
         """Whether the residuals are smaller by more than chance, and by at least that share of their size."""
         weights = (self.independent + other.independent) / 2
-        return other.cost(weights) - self.cost(weights) > max(3.0, -math.log(1 - share) * weights.sum())
+        return Burden(2.5, share).is_met(2 * (other.cost(weights) - self.cost(weights)), weights.sum())
 
 
 def estimate(residuals: Residuals, parameters: Sequence[Parameter], start: Mapping[str, float]) -> Estimate:
@@ -116,19 +133,19 @@ def estimate(residuals: Residuals, parameters: Sequence[Parameter], start: Mappi
     return best
 
 
-def needed(estimate: Estimate, groups: Iterable[str]) -> Estimate:
-    """The estimate with each group dropped in turn, unless the data is the more probable with it.
+def needed(estimate: Estimate) -> Estimate:
+    """The estimate without the groups that the data does not call for, and the rest moved to make up for it.
 
-    A group must gain more than it costs to have been left free, which is the more the wider its prior.
-    The others' scores are moved to make up for it, to first order.
+    The least likely are tried first, so that they cannot stand in for likelier ones.
     """
     scores, covariance = estimate.scores.copy(), estimate.covariance()
     kept = np.ones(len(scores), bool)
-    for group in groups:
+    burdens = {p.group: p.burden for p in estimate.parameters if p.group}
+    for group in sorted(burdens, key=burdens.__getitem__, reverse=True):
         own = np.flatnonzero([p.group == group for p in estimate.parameters])
         block = covariance[np.ix_(own, own)]
-        gain = scores[own] @ np.linalg.solve(block, scores[own]) + np.linalg.slogdet(block)[1]
-        if gain < 2.0:
+        chi_square = scores[own] @ np.linalg.solve(block, scores[own])
+        if not burdens[group].is_met(chi_square, estimate.independent.sum()):
             pull = np.linalg.solve(block, covariance[own]).T
             scores -= pull @ scores[own]
             covariance = covariance - pull @ covariance[own]
@@ -197,6 +214,6 @@ def _linearised(residuals: Residuals, parameters: Sequence[Parameter], scores: A
 
 
 def _block_squares(times: Array, residuals: Array, seconds: float) -> Array:
-    """Per channel, the squares of the sums over blocks of time. For white noise, that is its sum of squares."""
+    """Per channel, the squares of the sums over blocks of time. For white noise, its sum of squares."""
     starts = np.flatnonzero(np.diff((times - times[0]) // seconds, prepend=-1))
     return np.asarray((np.add.reduceat(residuals, starts, axis=1) ** 2).sum(axis=1))

@@ -28,7 +28,7 @@ _LEAST_SIZE = 0.01
 def excitation(model: Model, duration: float, rate: float, share: float, seed: int) -> Log:
     """Position commands that start and end at rest in the initial pose.
 
-    They use at most `share` of each driven joint's range, of its speed, and of the effort that gravity leaves it.
+    They use at most `share` of each driven joint's range, its speed, and the effort that gravity leaves it.
     """
     sim, random = Simulator(model, device="cpu"), np.random.default_rng(seed)
     joints = driven_joints(sim.model)

@@ -11,6 +11,7 @@ from pose_sim.calibration.compare import LONGEST_DELAY
 from pose_sim.calibration.efforts import require_tree
 from pose_sim.calibration.log import Log
 from pose_sim.calibration.pieces import lag_name
+from pose_sim.calibration.quiet import quiet_simulators
 from pose_sim.calibration.search import Search
 from pose_sim.calibration.unknowns import as_settings
 from pose_sim.model import Model, flatten, merge_config, unflatten
@@ -48,7 +49,8 @@ def fit(
         if not log.has_commands:
             require_tree(model, log.source)
     search = Search(model, logs, _given(model, config), on_batch)
-    best, free = search.run()
+    with quiet_simulators():
+        best, free = search.run()
     found, deviations = best.estimate.values, free.deviations() | best.estimate.deviations()
     values = []
     for parameter in free.parameters:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -39,7 +40,7 @@ class Signal:
         last = np.append(np.diff(times) > 0, True)
         return Signal(times[last], values[last])
 
-    @property
+    @cached_property
     def interval(self) -> float:
         """The usual time between samples; 0 for a lone one."""
         return float(np.median(np.diff(self.times))) if len(self.times) > 1 else 0.0

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pose_sim.calibration.alignment import without_jitter
 from pose_sim.calibration.log import COMMANDS, Log, Signal
 from pose_sim.calibration.motion import Motion
 from pose_sim.calibration.stretches import is_dropout
@@ -182,11 +183,12 @@ class Replay:
         ends = np.array([self._start - _LOOK_AROUND, self._times[-1] + _LOOK_AROUND]) - self._lag
         first, last = whole.times.searchsorted(ends)
         rows = slice(max(first - 1, 0), last + 1)
-        times, values = whole.times[rows], whole.values[rows]
+        part = without_jitter(Signal(whole.times[rows], whole.values[rows]))
+        times, values = part.times, part.values
         # Hardware falls silent while its command stands.
         stood = [
             end - whole.interval
-            for start, end in Signal(times, values).gaps()
+            for start, end in part.gaps()
             if (joint, "position") in self._log.signals
             and not is_dropout(self._log, joint, (start, end), self._lag)
         ]

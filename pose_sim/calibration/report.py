@@ -51,7 +51,7 @@ def remark(comparison: Comparison) -> str:
     if not comparison.log.has_commands:
         return "The log has no commands, so efforts are compared along the measured motion."
     return (
-        f"Time offset: {comparison.time_offset:z.4f} s. The measurements trail the commands by that much more "
+        f"Time offset: {comparison.time_offset:z.4f} s. Measurements trail commands by that much more "
         "than the model explains, and it has been taken out."
     )
 

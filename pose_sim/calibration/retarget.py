@@ -65,7 +65,7 @@ def retarget(model: Model, rate: float, delay: float) -> Retargeted:
     implicit = Simulator(update_model(model, unflatten(off)), device="cpu")
     if sliced and not any(joint.stiffness for joint in implicit.model.settings.joints.values()):
         raise ConfigError(
-            f"Only link slices ({', '.join(sliced)}) drive this robot, and they have no mapping to joint gains."
+            f"Only link slices ({', '.join(sliced)}) drive this robot: they have no mapping to joint gains."
         )
     joints = driven_joints(implicit.model)
     loop = {

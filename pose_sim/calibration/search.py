@@ -16,8 +16,8 @@ from pose_sim.calibration.prediction import Prediction
 from pose_sim.calibration.replay import commanded_joints, slackened
 from pose_sim.calibration.servo import ServoRegression
 from pose_sim.calibration.stability import gain_margin
-from pose_sim.calibration.unknowns import ENCODER_DELAY, Unknowns, as_settings
-from pose_sim.model import Model, flatten, unflatten, update_model
+from pose_sim.calibration.unknowns import Unknowns, as_settings
+from pose_sim.model import Model, unflatten, update_model
 from pose_sim.simulator import Simulator
 
 logger = logging.getLogger(__name__)
@@ -67,15 +67,13 @@ class Search:
             best = self._with_backlash(self._controller(choices, parameters, values))
             choices, parameters, values = best.choices, list(best.estimate.parameters), best.estimate.values
         free = self._solve("all values", choices, parameters + unknowns.links(), values, self._all).estimate
-        # What a robot is least likely to have goes first, so that it cannot stand in for the rest.
-        groups = dict.fromkeys(p.group for p in reversed(free.parameters) if p.group)
-        kept = needed(free, sorted(groups, key=lambda group: group.rpartition(".")[2] in _MECHANICS))
+        kept = needed(free)
         if not kept.parameters:
             return Candidate(choices, kept), free
         return self._solve("the values that matter", choices, kept.parameters, kept.values, self._all), free
 
     def _sensors_and_mechanics(self) -> tuple[dict[str, Any], Values]:
-        """From the efforts along the measured motion: scales, if they are in other units, and first values."""
+        """From efforts along the measured motion: scales, if they are in other units, and first values."""
         unknowns = self._unknowns
         if not unknowns.sensed or self._model.extra_joints:
             return {}, {}
@@ -89,9 +87,7 @@ class Search:
         found = {scale.name: scaled.values[scale.name] for scale in scales}
         far = [abs(scale.score(found[scale.name])) * scale.spread > 0.4 for scale in scales]
         if scaled.beats(plain, 0.3) and 2 * sum(far) > len(far):
-            logger.warning(
-                "The efforts are not in N·m or N, but look like motor current: fitting a scale for each joint."
-            )
+            logger.warning("The efforts look like motor current, not N·m: fitting a scale for each joint.")
             return found, scaled.values
         return {}, plain.values
 
@@ -125,17 +121,10 @@ class Search:
         return self._with_steps(self._sampled(best))
 
     def _gains(self, start: Values) -> list[Parameter]:
-        own = flatten(self._sim.model)
         names = [f"joints.{joint}.{key}" for joint in self._driven for key in ("stiffness", "damping")]
-        used = [
-            name
-            for name in names
-            if any(name not in slackened(log) for log in self._logs if log.has_commands)
-        ]
-        centres = {
-            name: (name in self._given and own[name]) or start.get(name) or own[name] or 1.0 for name in used
-        }
-        return [Parameter(name, float(centre), 2.0, logarithmic=True) for name, centre in centres.items()]
+        logs = [log for log in self._logs if log.has_commands]
+        used = {name for name in names for log in logs if name not in slackened(log)}
+        return [gain for gain in self._unknowns.gains(self._driven, start, self._given) if gain.name in used]
 
     def _sampled(self, best: Candidate) -> Candidate:
         """Tries explicit mode, which must be stable in every pose and not only in those of the logs."""
@@ -170,7 +159,7 @@ class Search:
         return trial if trial.estimate.beats(best.estimate, 0.01) else best
 
     def _with_backlash(self, best: Candidate) -> Candidate:
-        """Fits the play of joints that have one. If none has, and more than noise is left, tries it on all."""
+        """Fits the play of joints that have one. If none has, and more than noise is left, tries all."""
         joints, found = self._model.settings.joints, best.estimate
         if known := [joint for joint in self._driven if joints[joint].backlash is not None]:
             return self._solve(
@@ -200,7 +189,7 @@ class Search:
         )
 
     def _configured(self, settings: Mapping[str, Any]) -> Model:
-        return update_model(replace(self._model, notes=()), unflatten(settings))
+        return update_model(self._model, unflatten(settings))
 
     def _solve(
         self,
@@ -223,8 +212,5 @@ class Search:
         model = replace(model, settings=replace(model.settings, joints=joints))
         prediction = Prediction(model, self.joints, names, pieces, lambda: self._on_batch(title))
         found = estimate(prediction, parameters, start)
-        logger.debug("%s %s: %s", title, choices, found.mean_squares**0.5)
+        logger.debug("%s %s: RMS %s of %s", title, choices, found.mean_squares**0.5, found.independent)
         return Candidate(choices, found)
-
-
-_MECHANICS = ("armature", "passive_damping", "friction", ENCODER_DELAY.rpartition(".")[2])

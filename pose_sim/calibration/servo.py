@@ -1,8 +1,10 @@
 """A first guess at the gains and the lag, by linear regression on the control law.
 
-With e the command less the position, the law  effort = ke e + kd (v* - v)  reads  e = effort / ke + T (v - v*),
-where T = kd / ke. It is solved for e because a stiff robot's e is mostly noise, which in a regressor would
-bias the gains.
+With e the command less the position, and T = kd / ke, the law effort = ke e + kd (v* - v) reads
+
+    e = effort / ke + T (v - v*)
+
+It is solved for e because a stiff robot's e is mostly noise, which in a regressor would bias the gains.
 """
 
 from __future__ import annotations

@@ -1,15 +1,11 @@
 """A log's commands, played into the simulator, as a new log."""
 
-import logging
-
 import numpy as np
 
 from pose_sim.calibration.log import COMMANDS, MEASUREMENTS, Log, LogError, Signal
 from pose_sim.calibration.replay import Replay, simulator_for
 from pose_sim.model import Model
 from pose_sim.simulator import Simulator
-
-logger = logging.getLogger(__name__)
 
 
 def simulate(model: Model, log: Log, rate: float | None = None) -> Log:
@@ -24,7 +20,7 @@ def simulate(model: Model, log: Log, rate: float | None = None) -> Log:
     tables = Replay(log, sim.model, times, delay).play(
         sim, delay, ("encoder_positions", "encoder_velocities", "efforts")
     )
-    report_trouble(sim, log)
+    require_finite(sim, log)
     signals = {key: signal for key, signal in log.signals.items() if key[1] in COMMANDS}
     for quantity, table in zip(MEASUREMENTS, tables, strict=True):
         for joint, dofs in model.dofs.items():
@@ -33,10 +29,7 @@ def simulate(model: Model, log: Log, rate: float | None = None) -> Log:
     return Log(log.source, signals, log.origin)
 
 
-def report_trouble(sim: Simulator, log: Log) -> None:
-    """Passes on the simulator's warnings. A run that blew up has no result."""
+def require_finite(sim: Simulator, log: Log) -> None:
     diagnostics = sim.diagnostics()
     if diagnostics.halted_worlds:
         raise LogError(f"{log.source}: the simulation did not stay finite. {' '.join(diagnostics.warnings)}")
-    for warning in diagnostics.warnings:
-        logger.warning("%s", warning)

@@ -17,7 +17,7 @@ _LONGEST_QUEUE = 12  # Samples of delay. Beyond that the loop is modelled at a l
 
 
 def mobilities(sim: Simulator, joints: list[str]) -> Array:
-    """The joints' accelerations per unit of their efforts, (poses, joints, joints), over the robot's range."""
+    """The joints' accelerations per unit of effort, (poses, joints, joints), over the robot's range."""
     model, start = sim.model, initial_positions(sim.model)
     lower, upper = (
         np.clip(per_dof(model, f"{end}_limit")[0, 0], start - math.pi, start + math.pi)
@@ -62,7 +62,7 @@ def gain_margin(sim: Simulator, joints: list[str]) -> float:
 
 
 def _sampled_plant(mobility: Array, viscous: Array, period: float, delay: float) -> tuple[Array, list[Array]]:
-    """x' = A x + the sum of B[k] u[k], where x is position and velocity, and u[k] was computed k samples ago."""
+    """x' = A x + the sum of B[k] u[k], for position and velocity x, and the effort u[k] of k samples ago."""
     size = len(mobility)
     flow = np.zeros((3 * size, 3 * size))
     flow[:size, size : 2 * size] = np.eye(size)

@@ -6,13 +6,13 @@ A parameter's name is its dotted configuration key, with [i] for a vector's entr
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from pose_sim.calibration.efforts import rigid_efforts
-from pose_sim.calibration.estimation import Parameter
+from pose_sim.calibration.estimation import Burden, Parameter
 from pose_sim.calibration.pieces import Piece
 from pose_sim.simulator import Simulator
 
@@ -21,19 +21,26 @@ EFFORT_LEAD = "lead of the recorded efforts"
 """Recorders differ in whether a sample holds the effort that led to its state, or the one that follows."""
 
 _ENTRY = re.compile(r"(.*)\[\d\]")
+_STIFF = 60.0  # rad/s.
+
+# Every joint has friction, but most models have about the right masses, and most arms carry nothing.
+_LIKELY, _PLAUSIBLE = Burden(1.0), Burden(3.0)
+_OFFSET, _BACKLASH = Burden(2.0, 0.001), Burden(3.0, 0.005)
+_PAYLOAD, _LINKS = Burden(3.5, 0.01), Burden(5.0, 0.02)
 
 
 def as_settings(values: Mapping[str, Any], joints: Iterable[str]) -> dict[str, Any]:
     """The dotted settings that some parameters' values stand for, on a robot with those fitted joints."""
     settings: dict[str, Any] = {}
+    vectors: dict[str, list[Any]] = {}
     for name, value in values.items():
         if name == ENCODER_DELAY:
             settings |= {f"joints.{joint}.encoder.delay": value for joint in joints}
         elif entry := _ENTRY.fullmatch(name):
-            settings.setdefault(entry[1], []).append(value)
+            vectors.setdefault(entry[1], []).append(value)
         elif name.startswith(("joints.", "links.")):
             settings[name] = value
-    return settings
+    return settings | {name: np.stack(entries, axis=-1) for name, entries in vectors.items()}
 
 
 class Unknowns:
@@ -60,21 +67,38 @@ class Unknowns:
             share_of_limit = 0.03 * min(float(np.nan_to_num(own.effort_limit, posinf=10.0)), 300.0)
             self._efforts[joint] = max(read, _rms(rigid[:, dofs[joint]]), share_of_limit)
 
+    def gains(
+        self, joints: Iterable[str], guess: Mapping[str, float], given: Collection[str]
+    ) -> list[Parameter]:
+        """Near those given, or else near the guess, but no stiffer than a stiff servo.
+
+        A robot that tracks well fits any high gains, and the highest would turn the least roughness in
+        another log's commands into efforts.
+        """
+        parameters = []
+        for joint in joints:
+            own, prefix = self._model.settings.joints[joint], f"joints.{joint}."
+            inertia = self._inertia(joint) + guess.get(prefix + "armature", 0.0)
+            stiffness, damping = (
+                guess.get(prefix + key, getattr(own, key)) for key in ("stiffness", "damping")
+            )
+            shrink = min(1.0, inertia * _STIFF**2 / max(stiffness, 1e-9))
+            for key, centre in (("stiffness", stiffness * shrink), ("damping", damping * shrink**0.5)):
+                centre = (prefix + key in given and getattr(own, key)) or centre or 1.0
+                parameters.append(Parameter(prefix + key, float(centre), 0.7, logarithmic=True))
+        return parameters
+
     def mechanics(self) -> list[Parameter]:
         """Armature, and viscous and Coulomb friction."""
         parameters = []
         for joint in self.joints:
             own, effort = self._model.settings.joints[joint], self._efforts[joint]
-            inertia = float(np.max(self._sim.joint_loads[joint].inertia))
-            spreads = {
-                "armature": max(inertia / 2, effort / 10),
-                "passive_damping": effort / self._speeds[joint],
-                "friction": effort,
-            }
-            parameters += [
-                _optional(f"joints.{joint}.{key}", getattr(own, key), spread, 0.0)
-                for key, spread in spreads.items()
-            ]
+            for key, spread, burden in (
+                ("armature", max(self._inertia(joint) / 2, effort / 10), _PLAUSIBLE),
+                ("passive_damping", effort / self._speeds[joint], _LIKELY),
+                ("friction", effort, _LIKELY),
+            ):
+                parameters.append(_optional(f"joints.{joint}.{key}", getattr(own, key), spread, burden, 0.0))
         return parameters
 
     def offsets(self) -> list[Parameter]:
@@ -84,6 +108,7 @@ class Unknowns:
                 f"joints.{joint}.effort_sensor.offset",
                 joints[joint].effort_sensor.offset,
                 self._efforts[joint] / 2,
+                _OFFSET,
             )
             for joint in self.sensed
         ]
@@ -116,10 +141,11 @@ class Unknowns:
                     0.2 * moving_mass + 1e-3,
                     0.0,
                     group=group,
+                    burden=_PAYLOAD,
                 )
             )
             center = payload.center if payload.mass else links[name].center
-            parameters += _vector(f"links.{name}.payload.center", center, 0.15, group)
+            parameters += _vector(f"links.{name}.payload.center", center, 0.15, group, _PAYLOAD)
         return parameters
 
     def links(self) -> list[Parameter]:
@@ -129,24 +155,34 @@ class Unknowns:
             link = self._model.settings.links[name]
             if link.mass > 0:
                 parameters.append(
-                    Parameter(f"links.{name}.mass", float(link.mass), 0.1, logarithmic=True, group=group)
+                    Parameter(
+                        f"links.{name}.mass",
+                        float(link.mass),
+                        0.1,
+                        logarithmic=True,
+                        group=group,
+                        burden=_LINKS,
+                    )
                 )
-                parameters += _vector(f"links.{name}.center", link.center, 0.01, group)
+                parameters += _vector(f"links.{name}.center", link.center, 0.01, group, _LINKS)
         return parameters
 
     def backlash(self, joints: Iterable[str]) -> list[Parameter]:
         settings = self._model.settings.joints
         return [
-            _optional(f"joints.{joint}.backlash", settings[joint].backlash or 0.0, 0.01, 0.0)
+            _optional(f"joints.{joint}.backlash", settings[joint].backlash or 0.0, 0.01, _BACKLASH, 0.0)
             for joint in joints
         ]
 
     def encoder_delay(self) -> Parameter:
         delay = max(float(self._model.settings.joints[joint].encoder.delay) for joint in self.joints)
-        return _optional(ENCODER_DELAY, delay, 0.01, 0.0)
+        return _optional(ENCODER_DELAY, delay, 0.01, _PLAUSIBLE, 0.0)
 
     def effort_lead(self) -> list[Parameter]:
-        return [_optional(EFFORT_LEAD, 0.0, 0.003)] if self.sensed else []
+        return [_optional(EFFORT_LEAD, 0.0, 0.003, _PLAUSIBLE)] if self.sensed else []
+
+    def _inertia(self, joint: str) -> float:
+        return float(np.max(self._sim.joint_loads[joint].inertia))
 
     def _tips(self) -> list[str]:
         model = self._model
@@ -160,13 +196,14 @@ class Unknowns:
         return tips
 
 
-def _optional(name: str, centre: Any, spread: float, lower: float = -np.inf) -> Parameter:
-    return Parameter(name, float(centre), spread, lower, group=name)
+def _optional(name: str, centre: Any, spread: float, burden: Burden, lower: float = -np.inf) -> Parameter:
+    return Parameter(name, float(centre), spread, lower, group=name, burden=burden)
 
 
-def _vector(name: str, centre: Sequence[Any], spread: float, group: str) -> list[Parameter]:
+def _vector(name: str, centre: Sequence[Any], spread: float, group: str, burden: Burden) -> list[Parameter]:
     return [
-        Parameter(f"{name}[{axis}]", float(value), spread, group=group) for axis, value in enumerate(centre)
+        Parameter(f"{name}[{axis}]", float(value), spread, group=group, burden=burden)
+        for axis, value in enumerate(centre)
     ]
 
 

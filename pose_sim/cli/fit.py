@@ -87,10 +87,12 @@ def _print_values(result: Fit) -> None:
 
 def _print_errors(before: Model, after: Model, logs: list[Log], fitted_count: int) -> None:
     from pose_sim.calibration.compare import compare
+    from pose_sim.calibration.quiet import quiet_simulators
 
     rows = [("RMS error", "position before, mrad", "after", "effort before, N·m", "after")]
     for index, log in enumerate(logs):
-        old, new = compare(before, log), compare(after, log)
+        with quiet_simulators():
+            old, new = compare(before, log), compare(after, log)
         figures = ((old.position_rms, 1e3), (new.position_rms, 1e3), (old.effort_rms, 1), (new.effort_rms, 1))
         position_before, position, effort_before, effort = (
             "-" if rms is None else f"{rms * scale:.3f}" for rms, scale in figures

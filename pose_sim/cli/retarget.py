@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
         rows.append([joint, *gains, f"{100 * error:.1f}"])
     print_table(rows)
     print(
-        f"Stability margin: all gains could rise by a factor of {result.margin:.2f} before the loop is unstable."
+        f"Stability margin: the loop stays stable with all gains raised by a factor of {result.margin:.2f}."
     )
     if result.link_slices:
         print(
@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
         )
         raise ConfigError(
             f"No stable gains {loop} follow the implicit response within {arguments.tolerance:.0%} of a step: "
-            f"{cause}, and {worst} is off by {result.errors[worst]:.1%}. Soften the implicit gains, give the "
+            f"{cause}, and {worst} is off by {result.errors[worst]:.1%}. Soften the gains, give "
             "joints their armature, raise the rate, or accept that with --tolerance."
         )
     config = merge_config(robot_config(arguments), unflatten(result.settings))
