@@ -58,7 +58,7 @@ def _summary(model: Model) -> str:
 
 
 def _joint_table(sim: Simulator) -> Iterator[str]:
-    rows = [(*_COLUMNS, "drive")]
+    rows: list[tuple[str, ...]] = [(*_COLUMNS, "drive")]
     for joint in sim.model.movable_joints:
         own = sim.model.settings.joints[joint.name]
         start = own.initial_position[0] if joint.dof_count == 1 else math.inf
@@ -88,7 +88,7 @@ def _other_settings(model: Model) -> Iterator[str]:
     for name, own in model.settings.joints.items():
         changed = {key: read(own) for key, read in readers.items() if read(own) != read(JointSettings())}
         if changed:
-            yield f"{name}: {', '.join(f'{key} {value}' for key, value in changed.items())}"
+            yield f"{name}: {', '.join(f'{key}={value}' for key, value in changed.items())}"
 
 
 def _links(model: Model) -> Iterator[str]:
@@ -131,7 +131,7 @@ def _load(sim: Simulator, joint: Joint) -> float:
 def _show(value: Number) -> str:
     if not math.isfinite(value):
         return "-"
-    return f"{value:.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:z.4g}"
+    return f"{value:.0f}" if 1e3 <= math.fabs(value) < 1e9 else f"{value:z.4g}"
 
 
 def _wrap(line: str) -> str:

@@ -29,7 +29,7 @@ def test_each_joint_has_its_limits_gains_and_drive(check):
     assert (row(report, "shoulder")[-1], row(report, "wrist")[-1]) == ("automatic", "passive")
     assert float(row(report, "shoulder")[-3]) > 0
     assert "mimics -1 * finger" in report
-    assert "elbow: passive_damping 0.2, friction 0.1" in report
+    assert "elbow: passive_damping=0.2, friction=0.1" in report
 
 
 def test_a_repair_is_named_once(check, caplog):
