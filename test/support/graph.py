@@ -97,7 +97,7 @@ class Graph:
         os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
         self._folder = tempfile.TemporaryDirectory(prefix="pose_sim-")
         self.env = {**os.environ, "ROS_DOMAIN_ID": str(self.domain), "ROS_LOG_DIR": self._folder.name}
-        self.processes, self._publishers, self._clients = [], {}, {}
+        self.processes, self._publishers, self._clients, self._connected = [], {}, {}, set()
         self.context = rclpy.Context()
         rclpy.init(
             args=[],
@@ -185,12 +185,17 @@ class Graph:
         return self._publishers[topic]
 
     def publish(self, topic, message):
-        """Returns once the message has arrived, so that a service called next comes after it."""
+        """A service that is called next comes after the message.
+
+        Only the first message can be overtaken, if the subscriber has yet to discover the publisher. Later
+        ones are not waited for, since acknowledgements come seconds apart.
+        """
         publisher = self.publisher(type(message), topic)
         publisher.publish(message)
-        self.wait(
-            lambda: publisher.wait_for_all_acked(rclpy.duration.Duration(seconds=0.1)), f"{topic} to arrive"
-        )
+        if topic not in self._connected:
+            patience = rclpy.duration.Duration(seconds=0.1)
+            self.wait(lambda: publisher.wait_for_all_acked(patience), f"{topic} to arrive")
+            self._connected.add(topic)
 
     def call(self, service_type, name, request=None):
         if name not in self._clients:
