@@ -41,6 +41,6 @@ setup(
     install_requires=["numpy>=1.26", "PyYAML>=6", "warp-lang>=1.20,<2", "xacro>=2"],
     extras_require={
         "calibration": ["matplotlib>=3.6", "rosbags>=0.10", "scipy>=1.11", "tqdm>=4.66"],
-        "view": ["viser>=1.1,<2", "trimesh>=4", "pycollada>=0.8"],
+        "view": ["pycollada>=0.8", "scipy>=1.11", "trimesh>=4.6", "viser>=1.1,<2"],
     },
 )
