@@ -67,6 +67,11 @@ class Simulator:
         return self._batch.mechanism.model
 
     @property
+    def declared_model(self) -> Model:
+        """The same with automatic gains left as None."""
+        return self._batch.declared
+
+    @property
     def worlds(self) -> int:
         return self._worlds
 

@@ -1,27 +1,11 @@
-"""Writes a traced step as the C++ body of a Warp kernel. Nothing else handles source text."""
+"""The Warp kernel around a step: its memory, its tables and its loop over steps."""
 
-from collections.abc import Iterator
 from string import Template
 
-from pose_sim.compiler.graph import CONDITIONS, Loop, Node, Scope
 from pose_sim.compiler.job import Job, Table
+from pose_sim.compiler.statements import statements
 from pose_sim.compiler.target import Target
 from pose_sim.compiler.trace import Program
-from pose_sim.dynamics.scalar import Scalar
-
-_EXPRESSIONS = {
-    **{op: f"{{0}} {op} {{1}}" for op in ("+", "-", "*", "/", "<", "<=", "==", "!=")},
-    "neg": "-{0}",
-    "and": "{0} & {1}",
-    "or": "{0} | {1}",
-    "not": "!{0}",
-    "select": "{0} ? {1} : {2}",
-    "min": "{0} < {1} ? {0} : {1}",
-    "max": "{0} > {1} ? {0} : {1}",
-    "abs": "ABS({0})",
-    "sqrt": "SQRT({0})",
-    "round": "ROUND({0})",
-}
 
 _LANES = """
 typedef scalar real __attribute__((ext_vector_type(LANES)));
@@ -66,6 +50,9 @@ real* const memory = (real*)job[MEMORY] + block * $block_slots;
 real* const history = (real*)job[HISTORY] + block * $block_history;
 
 auto take_step = [=](real* __restrict__ memory, real* __restrict__ history, whole tick) APART {
+#ifndef __CUDACC__
+#pragma clang fp contract(on)
+#endif
     auto recall = [=](int channel, const real& steps_ago) {
         real value;
         for (int lane = 0; lane < LANES; ++lane)
@@ -119,9 +106,16 @@ __builtin_ia32_ldmxcsr(modes);
 #endif
 """)
 
+_CUDA_OPTIONS = {"enable_backward": False}
+_OPTIONS = _CUDA_OPTIONS | {
+    # The graph is simplified already. Higher levels take twice as long, and their vectorisers only add shuffles.
+    "optimization_level": 1,
+    "cpu_compiler_flags": "-march=native",
+}
+
 _MODULE = Template('''import warp as wp
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options($options)
 
 
 @wp.func_native(r"""$snippet""")
@@ -147,57 +141,6 @@ def module_source(program: Program, slots: int, target: Target) -> str:
         stride="const whole stride = worlds;" if target.coalesced else "constexpr whole stride = 1;",
         block_slots=1 if target.coalesced else "SLOTS",
         block_history=1 if target.coalesced else "depth * CHANNELS",
-        body="\n".join(_Writer(program, target).step()),
+        body="\n".join(statements(program, masked=target.lanes > 1)),
     )
-    return _MODULE.substitute(snippet=snippet)
-
-
-class _Writer:
-    def __init__(self, program: Program, target: Target) -> None:
-        self._program, self._masked = program, target.lanes > 1
-
-    def step(self) -> Iterator[str]:
-        program = self._program
-        yield from self._scope(program.body, active=None)
-        # Everything is read before anything is written.
-        writes = [(f"M({slot})", value) for slot, value in program.stores.items()]
-        writes += [(f"H(tick, {channel})", value) for channel, value in enumerate(program.remembered)]
-        yield from (f"const real w{i} = {_term(value)};" for i, (_, value) in enumerate(writes))
-        yield from (f"{place} = w{i};" for i, (place, _) in enumerate(writes))
-
-    def _scope(self, scope: Scope, active: str | None) -> Iterator[str]:
-        for item in scope.items:
-            if isinstance(item, Loop):
-                yield from self._loop(item, active)
-            elif item.index in self._program.live and item.op != "load":
-                yield f"const {'auto' if item.op in CONDITIONS else 'real'} {_term(item)} = {_expression(item)};"
-
-    def _loop(self, loop: Loop, outer: str | None) -> Iterator[str]:
-        """In lanes, a world that has left the loop keeps its state, so it cannot tell who its neighbours are."""
-        carried = [c for c in loop.carried if c.inside.index in self._program.live]
-        if not carried:
-            return
-        active = f"active{loop.carried[0].inside.index}"
-        yield from (f"real {_term(c.after)} = {_term(c.initial)};" for c in carried)
-        yield f"auto {active} = {outer or '(real)(scalar)0 == (real)(scalar)0'};"
-        yield "do {"
-        yield from (f"const real {_term(c.inside)} = {_term(c.after)};" for c in carried)
-        yield from self._scope(loop.body, active)
-        for c in carried:
-            value = f"{active} ? {_term(c.next)} : {_term(c.inside)}" if self._masked else _term(c.next)
-            yield f"{_term(c.after)} = {value};"
-        yield f"{active} = {active} & {_term(loop.again) if isinstance(loop.again, Node) else int(loop.again)};"
-        yield f"}} while (ANY({active}));"
-
-
-def _term(value: Scalar) -> str:
-    if not isinstance(value, Node):
-        return f"((real)(scalar){float(value)!r})"
-    return f"M({value.arguments[0]})" if value.op == "load" else f"v{value.index}"
-
-
-def _expression(node: Node) -> str:
-    if node.op in ("recall", "noise"):
-        channel, argument = node.arguments
-        return f"{node.op}({channel}, {_term(argument)})"
-    return _EXPRESSIONS[node.op].format(*map(_term, node.arguments))
+    return _MODULE.substitute(snippet=snippet, options=_OPTIONS if target.device == "cpu" else _CUDA_OPTIONS)

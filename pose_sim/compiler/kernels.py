@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import hashlib
+import os
 import sys
 import tempfile
 import threading
 import types
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -41,12 +43,26 @@ def warp() -> Any:
     import warp as wp
 
     wp.config.log_level = wp.LOG_ERROR
-    try:
-        wp.init()
-    except OSError:  # It cannot create its own cache, which our kernels do not use.
-        wp.config.kernel_cache_dir = tempfile.mkdtemp(prefix="warp-")
-        wp.init()
+    with _dropping_from_stderr(b"Could not find or load the NVIDIA CUDA driver"):
+        try:
+            wp.init()
+        except OSError:  # It cannot create its own cache, which our kernels do not use.
+            wp.config.kernel_cache_dir = tempfile.gettempdir()
+            wp.init()
     return wp
+
+
+@contextlib.contextmanager
+def _dropping_from_stderr(phrase: bytes) -> Iterator[None]:
+    """Warp's native code prints that there is no GPU, which is no news to someone who uses the CPU."""
+    with tempfile.TemporaryFile() as captured, open(os.dup(2), "wb") as real:
+        os.dup2(captured.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(real.fileno(), 2)
+            captured.seek(0)
+            real.writelines(line for line in captured if phrase not in line)
 
 
 def cuda_available() -> bool:

@@ -15,9 +15,9 @@ from pose_sim.dynamics.linear import Row, System
 from pose_sim.dynamics.scalar import Scalar, Scalars, clamp, negate, where
 from pose_sim.dynamics.world import World
 
-SIMULTANEOUS_PASSES = 6
+SIMULTANEOUS_PASSES = 24
 """After this many solves only one law moves at a time, which cannot cycle (Murty's rule)."""
-PASSES_PER_LAW = 50
+PASSES_PER_LAW = 200
 
 
 class Line(NamedTuple):

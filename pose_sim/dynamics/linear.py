@@ -27,23 +27,27 @@ class Solution(NamedTuple):
 
 
 class System(Protocol):
+    """A symmetric matrix, however it is kept."""
+
+    def apply(self, vector: Scalars) -> list[Scalar]: ...
+
     def solve(self, rows: Sequence[Row]) -> Solution: ...
 
 
 class Pivot(NamedTuple):
     """An eliminated unknown, ready to be found from those that were eliminated after it."""
 
+    unknown: int
     row: Row
     couplings: Mapping[int, Scalar]
     inverse: Scalar
     alone: Scalar
     """Its value if all those others were zero."""
 
-    def substitute(self, values: Mapping[int, Scalar] | Scalars) -> tuple[Scalar, Scalar]:
-        """Its value, and the force left over on it."""
-        coupled = dot(self.couplings.values(), (values[index] for index in self.couplings))
-        value = self.alone - self.inverse * coupled
-        return value, self.row.force - coupled - self.row.diagonal * value
+    def substitute(self, solution: Solution) -> None:
+        coupled = dot(self.couplings.values(), (solution.values[index] for index in self.couplings))
+        solution.values[self.unknown] = value = self.alone - self.inverse * coupled
+        solution.pushes[self.unknown] = self.row.force - coupled - self.row.diagonal * value
 
 
 class Symmetric:
@@ -86,32 +90,26 @@ class Symmetric:
                         result.add(a, b, value * (a_ratio * b_ratio * (2.0 if i != j and a == b else 1.0)))
         return result
 
+    def eliminate(self, index: int, row: Row, forces: list[Scalar]) -> Pivot:
+        """Take one unknown out of this matrix and out of its right-hand side."""
+        couplings, self.rows[index] = self.rows[index], {}
+        couplings |= {i: later.pop(index) for i, later in enumerate(self.rows) if index in later}
+        row = row._replace(diagonal=couplings.pop(index, 0.0) + row.diagonal, force=forces[index] + row.force)
+        inverse = where(row.pinned, 0.0, 1 / row.diagonal)
+        alone = where(row.pinned, row.value, row.force * inverse)
+        forces[index] = 0.0
+        for i, coupling in couplings.items():
+            forces[i] = forces[i] - coupling * alone
+            for j, other in couplings.items():
+                if j <= i:
+                    self.add(i, j, -(coupling * inverse * other))
+        return Pivot(index, row, couplings, inverse, alone)
+
     def solve(self, rows: Sequence[Row]) -> Solution:
         """Eliminate from the last unknown to the first, which for a tree creates no new entries."""
-        reduced = self + Symmetric(len(rows))
-        forces = [row.force for row in rows]
-        pivots = []
-        for index in reversed(range(len(rows))):
-            couplings = reduced.rows[index]
-            row = rows[index]._replace(
-                diagonal=couplings.pop(index, 0.0) + rows[index].diagonal, force=forces[index]
-            )
-            pivot = eliminate(row, couplings)
-            for i, coupling in couplings.items():
-                forces[i] = forces[i] - coupling * pivot.alone
-                for j, other in couplings.items():
-                    if j <= i:
-                        reduced.add(i, j, -(coupling * pivot.inverse * other))
-            pivots.append(pivot)
-
-        solution = Solution([], [])
+        reduced, forces = self + Symmetric(len(rows)), [0.0] * len(rows)
+        pivots = [reduced.eliminate(index, rows[index], forces) for index in reversed(range(len(rows)))]
+        solution = Solution([0.0] * len(rows), [0.0] * len(rows))
         for pivot in reversed(pivots):
-            value, push = pivot.substitute(solution.values)
-            solution.values.append(value)
-            solution.pushes.append(push)
+            pivot.substitute(solution)
         return solution
-
-
-def eliminate(row: Row, couplings: Mapping[int, Scalar]) -> Pivot:
-    inverse = where(row.pinned, 0.0, 1 / row.diagonal)
-    return Pivot(row, couplings, inverse, where(row.pinned, row.value, row.force * inverse))

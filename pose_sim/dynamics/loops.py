@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from pose_sim.dynamics import rotation
-from pose_sim.dynamics.joint_laws import JointLaw, Line
 from pose_sim.dynamics.kinematics import Kinematics
 from pose_sim.dynamics.linear import Symmetric
 from pose_sim.dynamics.scalar import TINY, Scalar, Scalars, dot, is_zero, minimum, sqrt, where
@@ -116,7 +115,6 @@ class Closures:
                 for row, part in zip(rows, excess, strict=True):
                     self._rows.append((gap, row, gap.value[row] - share * part))
                     self.compliances.append(-where(attached > 0, softness * mobility, UNLIMITED * UNLIMITED))
-        self.laws = [JointLaw(Line(0.0))] * len(self._rows)
 
     def bordered(self, matrix: Symmetric) -> Symmetric:
         """The matrix with the impulses as its first unknowns, which are eliminated last."""

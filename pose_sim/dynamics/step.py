@@ -2,17 +2,17 @@
 
 from pose_sim.dynamics import encoders
 from pose_sim.dynamics.drives import Drives
+from pose_sim.dynamics.inertia import Articulated, is_deep, mass_matrix
 from pose_sim.dynamics.joint_laws import Pieces
 from pose_sim.dynamics.kinematics import Kinematics, advance
-from pose_sim.dynamics.linear import Symmetric
 from pose_sim.dynamics.loops import Closures
-from pose_sim.dynamics.rigid_body import crba, local_placements, rnea
-from pose_sim.dynamics.scalar import TINY, Scalar, Scalars, clamp, dot, maximum, minimum, where, where_each
+from pose_sim.dynamics.rigid_body import local_placements, rnea
+from pose_sim.dynamics.scalar import Scalar, Scalars, clamp, dot, maximum, minimum, where, where_each
 from pose_sim.dynamics.setpoints import take_setpoints
 from pose_sim.dynamics.spatial import Inertia, Vec3
 from pose_sim.dynamics.tracking import LinkSlices
 from pose_sim.dynamics.tree import Tree
-from pose_sim.dynamics.velocity import Outcome, Problem, solve_linear, solve_nonlinear
+from pose_sim.dynamics.velocity import Couplings, Outcome, Problem, solve_linear, solve_nonlinear
 from pose_sim.dynamics.world import UNLIMITED, Features, World, bodies_with_links
 
 
@@ -39,13 +39,18 @@ def step(world: World, tree: Tree, features: Features) -> None:
         drives=drives,
         pieces=_previous_pieces(world, features),
     )
-    inertia = crba(tree, placements, inertias).substituted(tree.coupling, len(tree.variables))
-    _add_armature(inertia, _of_motors(tree, world["armature"]), world.epsilon)
-    if drives.linear and not setpoints.links and not tree.loops:
-        outcome = solve_linear(problem, inertia)
+    armatures = _of_motors(tree, world["armature"])
+    if setpoints.links or tree.loops:
+        matrix = mass_matrix(tree, placements, inertias, armatures, world.epsilon)
+        couplings = Couplings(
+            matrix, LinkSlices(world, features, start, setpoints), Closures(world, start, matrix)
+        )
+        outcome = solve_nonlinear(problem, matrix, couplings)
     else:
-        slices = LinkSlices(world, features, start, setpoints)
-        outcome = solve_nonlinear(problem, inertia, slices, Closures(world, start, inertia))
+        inertia = (Articulated if is_deep(tree) else mass_matrix)(
+            tree, placements, inertias, armatures, world.epsilon
+        )
+        outcome = solve_linear(problem, inertia) if drives.linear else solve_nonlinear(problem, inertia, None)
 
     end = _end_state(world, tree, drives, outcome)
     end["controller_efforts"] = [total - share for total, share in zip(end["efforts"], assist, strict=True)]
@@ -67,12 +72,6 @@ def _resolvable(tree: Tree, velocities: Scalars, rate: Scalar) -> list[Scalar]:
 
 def _of_motors(tree: Tree, values: Scalars) -> list[Scalar]:
     return [0.0 if variable.kind == "play" else values[variable.dof] for variable in tree.variables]
-
-
-def _add_armature(inertia: Symmetric, armatures: Scalars, epsilon: float) -> None:
-    for index, armature in enumerate(armatures):
-        # Massless links make the matrix singular in some poses. Rounding must not make it negative.
-        inertia.add(index, index, armature + 8 * epsilon * inertia[index, index] + TINY)
 
 
 def _previous_pieces(world: World, features: Features) -> list[Pieces]:

@@ -53,9 +53,6 @@ class LinkSlices:
             {body for link in setpoints.links for body in tree.path(tree.frames[link].body)}
         )
 
-    def __bool__(self) -> bool:
-        return bool(self._bodies)
-
     def pull(self, end: Kinematics, velocities: Scalars) -> Pull:
         """`velocities` are the DoFs', and lead from the start of the step to `end`."""
         tree, h = self._tree, self._h

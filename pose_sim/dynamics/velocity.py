@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pose_sim.dynamics.drives import Drives
-from pose_sim.dynamics.joint_laws import Pieces, search
+from pose_sim.dynamics.joint_laws import JointLaw, Line, Pieces, search
 from pose_sim.dynamics.kinematics import Kinematics, advance
 from pose_sim.dynamics.linear import Symmetric, System
 from pose_sim.dynamics.loops import Closures
-from pose_sim.dynamics.scalar import Scalar, Scalars, clamp, dot, largest, negate, where, where_each
-from pose_sim.dynamics.tracking import LinkSlices
+from pose_sim.dynamics.scalar import Scalar, Scalars, clamp, dot, is_zero, largest, negate, where, where_each
+from pose_sim.dynamics.tracking import LinkSlices, Pull
 from pose_sim.dynamics.tree import Tree
 from pose_sim.dynamics.world import World
 
@@ -61,6 +61,38 @@ def solve_linear(problem: Problem, inertia: System) -> Outcome:
     return Outcome(velocities, problem.drives.efforts(laws, changes), pieces, unsettled)
 
 
+class Linearised(NamedTuple):
+    """The inertia, link slices and loops around trial velocities. The loops' rows come first."""
+
+    system: System
+    pull: Pull
+    compliances: Scalars = ()
+    corrections: Scalars = ()
+
+
+@dataclass(frozen=True)
+class Couplings:
+    """What ties the variables together beyond their inertia."""
+
+    inertia: Symmetric
+    slices: LinkSlices
+    closures: Closures
+
+    def around(self, problem: Problem, trial: Scalars, to_first_order: Scalar) -> Linearised:
+        world, tree, closures = problem.world, problem.tree, self.closures
+        velocities = tree.dof_velocities(trial)
+        end = Kinematics(tree, advance(tree, world["positions"], velocities, world["time_step"][0]))
+        pull = self.slices.pull(end, velocities)
+        corrections = closures.corrections(end, trial, to_first_order)
+        return Linearised(
+            closures.bordered(self.inertia + pull.matrix), pull, closures.compliances, corrections
+        )
+
+
+def _uncoupled(inertia: System, trial: Scalars) -> Linearised:
+    return Linearised(inertia, Pull(0.0, [0.0] * len(trial), Symmetric(len(trial)), 0.0))
+
+
 class Iterate(NamedTuple):
     """The last velocities that were accepted, and the Newton step from them."""
 
@@ -77,63 +109,77 @@ class Iterate(NamedTuple):
     compromised: Scalar = 0.0
 
 
-def solve_nonlinear(problem: Problem, inertia: Symmetric, slices: LinkSlices, closures: Closures) -> Outcome:
+def solve_nonlinear(problem: Problem, inertia: System, couplings: Couplings | None) -> Outcome:
     """Gauss-Newton on the kinetic and link-slice energy, with the joint laws solved exactly in each pass.
 
     The laws are convex and each step is optimal for them, so backtracking need only check that the
     smooth energy curves no more than its model said: the usual test of proximal Newton methods.
     """
-    world, tree = problem.world, problem.tree
-    (h,), (rate,), rows = world["time_step"], world["step_rate"], len(closures.laws)
+    world = problem.world
+    (h,) = world["time_step"]
 
     def improve(last: Iterate, passes: Scalar) -> tuple[Iterate, Scalar]:
         trial = _moved(last.velocities, last.step, last.fraction)
-        dof_velocities = tree.dof_velocities(trial)
-        end = Kinematics(tree, advance(tree, world["positions"], dof_velocities, h))
-        pull = slices.pull(end, dof_velocities)
-        change = _moved(trial, problem.velocities, -1.0)
-        momentum = inertia.apply(change)
-        energy, gradient = 0.5 * dot(change, momentum) + pull.energy, _moved(momentum, pull.impulses, -1.0)
+        give_up = (passes >= EXACT_LOOP_PASSES) & bool(problem.tree.loops)
+        linearised = couplings.around(problem, trial, give_up) if couplings else _uncoupled(inertia, trial)
+        found = _newton_step(problem, inertia, linearised, trial, last.pieces)
 
-        laws, give_up = problem.drives.laws(trial), (passes >= EXACT_LOOP_PASSES) & (rows > 0)
-        found = search(
-            world,
-            closures.bordered(inertia + pull.matrix),
-            [*closures.laws, *laws],
-            [*closures.compliances, *problem.viscosity],
-            [*closures.corrections(end, trial, give_up), *_moved(problem.passive(trial), gradient, -1.0)],
-            [*[Pieces()] * rows, *last.pieces],
-        )
-        step = found.changes[rows:]
-        relief = pull.matrix.apply(step)
-        efforts = _moved(problem.drives.efforts(laws, step), _moved(pull.impulses, relief, -1.0), rate)
-        curvature = dot(step, _moved(inertia.apply(step), relief, 1.0))
-
-        excess = energy - last.energy - last.fraction * (last.slope + CURVATURE_SHARE * last.curvature)
-        rounding = 16 * world.epsilon * (energy + pull.magnitude)
-        accepted = (passes == 0) | (excess <= rounding) | (not slices)
-        converged = accepted & negate(h * largest(step) > max(TOLERANCE, 50 * world.epsilon))
+        excess = found.energy - last.energy - last.fraction * (last.slope + CURVATURE_SHARE * last.curvature)
+        rounding = 16 * world.epsilon * (found.energy + linearised.pull.magnitude)
+        accepted = (passes == 0) | (excess <= rounding) | is_zero(linearised.pull.energy)
+        converged = accepted & negate(h * largest(found.step) > max(TOLERANCE, 50 * world.epsilon))
         following = Iterate(
-            where_each(accepted, trial, last.velocities),
-            where_each(accepted, step, last.step),
-            where_each(accepted, efforts, last.efforts),
-            found.pieces[rows:],
-            *where_each(
-                accepted,
-                (1.0, energy, dot(gradient, step), curvature),
-                (0.5 * last.fraction, last.energy, last.slope, last.curvature),
-            ),
+            where_each(accepted, found.velocities, last.velocities),
+            where_each(accepted, found.step, last.step),
+            where_each(accepted, found.efforts, last.efforts),
+            found.pieces,
+            fraction=where(accepted, 1.0, 0.5 * last.fraction),
+            energy=where(accepted, found.energy, last.energy),
+            slope=where(accepted, found.slope, last.slope),
+            curvature=where(accepted, found.curvature, last.curvature),
             converged=where(converged, 1.0, 0.0),
-            compromised=where(give_up, 1.0, found.unsettled),
+            compromised=where(give_up, 1.0, found.compromised),
         )
         return following, negate(converged) & (passes < MAX_PASSES)
 
     allowed = zip(problem.velocities, problem.drives.speeds, strict=True)
-    start, zeros = [clamp(v, *speeds) if speeds else v for v, speeds in allowed], [0.0] * len(tree.variables)
+    start, zeros = [clamp(v, *speeds) if speeds else v for v, speeds in allowed], [0.0] * len(problem.bias)
     last = world.repeat(improve, Iterate(start, zeros, zeros, problem.pieces))
     # A step that was never checked is taken only if it is the last, small one.
     velocities = _moved(last.velocities, last.step, last.converged)
     return Outcome(velocities, last.efforts, last.pieces, where(last.converged > 0, last.compromised, 1.0))
+
+
+def _newton_step(
+    problem: Problem, inertia: System, linearised: Linearised, trial: Scalars, pieces: Sequence[Pieces]
+) -> Iterate:
+    system, pull, compliances, corrections = linearised
+    change = _moved(trial, problem.velocities, -1.0)
+    momentum = inertia.apply(change)
+    gradient = _moved(momentum, pull.impulses, -1.0)
+
+    laws, rows = problem.drives.laws(trial), len(corrections)
+    found = search(
+        problem.world,
+        system,
+        [*[JointLaw(Line(0.0))] * rows, *laws],
+        [*compliances, *problem.viscosity],
+        [*corrections, *_moved(problem.passive(trial), gradient, -1.0)],
+        [*[Pieces()] * rows, *pieces],
+    )
+    step = found.changes[rows:]
+    relief = pull.matrix.apply(step)
+    from_links = _moved(pull.impulses, relief, -1.0)
+    return Iterate(
+        trial,
+        step,
+        _moved(problem.drives.efforts(laws, step), from_links, problem.world["step_rate"][0]),
+        found.pieces[rows:],
+        energy=0.5 * dot(change, momentum) + pull.energy,
+        slope=dot(gradient, step),
+        curvature=dot(step, _moved(inertia.apply(step), relief, 1.0)),
+        compromised=found.unsettled,
+    )
 
 
 def _moved(start: Scalars, direction: Scalars, fraction: Scalar) -> list[Scalar]:
