@@ -50,7 +50,7 @@ class Overrides:
 
     def _present(self, part: Part, keys: Config) -> Config:
         section, name = part
-        settings = getattr(self._sim._batch.declared.settings, section)[name]
+        settings = getattr(self._sim.declared_model.settings, section)[name]
         values = {key: getattr(settings, key) for key in keys}
         return {
             key: asdict(value) if is_dataclass(value) and not isinstance(value, type) else value

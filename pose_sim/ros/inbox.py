@@ -63,7 +63,7 @@ class Inbox:
             if len(data) > MAX_MESSAGE_BYTES:
                 raise CommandError(f"The message is over the limit of {MAX_MESSAGE_BYTES >> 20} MiB.")
             job = read(_deserialized(data, message_type))
-            if job is not None:
+            if job is not None and not self._loop.ended:
                 age = (time.time_ns() - sent) / 1e9
                 self._loop.post(partial(self._apply, topic, job), age if 0 < age < _LONGEST_TRANSIT else 0.0)
         except PoseSimError as error:

@@ -64,13 +64,17 @@ class Loop:
             self._thread.join()
 
     @property
+    def ended(self) -> bool:
+        return self._stopping.is_set()
+
+    @property
     def crowded(self) -> bool:
         """Whether commands should hold back, to leave the mailbox room for services."""
         return self._mailbox.qsize() >= MAILBOX_SIZE // 4
 
     def post(self, job: Job, age: float = 0.0) -> None:
         """Has the loop's thread run the job, which stems from `age` seconds ago."""
-        if self._stopping.is_set():
+        if self.ended:
             raise CommandError("The simulation has ended.")
         if self._mailbox.qsize() >= MAILBOX_SIZE:
             raise CommandError(f"The limit of {MAILBOX_SIZE} waiting commands has been reached.")
@@ -111,7 +115,7 @@ class Loop:
         """Takes steps by hand, and waits until their state is published. Not for the loop's own thread."""
         # For the run to repeat exactly, whatever came before must have acted, however long it compiles.
         self.call(lambda: None)
-        while self._changes.unfinished_tasks and not self._stopping.wait(0.001):
+        while self._changes.unfinished_tasks and not self._stopping.wait(0.005):
             pass
         self.call(partial(self._step_by_hand, count))
 
@@ -150,7 +154,7 @@ class Loop:
         try:
             self.set_pace(self.pace)
             _notify(self.on_publish)
-            while not (self._stopping.is_set() and self._mailbox.empty()):
+            while not (self.ended and self._mailbox.empty()):
                 self._turn()
         except BaseException as error:
             self.failure = error
@@ -215,7 +219,7 @@ class Loop:
         if not self.paused:
             raise CommandError("The simulation is running. Pause it first.")
         end, published = self.commander.steps + count, False
-        while self.commander.steps < end and not self._stopping.is_set():
+        while self.commander.steps < end and not self.ended:
             published = self._state_step == min(self._tick_step, end)
             self._advance(min(self._tick_step, end))
         if not published:
@@ -229,7 +233,7 @@ class Loop:
                 self.call(then)
                 done.set_result(None)
             except Exception as error:
-                if not self._stopping.is_set():
+                if not self.ended:
                     logger.error(
                         "A change was not made: %s", error, exc_info=not isinstance(error, PoseSimError)
                     )

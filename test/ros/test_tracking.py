@@ -26,7 +26,7 @@ def process(ur5):
 
 @pytest.fixture
 def node(process):
-    assert process.graph.set_parameters({"hold": "first_order"}).successful
+    assert process.graph.set_parameters({"hold": "first_order", "publish_rate": 100}).successful
     process.reset()
     return process
 
@@ -92,6 +92,7 @@ def test_each_order_of_hold_has_a_smaller_setpoint_error(node):
 
 def test_held_out_level_for_a_minute_it_neither_sags_nor_creeps_and_reports_gravity(node, peer):
     shares = node.graph.listen(JointState, "pose_sim/controller_efforts")
+    assert node.graph.set_parameters({"publish_rate": 1}).successful
     early, late = node.run(2), node.run(58)
 
     gravity = pinocchio.computeGeneralizedGravity(peer, peer.createData(), np.array(late.position))
