@@ -66,7 +66,7 @@ class MoveItClient:
         robot = ElementTree.fromstring(graph.listen(String, "robot_description", latched).latest.data)
         movable = [joint for joint in robot.findall("joint") if joint.get("type") != "fixed"]
         self.bounds = {joint.get("name"): Bounds.of(joint) for joint in movable}
-        self._states = graph.listen(JointState, "joint_states", 10)
+        self._states = graph.listen(JointState, "joint_states", qos=1)
         self._action = ActionClient(graph.node, FollowJointTrajectory, action)
         graph.wait(lambda: self._action.server_is_ready() and self._states.latest and self._now(), action)
 

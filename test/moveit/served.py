@@ -1,14 +1,20 @@
 """The node on the small robot, with one controller of each kind, and calls to them."""
 
 import yaml
+from action_msgs.msg import GoalStatus
+from control_msgs import action, msg
 from controller_manager_msgs.srv import ListControllers, SwitchController
 from moveit.rig import ARM, ROBOT
 from rclpy.action import ActionClient
 from ros.stepped import Stepped
 from std_srvs.srv import Trigger
+from support.graph import trajectory
 
 from pose_sim.control.controllers.manager import BROADCASTER, GRIPPER, PARALLEL_GRIPPER, TRAJECTORY
 
+SUCCEEDED, CANCELED = GoalStatus.STATUS_SUCCEEDED, GoalStatus.STATUS_CANCELED
+ABORTED = GoalStatus.STATUS_ABORTED
+SWEEP = [(1, (1, -1))]
 CONTROLLERS = {
     "arm": (TRAJECTORY, {"joints": list(ARM)}),
     "hand": (GRIPPER, {"joint": "finger"}),
@@ -36,6 +42,21 @@ class Served(Stepped):
         handle = self.graph.result(self._clients[name].send_goal_async(goal, listener))
         handle.ended = handle.get_result_async() if handle.accepted else None
         return handle
+
+    def follow(self, points, names=ARM, feedback=None, **fields):
+        goal = action.FollowJointTrajectory.Goal(trajectory=trajectory(names, points), **fields)
+        return self.send_goal(action.FollowJointTrajectory, "arm/follow_joint_trajectory", goal, feedback)
+
+    def grip(self, position, max_effort=0.0):
+        goal = action.GripperCommand.Goal(
+            command=msg.GripperCommand(position=position, max_effort=max_effort)
+        )
+        return self.send_goal(action.GripperCommand, "hand/gripper_cmd", goal)
+
+    def ending(self, handle):
+        """A trajectory goal's status and error code."""
+        status, result = self.outcome(handle)
+        return status, result.error_code
 
     def outcome(self, handle):
         """The status and the result."""

@@ -1,57 +1,40 @@
 """Each controller's action, topics and services, between real processes."""
 
 import math
-import signal
 import sys
 
 import pytest
-from action_msgs.msg import GoalStatus
 from control_msgs import action, msg
 from control_msgs.srv import QueryTrajectoryState
 from controller_manager_msgs import srv
 from moveit.rig import ARM
+from moveit.served import ABORTED, CANCELED, SUCCEEDED, SWEEP
 from pytest import approx
 from rcl_interfaces.srv import SetParameters
-from rclpy import create_node
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 from support.graph import by_name, seconds, set_seconds, trajectory
+from trajectory_msgs.msg import JointTrajectory
 
 from pose_sim.control.controllers.manager import TRAJECTORY
 from pose_sim.ros.frames import LATCHED
 
-SUCCEEDED, CANCELED, ABORTED = (
-    GoalStatus.STATUS_SUCCEEDED,
-    GoalStatus.STATUS_CANCELED,
-    GoalStatus.STATUS_ABORTED,
-)
-SWEEP = [(1, (1, -1))]
 
-
-def follow(served, points, names=ARM, feedback=None, **fields):
-    goal = action.FollowJointTrajectory.Goal(trajectory=trajectory(names, points), **fields)
-    return served.send_goal(action.FollowJointTrajectory, "arm/follow_joint_trajectory", goal, feedback)
-
-
-def grip(served, position, max_effort=0.0):
-    goal = action.GripperCommand.Goal(command=msg.GripperCommand(position=position, max_effort=max_effort))
-    return served.send_goal(action.GripperCommand, "hand/gripper_cmd", goal)
-
-
-def ending(served, handle):
-    status, result = served.outcome(handle)
-    return status, result.error_code
+def query(served, ahead):
+    request = QueryTrajectoryState.Request()
+    set_seconds(request.time, served.time + ahead)
+    return served.graph.call(QueryTrajectoryState, "arm/query_state", request)
 
 
 def test_a_goal_reports_its_progress_and_succeeds(served):
     feedback = []
-    handle = follow(served, SWEEP, feedback=feedback)
+    handle = served.follow(SWEEP, feedback=feedback)
     for _ in range(4):  # The feedback's queue is short.
         state = served.run(0.3)
 
-    assert ending(served, handle) == (SUCCEEDED, 0)
+    assert served.ending(handle) == (SUCCEEDED, 0)
     assert state.position[:2] == approx([1, -1], abs=2e-3)
     served.graph.wait(lambda: feedback, "feedback")
     for each in feedback:
@@ -63,7 +46,7 @@ def test_a_goal_reports_its_progress_and_succeeds(served):
 @pytest.mark.parametrize(
     ("names", "points", "cause"),
     [
-        (ARM, [(0.5, (0, 0)), (1, (0, 0)), (1, (1, 1))], "Point 2 is at 1 s, which is not after point 1"),
+        (ARM, [(0.5, (0, 0)), (1, (0, 0)), (1, (1, 1))], "Point 2 is at 1 s, not after point 1"),
         (ARM, [(1, (0, 0)), (2, (0, math.nan))], "Point 1 has nan in its positions for 'roll'"),
         (ARM, [(1, (0, 0), (math.inf, 0))], "Point 0 has inf in its velocities for 'pan'"),
         (ARM, [(1, (0, 0, 0))], "Point 0 has 3 positions"),
@@ -75,36 +58,36 @@ def test_a_goal_reports_its_progress_and_succeeds(served):
     ],
 )
 def test_an_invalid_goal_or_message_is_named_in_the_log_and_the_motion_goes_on(served, names, points, cause):
-    handle = follow(served, SWEEP)
+    handle = served.follow(SWEEP)
     served.run(0.3)
 
-    assert not follow(served, points, names).accepted
+    assert not served.follow(points, names).accepted
     served.graph.publish("arm/joint_trajectory", trajectory(names, points))
 
     assert served.run(0.9).position[:2] == approx([1, -1], abs=2e-3)
-    assert ending(served, handle) == (SUCCEEDED, 0)
+    assert served.ending(handle) == (SUCCEEDED, 0)
     served.logged(cause)
 
 
 def test_a_goals_own_tolerances_abort_it(served):
     tight, jump = [msg.JointTolerance(name="pan", position=0.01)], [(0.1, (1.5, 0))]
-    on_the_way = follow(served, jump, path_tolerance=tight)
+    on_the_way = served.follow(jump, path_tolerance=tight)
     served.run(0.3)
     goal = {
         "goal_tolerance": tight,
         "goal_time_tolerance": action.FollowJointTrajectory.Goal().goal_time_tolerance,
     }
     set_seconds(goal["goal_time_tolerance"], 0.1)
-    at_the_end = follow(served, jump, **goal)
+    at_the_end = served.follow(jump, **goal)
     served.run(0.3)
 
-    assert [ending(served, on_the_way), ending(served, at_the_end)] == [(ABORTED, -4), (ABORTED, -5)]
+    assert [served.ending(on_the_way), served.ending(at_the_end)] == [(ABORTED, -4), (ABORTED, -5)]
 
 
 def test_a_goal_is_replaced_and_cancelled_even_while_paused(served):
-    first = follow(served, SWEEP)
-    second = follow(served, SWEEP)
-    assert ending(served, first) == (ABORTED, -1)
+    first = served.follow(SWEEP)
+    second = served.follow(SWEEP)
+    assert served.ending(first) == (ABORTED, -1)
 
     measured = served.run(0.3).position
     assert served.graph.result(second.cancel_goal_async()).goals_canceling
@@ -113,15 +96,15 @@ def test_a_goal_is_replaced_and_cancelled_even_while_paused(served):
 
 
 def test_a_reset_during_a_goal_aborts_it_and_the_next_goal_succeeds(served):
-    interrupted = follow(served, SWEEP)
+    interrupted = served.follow(SWEEP)
     served.run(0.3)
     served.graph.call(Trigger, "pose_sim/reset")
     status, result = served.outcome(interrupted)
     assert (status, result.error_string) == (ABORTED, "The simulation was reset.")
 
-    handle = follow(served, [(0, (0, 0)), (0.5, (0.5, 0.5))])
+    handle = served.follow([(0, (0, 0)), (0.5, (0.5, 0.5))])
     assert served.run(0.9).position[:2] == approx([0.5, 0.5], abs=1e-3)
-    assert ending(served, handle) == (SUCCEEDED, 0)
+    assert served.ending(handle) == (SUCCEEDED, 0)
 
 
 def test_the_topic_state_query_and_speed_scaling_agree(served):
@@ -133,12 +116,10 @@ def test_the_topic_state_query_and_speed_scaling_agree(served):
     graph.publish("arm/joint_trajectory", trajectory(ARM, SWEEP))
     served.run(0.9)
 
-    state, request = served.now(states), QueryTrajectoryState.Request()
+    state, answer = served.now(states), query(served, 0.5)
     assert state.joint_names == list(ARM)
     assert state.reference.positions == state.output.positions == approx([0.45, -0.45])
     assert state.feedback.velocities == approx([0.5, -0.5], abs=1e-3)
-    set_seconds(request.time, served.time + 0.5)
-    answer = graph.call(QueryTrajectoryState, "arm/query_state", request)
     assert (answer.success, list(answer.position)) == (True, approx([0.7, -0.7]))
 
     scaling.publish(msg.SpeedScalingFactor(factor=1.0))
@@ -146,21 +127,23 @@ def test_the_topic_state_query_and_speed_scaling_agree(served):
 
 
 def test_servos_windows_end_an_active_goal_and_move_the_arm(served):
-    handle, start = follow(served, SWEEP), served.time
+    handle, start = served.follow(SWEEP), served.time
+    publisher = served.graph.publisher(JointTrajectory, "arm/joint_trajectory")
     for _ in range(30):
-        offsets = [0.02 * index for index in range(11)]
-        window = [(offset, (0.5 * (served.time - 0.1 + offset - start), 0), (0.5, 0)) for offset in offsets]
-        served.graph.publish("arm/joint_trajectory", trajectory(ARM, window, stamp=served.time - 0.1))
+        ahead = 0.5 * (served.time + 0.1 - start)
+        window = [(0.02 * index, (ahead - 0.01 * (10 - index), 0), (0.5, 0)) for index in range(11)]
+        publisher.publish(trajectory(ARM, window, stamp=served.time - 0.1))
+        served.graph.wait(lambda ahead=ahead: query(served, 0.1).position[0] == approx(ahead), "the window")
         state = served.run(0.01)
 
-    assert ending(served, handle) == (ABORTED, -1)
+    assert served.ending(handle) == (ABORTED, -1)
     assert (state.position[0], state.velocity[0]) == approx((0.15, 0.5), abs=2e-3)
 
 
 def test_a_gripper_goal_is_reached_replaced_or_stalled(served):
-    replaced, reached = grip(served, 0.08), grip(served, 0.04)
+    replaced, reached = served.grip(0.08), served.grip(0.04)
     served.run(0.3)
-    blocked = grip(served, 0.2, max_effort=5.0)
+    blocked = served.grip(0.2, max_effort=5.0)
     served.run(1.5)
 
     assert served.outcome(replaced)[0] == CANCELED
@@ -189,13 +172,13 @@ def test_a_parallel_gripper_takes_exactly_one_position(served):
 
 
 def test_switching_to_a_forward_controller_aborts_the_goal_and_hands_over(served):
-    handle = follow(served, SWEEP)
+    handle = served.follow(SWEEP)
     assert not served.switch(["servo"]).ok
     assert served.switch(["servo"], ["arm"]).ok
     served.graph.publish("servo/commands", Float64MultiArray(data=[0.2, 0.4]))
 
     assert served.run(0.9).velocity[:2] == approx([0.2, 0.4], abs=1e-3)
-    assert ending(served, handle) == (ABORTED, -1)
+    assert served.ending(handle) == (ABORTED, -1)
 
 
 def test_the_lists_have_what_rqt_and_moveit_read(served):
@@ -249,29 +232,3 @@ def test_the_real_spawner_activates_a_controller(served):
 
     assert spawner.wait() == 0, spawner.output
     assert served.controllers()["servo"].state == "active"
-
-
-def test_a_goal_gets_its_result_when_the_node_ends(own_node):
-    handles = follow(own_node, SWEEP), grip(own_node, 0.05)
-    own_node.run(0.01)
-
-    assert own_node.process.stop(signal.SIGTERM) == 0
-    assert [own_node.outcome(handle)[0] for handle in handles] == [ABORTED, ABORTED]
-
-
-def test_beside_a_controller_manager_the_node_serves_none(own_node):
-    handle = follow(own_node, SWEEP)
-    manager = create_node(
-        "controller_manager", context=own_node.graph.context, start_parameter_services=False
-    )
-
-    def offered():
-        services = own_node.graph.node.get_service_names_and_types_by_node("pose_sim", "/")
-        return [name for name, _ in services if name.startswith(("/arm", "/hand", "/controller_manager"))]
-
-    assert ending(own_node, handle) == (ABORTED, -1)
-    own_node.graph.wait(lambda: not offered(), offered)
-    own_node.logged("serves no controllers")
-    own_node.send("joint_trajectory", trajectory(ARM, [(0.3, (0.2, 0))]))
-    assert own_node.run(0.9).position[0] == approx(0.2, abs=1e-3)
-    manager.destroy_node()

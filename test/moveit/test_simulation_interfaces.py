@@ -30,23 +30,20 @@ def state_of(served):
     return served.graph.call(srv.GetSimulationState, "get_simulation_state").state.state
 
 
-def test_the_features_are_those_that_are_served(served):
-    features = served.graph.call(srv.GetSimulatorFeatures, "get_simulator_features").features.features
-
+def test_steps_are_exact_and_a_reset_restores_the_state_but_not_the_time(own_node):
+    features = own_node.graph.call(srv.GetSimulatorFeatures, "get_simulator_features").features.features
     assert list(features) == [20, 22, 24, 25, 26, 31, 32, 33]
 
+    own_node.send("joint_trajectory", trajectory(ARM, [(2.5, (1, 0))]))
+    assert step(own_node, 1250) == Result.RESULT_OK
+    own_node.time += 1.25
+    assert own_node.now(own_node.states).position[0] == approx(0.5, abs=1e-3)
 
-def test_steps_are_exact_and_a_reset_restores_the_state_but_not_the_time(served):
-    served.send("joint_trajectory", trajectory(ARM, [(2.5, (1, 0))]))
-    assert step(served, 1250) == Result.RESULT_OK
-    served.time += 1.25
-    assert served.now(served.states).position[0] == approx(0.5, abs=1e-3)
-
-    assert reset(served, srv.ResetSimulation.Request.SCOPE_TIME) == Result.RESULT_FEATURE_UNSUPPORTED
-    assert served.states.next().position[0] > 0.4
-    assert reset(served, srv.ResetSimulation.Request.SCOPE_DEFAULT) == Result.RESULT_OK
-    assert seconds(served.states.until(lambda state: state.position[0] == 0).header.stamp) == approx(
-        served.time
+    assert reset(own_node, srv.ResetSimulation.Request.SCOPE_TIME) == Result.RESULT_FEATURE_UNSUPPORTED
+    assert own_node.states.next().position[0] > 0.4
+    assert reset(own_node, srv.ResetSimulation.Request.SCOPE_DEFAULT) == Result.RESULT_OK
+    assert seconds(own_node.states.until(lambda state: state.position[0] == 0).header.stamp) == approx(
+        own_node.time
     )
 
 
