@@ -41,7 +41,7 @@ def _hint(text: str, line: int) -> str:
     content = "".join(text.split("\n")[line : line + 1])
     if re.match(r" *\t", content):
         return " Indent with spaces, not tabs."
-    if re.search(r"(^|[{,]) *\*", content):
+    if re.search(r"(^|[{,]) *\*[^\s,]*:", content):
         return ' Put a pattern that starts with * in quotes: "*".'
     return f" The line reads {content.strip()[:60]!r}." if content.strip() else ""
 
