@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pose_sim.control.capacity import per_dof
 from pose_sim.control.track import Samples
 from pose_sim.errors import PoseSimError
 from pose_sim.ros.inbox import Inbox
@@ -31,13 +32,14 @@ def _respond(loop: Loop, inbox: Inbox, request: Request) -> Frame:
         _carry_out(loop, request)
     except PoseSimError as error:
         inbox.refuse("the view", error)
-    commander = loop.commander
+    commander, sim = loop.commander, loop.commander.sim
+    positions = sim.positions[0]
     return Frame(
         time=commander.time,
         paused=loop.paused,
-        positions=commander.sim.positions[0],
-        joint_targets=commander.setpoint().position,
-        efforts=commander.sim.efforts[0],
+        positions=positions,
+        joint_targets=np.where(per_dof(sim, "stiffness") > 0, commander.setpoint().position, positions),
+        efforts=sim.efforts[0],
         link_targets=commander.link_targets(),
     )
 

@@ -40,6 +40,7 @@ class Frame:
     paused: bool
     positions: Array
     joint_targets: Array
+    """Where it is, for a DoF that no spring pulls."""
     efforts: Array
     link_targets: Mapping[str, Array]
     """World from link, for the links that follow a target of their own."""

@@ -90,6 +90,7 @@ def _add_plot(gui: viser.GuiApi, title: str) -> viser.GuiUplotHandle:
         axes=(uplot.Axis(size=30), uplot.Axis(size=50)),
         legend=uplot.Legend(show=False),
         height=170,
+        padding=(8, 16, 0, 0),
     )
 
 

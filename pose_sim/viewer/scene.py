@@ -7,11 +7,9 @@ import trimesh
 import viser
 
 from pose_sim import rotations
-from pose_sim.dynamics.kinematics import Kinematics
-from pose_sim.dynamics.rotation import Pose
-from pose_sim.dynamics.tree import Tree
 from pose_sim.model.description import Joint, Model
 from pose_sim.rotations import Array
+from pose_sim.simulation.mechanism import Mechanism
 from pose_sim.viewer.messages import Frame
 from pose_sim.viewer.shapes import Part, link_parts
 
@@ -50,21 +48,21 @@ def _inset(mesh: trimesh.Trimesh) -> Array:
 class Scene:
     def __init__(self, server: viser.ViserServer, model: Model) -> None:
         self._model = model
-        self._tree = Tree(model)
+        self._mechanism = Mechanism(model)
         self._scene = server.scene
         parts = link_parts(model)
         self._names = list(parts)
         # Nodes are numbered because viser reads a slash in a name as a level of its tree.
         self._links = [self._add_link(f"/links/{i}", drawn) for i, drawn in enumerate(parts.values())]
         self._ghosts = [self._add_ghost(f"/ghosts/{i}", drawn) for i, drawn in enumerate(parts.values())]
-        initial = [
-            q for joint in model.movable_joints for q in model.settings.joints[joint.name].initial_position
-        ]
-        self._set_stage(server.initial_camera, parts, self._link_poses(np.array(initial)))
+        (initial,) = self._mechanism.link_poses(self._names, self._mechanism.initial_positions())
+        self._set_stage(server.initial_camera, parts, initial)
 
     def show(self, frame: Frame, *, ghost: bool) -> dict[str, Array]:
         """Draws a frame, and returns each link's pose in it."""
-        actual, wanted = self._link_poses(frame.positions), self._link_poses(frame.joint_targets)
+        actual, wanted = self._mechanism.link_poses(
+            self._names, np.stack([frame.positions, self._with_followers(frame.joint_targets)])
+        )
         self._move_to_targets(wanted, frame.link_targets)
         distance, angle = separation(actual, wanted)
         apart = (distance > _GHOST_DISTANCE) | (angle > _GHOST_ANGLE)
@@ -75,9 +73,13 @@ class Scene:
                 place(double, wanted[i])
         return dict(zip(self._names, actual, strict=True))
 
-    def _link_poses(self, positions: Array) -> Array:
-        kinematics = Kinematics(self._tree, positions.tolist())
-        return np.array([Pose.of(kinematics.world_from_link(link)).pack() for link in self._names])
+    def _with_followers(self, targets: Array) -> Array:
+        """The targets, with those of mimic followers where their leaders' would take them."""
+        targets, dofs = targets.copy(), self._model.dofs
+        for joint in self._model.movable_joints:
+            if mimic := joint.mimic:
+                targets[dofs[joint.name]] = mimic.multiplier * targets[dofs[mimic.leader]] + mimic.offset
+        return targets
 
     def _move_to_targets(self, poses: Array, link_targets: Mapping[str, Array]) -> None:
         """Moves each link that has a target there, with the links that are fixed to it or carried by it."""

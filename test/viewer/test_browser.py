@@ -13,6 +13,8 @@ from std_srvs.srv import Trigger
 from support.graph import DEADLINE, Graph, by_name, trajectory
 from viewer.serving import start_view, view_process
 
+from pose_sim.model import load_model
+
 # The page's own three.js objects, which viser exposes for tests.
 LOCATE = """name => {
     const {nodeRefFromName, camera, canvas} = window.__viserMutable ?? {};
@@ -25,7 +27,8 @@ LOCATE = """name => {
     const pixel = [box.left + (1 + x) / 2 * box.width, box.top + (1 - y) / 2 * box.height];
     return {world, pixel, visible: node.visible};
 }"""
-TOOL, HAND = "tool", 8  # The hand's place among the arm's links.
+LINKS = [link.name for link in load_model("arm").links]  # The scene's nodes are numbered in this order.
+HAND = LINKS.index("hand")
 
 
 class View:
@@ -82,7 +85,7 @@ def position_of(link, message):
 
 def test_the_robot_follows_the_dragged_handle(view):
     poses = view.graph.listen(MultiDOFJointState, "pose_sim/link_poses")
-    start = position_of(TOOL, poses.next())
+    start = position_of("tool", poses.next())
     x, y = view.wait_for("/handle", lambda node: np.allclose(node["world"], start, atol=1e-3))["pixel"]
 
     view.page.mouse.move(x, y + 65)  # On the tool's z arrow, which points down.
@@ -92,7 +95,7 @@ def test_the_robot_follows_the_dragged_handle(view):
 
     target = view.wait_for("/handle", lambda node: node["world"][2] < start[2] - 0.05)["world"]
     assert target[:2] == pytest.approx(start[:2], abs=1e-3)
-    reached = poses.until(lambda message: np.linalg.norm(position_of(TOOL, message) - target) < 1e-3)
+    reached = poses.until(lambda message: np.linalg.norm(position_of("tool", message) - target) < 1e-3)
     hand = position_of("hand", reached)
     view.wait_for(f"/links/{HAND}", lambda node: np.allclose(node["world"], hand, atol=2e-3))
 
@@ -118,6 +121,20 @@ def test_while_paused_the_ghost_stands_at_the_target(view):
 
     view.page.get_by_role("button", name="Resume").click()
     view.states.until(lambda state: abs(by_name(state)["joint1"] - np.pi / 2) < 1e-3)
+
+
+def test_at_rest_no_ghost_is_left_behind(view):
+    view.graph.publish("pose_sim/joint_trajectory", trajectory(["finger_joint"], [(0.2, [0.04])]))
+    expect(view.page.get_by_role("slider").last).to_have_attribute("aria-valuenow", "0.04")
+
+    def ghosts():
+        return [
+            node
+            for i in range(len(LINKS))
+            if (node := view.page.evaluate(LOCATE, f"/ghosts/{i}")) and node["visible"]
+        ]
+
+    view.graph.wait(lambda: not ghosts(), "the ghosts of both fingers to go")
 
 
 def test_the_effort_plot_ends_on_the_published_efforts(view):
