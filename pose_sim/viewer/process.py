@@ -33,7 +33,7 @@ class Viewer:
                 pass_fds=[their_end.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,  # viser's banner.
-                start_new_session=True,  # Out of Ctrl-C's reach: it ends when the connection does.
+                process_group=0,  # Out of Ctrl-C's reach: it ends when the connection does.
             )
         self._courier = threading.Thread(target=self._converse, args=[setup], name="view", daemon=True)
         self._courier.start()

@@ -46,7 +46,7 @@ def serve(simulation: Connection) -> None:
 
 
 def main() -> None:
-    os.nice(10)  # On a busy machine, the simulation comes first.
+    os.nice(5)  # On a busy machine, the simulation comes first.
     logging.basicConfig(format="%(levelname)s: the view: %(message)s")
     with contextlib.suppress(EOFError, ConnectionError):
         serve(Connection(int(sys.argv[1])))
