@@ -15,8 +15,11 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TAG = "tag:yaml.org,2002:"
 
 
-def read_yaml(path: Path) -> tuple[Any, dict[KeyPath, int]]:
-    """A file's data, and the line of each key and list entry. Keys are always strings."""
+def read_yaml(path: Path, *, repeats: bool = False) -> tuple[Any, dict[KeyPath, int]]:
+    """A file's data, and the line of each key and list entry. Keys are always strings.
+
+    With `repeats`, a key may recur, as in ROS's parameter files: mappings add up, else the last wins.
+    """
     text = read_text(path, MAX_CONFIG_BYTES, ConfigError)
     text = text.replace("\N{NO-BREAK SPACE}", " ")  # As pasted from a web page.
     lines: dict[KeyPath, int] = {}
@@ -25,7 +28,7 @@ def read_yaml(path: Path) -> tuple[Any, dict[KeyPath, int]]:
         documents = [node for node in yaml.compose_all(text, _LOADER) if node.tag != _TAG + "null"]
         if len(documents) > 1:
             raise _problem(documents[1], "a second document begins, and a configuration is only one")
-        return (_convert(documents[0], (), lines) if documents else None), lines
+        return (_convert(documents[0], (), lines, repeats) if documents else None), lines
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         raise ConfigError(f"{path}, line {line + 1}: {error.problem}.{_hint(text, line)}") from None
@@ -66,7 +69,7 @@ def _check_size(text: str) -> None:
             raise _problem(event, f"the alias *{event.anchor} holds itself")
 
 
-def _convert(node: yaml.Node, path: KeyPath, lines: dict[KeyPath, int], depth: int = 0) -> Any:
+def _convert(node: yaml.Node, path: KeyPath, lines: dict[KeyPath, int], repeats: bool, depth: int = 0) -> Any:
     if depth > MAX_NESTING:
         raise _problem(node, f"nested deeper than the limit of {MAX_NESTING}")
     if not node.tag.startswith(_TAG) or node.tag.startswith(_TAG + "python"):
@@ -75,13 +78,15 @@ def _convert(node: yaml.Node, path: KeyPath, lines: dict[KeyPath, int], depth: i
         return _scalar(node)
     if isinstance(node, yaml.SequenceNode):
         lines.update({(*path, index): item.start_mark.line + 1 for index, item in enumerate(node.value)})
-        return [_convert(item, (*path, index), lines, depth + 1) for index, item in enumerate(node.value)]
+        return [
+            _convert(item, (*path, index), lines, repeats, depth + 1) for index, item in enumerate(node.value)
+        ]
     merged: dict[str, Any] = {}
     own: dict[str, Any] = {}
     for key, value in node.value:
         if not isinstance(key, yaml.ScalarNode):
             raise _problem(key, "a key must be a name")
-        if key.value in own:
+        if key.value in own and not repeats:
             raise _problem(
                 key, f"the key {key.value!r} is repeated: line {lines[*path, key.value]} has it too"
             )
@@ -89,11 +94,18 @@ def _convert(node: yaml.Node, path: KeyPath, lines: dict[KeyPath, int], depth: i
             for base in value.value if isinstance(value, yaml.SequenceNode) else [value]:
                 if not isinstance(base, yaml.MappingNode):
                     raise _problem(base, "only a mapping can be merged with <<")
-                merged = _convert(base, path, lines, depth + 1) | merged
+                merged = _convert(base, path, lines, repeats, depth + 1) | merged
         else:
             lines[*path, key.value] = key.start_mark.line + 1
-            own[key.value] = _convert(value, (*path, key.value), lines, depth + 1)
+            item = _convert(value, (*path, key.value), lines, repeats, depth + 1)
+            own[key.value] = _overlaid(own.get(key.value), item)
     return {key: value for key, value in merged.items() if key not in own} | own
+
+
+def _overlaid(earlier: Any, later: Any) -> Any:
+    if isinstance(earlier, dict) and isinstance(later, dict):
+        return earlier | {key: _overlaid(earlier.get(key), value) for key, value in later.items()}
+    return later
 
 
 def _scalar(node: yaml.ScalarNode) -> object:

@@ -100,6 +100,17 @@ def test_a_file_for_several_robots_gives_each_its_own_part(declared):
     assert declared(text, namespace="/right")["arm"].parameters["joints"] == ["right"]
 
 
+def test_repeated_sections_add_up_and_a_variable_can_be_a_number(declared):
+    text = """
+/**:
+  controller_manager: {ros__parameters: {arm: {type: T}}}
+  arm: {ros__parameters: {joints: [pan], cmd_timeout: 1}}
+/**:
+  arm: {ros__parameters: {cmd_timeout: $(var timeout)}}
+"""
+    assert declared(text, {"timeout": "2.5"})["arm"].parameters == {"joints": ["pan"], "cmd_timeout": 2.5}
+
+
 def test_moveits_own_list_declares_controllers_too(declared):
     controllers = declared(MOVEIT_CONTROLLERS)
 

@@ -1,12 +1,14 @@
-"""The ends of the node's service: shutdown, and a real controller_manager."""
+"""When the node serves no controllers: at shutdown, beside a real manager, and without their types."""
 
 import signal
+import sys
 
-from moveit.rig import ARM
+from moveit.rig import ARM, ROBOT
 from moveit.served import ABORTED, SWEEP
 from pytest import approx
 from rclpy import create_node
-from support.graph import trajectory
+from sensor_msgs.msg import JointState
+from support.graph import Graph, trajectory
 
 
 def test_a_goal_gets_its_result_when_the_node_ends(own_node):
@@ -33,3 +35,14 @@ def test_beside_a_controller_manager_the_node_serves_none(own_node):
     own_node.send("joint_trajectory", trajectory(ARM, [(0.3, (0.2, 0))]))
     assert own_node.run(0.9).position[0] == approx(0.2, abs=1e-3)
     manager.destroy_node()
+
+
+def test_without_control_msgs_the_node_runs_and_says_what_to_install():
+    hidden = "sys.modules.update(control_msgs=None, simulation_interfaces=None)"
+    program = f"import sys, pose_sim.cli; {hidden}; sys.exit(pose_sim.cli.main())"
+    with Graph() as graph:
+        process = graph.start([sys.executable, "-c", program, "run", graph.file("rig.urdf", ROBOT)])
+
+        assert graph.listen(JointState, "joint_states").latest.name == [*ARM, "finger"]
+        assert "ros-$ROS_DISTRO-control-msgs" in process.output
+        assert "ros-$ROS_DISTRO-simulation-interfaces" in process.output

@@ -12,6 +12,7 @@ from typing import Any
 from pose_sim.control.controllers.manager import GRIPPER, PARALLEL_GRIPPER, TRAJECTORY
 from pose_sim.control.controllers.parameters import Declaration
 from pose_sim.errors import ConfigError
+from pose_sim.model.text import DECIMAL
 from pose_sim.model.yaml_file import read_yaml
 
 logger = logging.getLogger(__name__)
@@ -63,21 +64,31 @@ class ParameterFiles:
         return [_from_moveit(name, entries[name]) for name in ordered]
 
     def _read(self, path: Path) -> dict[str, Any]:
-        data, _ = read_yaml(path)
+        data, _ = read_yaml(path, repeats=True)
         if not isinstance(data, dict | None):
             raise ConfigError(f"{path}: a controllers' file is a mapping, and this one is not.")
         substituted: dict[str, Any] = self._substituted(data or {})
         return substituted
 
-    def _substituted(self, value: Any) -> Any:
+    def _substituted(self, value: Any, *, key: bool = False) -> Any:
         if isinstance(value, dict):
-            return {self._substituted(key): self._substituted(item) for key, item in value.items()}
+            return {
+                self._substituted(name, key=True): self._substituted(item) for name, item in value.items()
+            }
         if isinstance(value, list):
             return [self._substituted(item) for item in value]
         if not isinstance(value, str):
             return value
         self._unset.update(name for name in _VARIABLE.findall(value) if name not in self._variables)
-        return _VARIABLE.sub(lambda found: str(self._variables.get(found[1], "")), value)
+        text = _VARIABLE.sub(lambda found: str(self._variables.get(found[1], "")), value)
+        return _typed(text) if _VARIABLE.fullmatch(value) and not key else text
+
+
+def _typed(text: str) -> object:
+    """A variable can stand for a number or a flag, and its value is always text."""
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    return float(text) if re.fullmatch(DECIMAL, text) else text
 
 
 def _from_moveit(name: str, entry: Mapping[str, Any]) -> Declaration:

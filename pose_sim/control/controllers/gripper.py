@@ -30,10 +30,10 @@ class Grip(Goal):
 class GripperController(Controller):
     goal: Grip | None
 
-    def __init__(self, declaration: Declaration, commander: Commander, *, parallel: bool = False) -> None:
-        """With `parallel`, its action is ParallelGripperCommand rather than GripperCommand."""
+    def __init__(self, declaration: Declaration, commander: Commander) -> None:
         super().__init__(declaration, commander, (declaration.text("joint"),), ("position",))
-        self.parallel = parallel
+        self.parallel = "parallel" in declaration.type.lower()
+        """Whether its action is ParallelGripperCommand rather than GripperCommand."""
         self.action = declaration.action("gripper_cmd")
         self.feedback_rate = declaration.number("action_monitor_rate", 20.0)
         self._tolerance = declaration.number("goal_tolerance", 0.01)

@@ -29,7 +29,7 @@ TYPES: Mapping[str, Builder] = {
     TRAJECTORY: TrajectoryController,
     GRIPPER: GripperController,
     "effort_controllers/GripperActionController": GripperController,
-    PARALLEL_GRIPPER: partial(GripperController, parallel=True),
+    PARALLEL_GRIPPER: GripperController,
     "forward_command_controller/ForwardCommandController": ForwardController,
     "position_controllers/JointGroupPositionController": partial(ForwardController, interface="position"),
     "velocity_controllers/JointGroupVelocityController": partial(ForwardController, interface="velocity"),
@@ -41,11 +41,10 @@ TYPES: Mapping[str, Builder] = {
 def build(declaration: Declaration, commander: Commander) -> Controller:
     """A vendor's type is served as the standard one whose class name is part of its own."""
     require_ros_name(declaration.name)
-    derived = (builder for name, builder in TYPES.items() if name.partition("/")[2] in declaration.type)
-    builder = TYPES.get(declaration.type) or next(derived, None)
-    if builder is None:
-        raise ConfigError(f"its type, {declaration.type}, is not one that the simulator has.")
-    return builder(declaration, commander)
+    for name, builder in TYPES.items():
+        if name.partition("/")[2] in declaration.type:
+            return builder(declaration, commander)
+    raise ConfigError(f"its type, {declaration.type}, is not one that the simulator has.")
 
 
 class Manager:

@@ -33,6 +33,7 @@ class Selection:
         if self.package and not robot:
             self.robot = str(self.package.robot())
             self.xacro_args = self.package.xacro_args() | configured | self.xacro_args
+        self.names_files = bool(moveit_config or controllers)
         self.serves_controllers = controllers.lower() != "none"
         self.variables, self._namespace = configured | self.xacro_args, namespace
         self._file = locate(controllers, Path.cwd()) if controllers and self.serves_controllers else None

@@ -14,23 +14,24 @@ logger = logging.getLogger(__name__)
 
 def serve_controllers(node: Node, loop: Loop, inbox: Inbox, selection: Selection) -> None:
     """Serves all that the installed interface packages allow."""
-    if _installed("simulation_interfaces", "The standard simulation services"):
+    level = logging.WARNING if selection.names_files else logging.INFO
+    if _installed("simulation_interfaces", "The standard simulation services", logging.INFO):
         from pose_sim.ros.controllers.simulation import SimulationServices
 
         SimulationServices(node, loop, inbox)
-    if selection.serves_controllers and _installed("control_msgs", "Controllers"):
+    if selection.serves_controllers and _installed("control_msgs", "Controllers", level):
         from pose_sim.ros.controllers.host import Host
 
         host = Host(node, loop, inbox, selection)
-        if host.serving and _installed("controller_manager_msgs", "controller_manager's services"):
+        if host.serving and _installed("controller_manager_msgs", "controller_manager's services", level):
             from pose_sim.ros.controllers.manager_services import ManagerServices
 
             ManagerServices(host, loop)
 
 
-def _installed(package: str, feature: str) -> bool:
+def _installed(package: str, feature: str, level: int) -> bool:
     if importlib.util.find_spec(package) is None:
         name = package.replace("_", "-")
-        logger.warning("%s are not served. Install ros-$ROS_DISTRO-%s, or run `make env`.", feature, name)
+        logger.log(level, "%s are not served. Install ros-$ROS_DISTRO-%s, or run `make env`.", feature, name)
         return False
     return True

@@ -12,7 +12,7 @@ from pose_sim.control.controllers.controller import Result, Status
 from pose_sim.errors import PoseSimError
 from pose_sim.ros.inbox import Inbox
 
-_RESULT_TIMEOUT = 60  # Seconds for which a result can still be fetched. Every status message lists it.
+_RESULT_TIMEOUT = 10  # Seconds for which a result can still be fetched. Every status message lists it.
 
 
 class Ending(Protocol):

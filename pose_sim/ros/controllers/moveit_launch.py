@@ -1,5 +1,6 @@
 """What moveit.launch.py starts: the processes of MoveIt's demo launch, with the node as its hardware."""
 
+import copy
 import os
 import shlex
 import tempfile
@@ -89,7 +90,7 @@ def _static_transforms(package: MoveItPackage, variables: Mapping[str, str]) -> 
 def _move_group(configs: Any, values: Mapping[str, Any]) -> Process:
     scene = ("planning_scene", "geometry_updates", "state_updates", "transforms_updates")
     parameters = {
-        **configs.to_dict(),
+        **copy.deepcopy(configs).to_dict(),  # That adds to the limits, which RViz gets too.
         **{
             name: values[name]
             for name in ("allow_trajectory_execution", "capabilities", "disable_capabilities")
