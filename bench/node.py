@@ -81,8 +81,8 @@ def command_delays(graph, recorder, count):
     """From publishing a small jump to the arrival of the first state in which the joint moves."""
     publisher, delays = graph.publisher(JointTrajectory, COMMANDS), []
     for index in range(count):
-        time.sleep(0.14 + index % 10 * 1e-4)  # Past a stream's gap, and at every phase of the tick.
-        _, before = recorder.take()[-1]
+        time.sleep(0.2 + index % 10 * 1e-4)  # Past a stream's gap, and at every phase of the tick.
+        _, before = graph.wait(recorder.take)[-1]
         message = trajectory(before.name[:1], [(0, [before.position[0] + (-1) ** index * 0.01])])
         sent = time.time()
         publisher.publish(message)
@@ -90,7 +90,7 @@ def command_delays(graph, recorder, count):
         moved = []
         while not moved:
             states = graph.wait(recorder.take)
-            moved = [at for at, state in states if (-1) ** index * (state.effort[0] - before.effort[0]) > 5]
+            moved = [at for at, state in states if (-1) ** index * state.velocity[0] > 0.005]
         delays.append(moved[0] - sent)
     return delays
 
@@ -113,7 +113,7 @@ def main():
         graph.get_parameter("hold")  # Answered once the start-up is over.
         for stream_rate in (0, 100):
             hold_rate(graph, process, recorder, duration, stream_rate)
-        delays = command_delays(graph, recorder, int(5 * duration))
+        delays = command_delays(graph, recorder, int(10 * duration))
         print(f"{'Command to joint_states':<28} {percentiles(delays)}")
 
 

@@ -43,6 +43,7 @@ class Commander:
         self._time_step: float = sim.time_step
         self._ownership, self._overrides, self._order = Ownership(), Overrides(sim), itertools.count()
         self._waiting: list[tuple[float, int, Callable[[], None]]] = []
+        self._resting = False
         self._start_afresh()
 
     @property
@@ -71,14 +72,12 @@ class Commander:
                 self._run_due()
                 self._tabulate()
             stop = min(end, self._table_end)
-            rows = slice(self.steps - self._table_start, stop - self._table_start)
-            self.sim.rollout(
-                self._targets[rows],
-                velocities=self._velocities[rows],
-                link_targets={link: table[rows] for link, table in self._link_targets.items()} or None,
-                link_velocities={link: table[rows] for link, table in self._link_velocities.items()} or None,
-                record=(),
-            )
+            if self._resting and self.steps > self._table_start:
+                self.sim.step(
+                    stop - self.steps
+                )  # The last row is still in force, and this is the cheaper call.
+            else:
+                self._play(slice(self.steps - self._table_start, stop - self._table_start))
             self.steps = stop
 
     def follow(
@@ -215,8 +214,23 @@ class Commander:
         self._table_start, self._table_end = self.steps, max(self._step_of(due), self.steps + 1)
 
         times = np.arange(self._table_start, self._table_end + 1) * self._time_step
-        self._targets, self._velocities, self._link_targets, self._link_velocities = self._links.rows(times)
+        self._rows = self._links.rows(times)
+        self._resting = not (
+            self._rows.poses
+            or self._rows.joint_velocities.any()
+            or np.ptp(self._rows.joint_targets, axis=0).any()
+        )
         self.sim.set_feedforward(self._drives.direct.efforts)
+
+    def _play(self, part: slice) -> None:
+        targets, velocities, poses, twists = self._rows
+        self.sim.rollout(
+            targets[part],
+            velocities=velocities[part],
+            link_targets={link: table[part] for link, table in poses.items()} or None,
+            link_velocities={link: table[part] for link, table in twists.items()} or None,
+            record=(),
+        )
 
 
 def require_distinct(names: Sequence[str], kind: str) -> None:

@@ -17,10 +17,9 @@ DEGREE = 5
 TIME_TOLERANCE = 1e-9
 """Times this close, in seconds, are the same: stamps count nanoseconds."""
 
-# Row d holds the d-th derivative of u, u², ..., u⁵, as factors and exponents.
-_POWERS = np.arange(1.0, DEGREE + 1)
-_FACTORS = np.array([np.ones(DEGREE), _POWERS, _POWERS * (_POWERS - 1)])
-_EXPONENTS = np.maximum(_POWERS - np.arange(3)[:, None], 0)
+# Turns [1, u, ..., u⁵] into u, ..., u⁵ and their first and second derivatives, side by side.
+_DERIVATIVE = np.diag(np.arange(1.0, DEGREE + 1), 1)
+_BASIS = np.hstack([np.linalg.matrix_power(_DERIVATIVE, order)[:, 1:] for order in range(3)])
 
 
 class Setpoint(NamedTuple):
@@ -105,7 +104,8 @@ class Spline:
         """One row for each of the times."""
         piece = np.maximum(self.knots.searchsorted(times + TIME_TOLERANCE, "right") - 1, 0)
         elapsed = np.maximum(times - self.knots[piece], 0.0)
-        terms = (_FACTORS * elapsed[:, None, None] ** _EXPONENTS) @ self.rates[piece]
+        basis = np.vander(elapsed, DEGREE + 1, increasing=True) @ _BASIS
+        terms = basis.reshape(-1, 3, DEGREE) @ self.rates[piece]
         return Setpoint(self.space.add(self.origins[piece], terms[:, 0]), terms[:, 1], terms[:, 2])
 
     def at(self, time: float) -> Setpoint:

@@ -24,8 +24,8 @@ MAX_MESSAGE_BYTES = 64 << 20
 
 _LOG_INTERVAL = 1.0  # Seconds, before the same complaint is repeated.
 _LOGS_PER_INTERVAL = 20
-_TOPIC_SHARE = 0.2  # Of one core, that reading one topic may take. A 1 kHz stream needs about half of it.
-_TOPIC_BURST = 0.5  # Seconds of reading that a topic may save up.
+_TOPIC_SHARE = 0.5  # Of one core, that reading and applying the messages of one topic may take.
+_TOPIC_BURST = 1.0  # Seconds of such work that a topic may save up.
 _LONGEST_TRANSIT = 0.1  # Seconds. A message that seems to have taken longer comes from another clock.
 
 
@@ -42,7 +42,9 @@ class Inbox:
 
     def subscribe(self, message_type: type, topic: str, read: Reader, qos: QoSProfile = COMMAND_QOS) -> Any:
         """`read` checks a message in the executor, and returns the job that applies it."""
-        gate = _Gate(self, self._node, self._loop, partial(self._read, message_type, topic, read))
+        gate = _Topic(
+            self, self._node, self._loop, topic, lambda data: read(_deserialized(data, message_type))
+        )
         return self._node.create_subscription(message_type, topic, _unpacking(gate.receive), qos, raw=True)
 
     def refuse(self, source: str, error: object) -> None:
@@ -58,33 +60,18 @@ class Inbox:
             self._logged.add(text)
         logger.warning("Refused %s", text)
 
-    def _read(self, message_type: type, topic: str, read: Reader, data: bytes, sent: int) -> None:
-        try:
-            if len(data) > MAX_MESSAGE_BYTES:
-                raise CommandError(f"The message is over the limit of {MAX_MESSAGE_BYTES >> 20} MiB.")
-            job = read(_deserialized(data, message_type))
-            if job is not None and not self._loop.ended:
-                age = (time.time_ns() - sent) / 1e9
-                self._loop.post(partial(self._apply, topic, job), age if 0 < age < _LONGEST_TRANSIT else 0.0)
-        except PoseSimError as error:
-            self.refuse(topic, error)
 
-    def _apply(self, topic: str, job: Job) -> None:
-        try:
-            job()
-        except PoseSimError as error:
-            self.refuse(topic, error)
-
-
-class _Gate:
-    """Reads every message of a topic while that is affordable, and beyond that only the newest.
+class _Topic:
+    """Takes every message while that is affordable, and beyond that only the newest.
 
     The executor queues an event for each message that arrives. Unless a flood is cheap to skip, that
     queue grows, and every service waits behind it.
     """
 
-    def __init__(self, inbox: Inbox, node: Node, loop: Loop, read: Callable[[bytes, int], None]) -> None:
-        self._inbox, self._loop, self._read = inbox, loop, read
+    def __init__(
+        self, inbox: Inbox, node: Node, loop: Loop, name: str, read: Callable[[bytes], Job | None]
+    ) -> None:
+        self._inbox, self._loop, self._name, self._read = inbox, loop, name, read
         self._credit, self._credited = _TOPIC_BURST, time.monotonic()
         self._newest: tuple[bytes, int] | None = None
         self._retry = node.create_timer(0.01, self._serve, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -106,12 +93,26 @@ class _Gate:
         now = time.monotonic()
         self._credit = min(self._credit + (now - self._credited) * _TOPIC_SHARE, _TOPIC_BURST)
         self._credited = now
-        if self._newest is None or self._credit < 0 or self._loop.crowded:
+        if self._newest is None or self._credit < 0:
             return False
-        newest, self._newest, started = self._newest, None, time.thread_time()
-        self._read(*newest)
-        self._credit -= time.thread_time() - started
+        newest, self._newest = self._newest, None
+        self._charged(partial(self._post, *newest))
         return True
+
+    def _post(self, data: bytes, sent: int) -> None:
+        job = self._read(data)
+        if job is not None and self._loop.wait_for_room():
+            age = (time.time_ns() - sent) / 1e9
+            self._loop.post(partial(self._charged, job), age if 0 < age < _LONGEST_TRANSIT else 0.0)
+
+    def _charged(self, work: Job) -> None:
+        started = time.thread_time()
+        try:
+            work()
+        except PoseSimError as error:
+            self._inbox.refuse(self._name, error)
+        spent = time.thread_time() - started
+        self._credit -= spent
 
 
 def _unpacking(callback: Callable[[Any, Any], None]) -> Callable[..., None]:
@@ -125,6 +126,8 @@ def _unpacking(callback: Callable[[Any, Any], None]) -> Callable[..., None]:
 
 
 def _deserialized(data: bytes, message_type: type) -> Any:
+    if len(data) > MAX_MESSAGE_BYTES:
+        raise CommandError(f"The message is over the limit of {MAX_MESSAGE_BYTES >> 20} MiB.")
     try:
         return deserialize_message(data, message_type)
     except (RuntimeError, ValueError) as error:

@@ -28,6 +28,8 @@ LONGEST_TICK = 0.01
 LONGEST_CATCH_UP = 0.25
 """Seconds. After a longer stall the lost time is given up, rather than replayed at full speed."""
 
+_SHORT_MAILBOX = 64
+
 
 class Loop:
     """Steps in ticks. A tick is simulated once its time has passed, so a job acts when it was posted."""
@@ -67,10 +69,11 @@ class Loop:
     def ended(self) -> bool:
         return self._stopping.is_set()
 
-    @property
-    def crowded(self) -> bool:
-        """Whether commands should hold back, to leave the mailbox room for services."""
-        return self._mailbox.qsize() >= MAILBOX_SIZE // 4
+    def wait_for_room(self) -> bool:
+        """Holds a command back until the mailbox is short, so that services stay quick. False at the end."""
+        while self._mailbox.qsize() >= _SHORT_MAILBOX and not self._stopping.wait(0.002):
+            pass
+        return not self.ended
 
     def post(self, job: Job, age: float = 0.0) -> None:
         """Has the loop's thread run the job, which stems from `age` seconds ago."""
