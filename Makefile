@@ -51,22 +51,28 @@ bench: env
 
 $(ROS):
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON")'
-	$(PYTHON) -m venv $(VENV_OPTIONS) .venv
-	echo 'export AMENT_PREFIX_PATH="$$VIRTUAL_ENV$${AMENT_PREFIX_PATH:+:$$AMENT_PREFIX_PATH}"' >> .venv/bin/activate
+	$(PYTHON) -m venv .venv $(VENV_OPTIONS)
+	@echo 'export AMENT_PREFIX_PATH="$$VIRTUAL_ENV$${AMENT_PREFIX_PATH:+:$$AMENT_PREFIX_PATH}"' >> .venv/bin/activate
 ifdef ROS_DISTRO
-	echo 'export PYTHONPATH="$(CURDIR):$$PYTHONPATH"  # ros2 launch runs on the Python of ROS.' >> .venv/bin/activate
+	@echo 'export PYTHONPATH="$(CURDIR):$$PYTHONPATH"  # ros2 launch runs on the Python of ROS.' >> .venv/bin/activate
 endif
 	@mkdir -p $(DONE) && touch .venv/COLCON_IGNORE $@
 
-# An editable install has no data files, so what `ros2 run` and `ros2 launch` look for is linked.
-$(DONE)/package: $(ROS) setup.py package.xml requirements/ros.txt
+$(DONE)/package: $(ROS) setup.py package.xml requirements/ros.txt | $(DONE)/links
 ifndef ROS_DISTRO
 	$(PIP) ros-rclpy==$(rclpy-$(WHEELS)) --requirement requirements/ros.txt
 endif
 	$(PIP) --editable .
-	@mkdir -p .venv/share/pose_sim .venv/share/ament_index/resource_index/packages
+	@touch $@
+
+# An editable install has no data files, so what ROS looks for is linked. Launch files are linked one by
+# one, because `ros2 launch` does not look into a linked folder.
+$(DONE)/links: $(ROS) $(wildcard launch/*.py)
+	@mkdir -p .venv/share/pose_sim/launch .venv/share/ament_index/resource_index/packages
 	@cp resource/pose_sim .venv/share/ament_index/resource_index/packages
-	@ln -sfr package.xml config launch urdf .venv/share/pose_sim && ln -sfrT scripts .venv/lib/pose_sim
+	@ln -sfr package.xml config urdf .venv/share/pose_sim
+	@ln -sfr launch/*.py .venv/share/pose_sim/launch
+	@ln -sfrT scripts .venv/lib/pose_sim
 	@touch $@
 
 $(DONE)/view: $(DONE)/package
