@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.ndimage import median_filter, uniform_filter1d
+from scipy.ndimage import median_filter, minimum_filter1d, uniform_filter1d
 from scipy.optimize import minimize_scalar
 from scipy.signal import correlate
 
-from pose_sim.calibration.log import Signal
+from pose_sim.calibration.log import Log, Signal
 from pose_sim.rotations import Array
 
 Pairs = Sequence[tuple[Signal, Signal]]
@@ -17,7 +17,14 @@ _GRID = 20_000  # Points of the coarse search, however long the signals.
 _LEAST_OVERLAP = 0.4
 
 
-def find_lag(pairs: Pairs) -> float:
+def apparent_lag(log: Log) -> float:
+    """By how much positions trail their commands, for whatever reason."""
+    positions, commands = log.quantity("position"), log.quantity("command")
+    pairs = [(command, positions[joint]) for joint, command in commands.items() if joint in positions]
+    return _find_lag(pairs) if pairs else 0.0
+
+
+def _find_lag(pairs: Pairs) -> float:
     """The lag in seconds, at any distance. 0 if none explains the motion, as for a robot at rest."""
     start = min(signal.times[0] for pair in pairs for signal in pair)
     end = max(signal.times[-1] for pair in pairs for signal in pair)
@@ -36,7 +43,7 @@ def find_lag(pairs: Pairs) -> float:
 def refine_lag(pairs: Pairs, around: float = 0.0, within: float = 0.25) -> float:
     """The lag near a guess with the least squared difference. 0 if it does not explain the motion."""
     overlaps = [
-        (leading, _thinned(part))
+        (leading, _thinned(part, leading, around))
         for leading, trailing in pairs
         if (part := trailing.between(leading.times[0] + around, leading.times[-1] + around))
     ]
@@ -75,26 +82,29 @@ def _roughness(signal: Signal) -> float:
     return float(np.abs(np.diff(slopes, 3)).mean())
 
 
-def _thinned(signal: Signal) -> Signal:
-    stride = len(signal.times) // _GRID + 1
-    return Signal(signal.times[::stride], signal.values[::stride])
+def _thinned(trailing: Signal, leading: Signal, lag: float) -> Signal:
+    """Few enough samples, and none for which the leading signal is not known."""
+    stride = len(trailing.times) // _GRID + 1
+    times, values = trailing.times[::stride], trailing.values[::stride]
+    known = _known(leading, times - lag) > 0
+    return Signal(times[known], values[known]) if known.any() else Signal(times[:1], values[:1])
 
 
 def _mismatch(pairs: Pairs, grid: Array) -> Array:
     """For every shift, the squared difference over the squared speed, so that shared rest proves nothing."""
     error, speed, overlap = np.zeros((3, 2 * len(grid) - 1))
     if len(grid) < 3:
-        return error + np.inf
+        return np.full_like(error, np.inf)
     for leading, trailing in pairs:
         known_a, known_b = _known(leading, grid), _known(trailing, grid)
         centre = trailing.values.mean()
         a, b = leading.at(grid) - centre, trailing.at(grid) - centre
         error += correlate(known_b, known_a * a**2) + correlate(known_b * b**2, known_a)
         error -= 2 * correlate(known_b * b, known_a * a)
-        speed += correlate(known_b, known_a * np.gradient(a, grid) ** 2)
+        speed += correlate(known_b, minimum_filter1d(known_a, 3) * np.gradient(a, grid) ** 2)
         overlap += correlate(known_b, known_a)
     usable = (overlap >= _LEAST_OVERLAP * overlap.max()) & (speed > 0.1 * max(speed.max(), 1e-9))
-    return np.divide(error, speed, out=np.full_like(error, np.inf), where=usable)
+    return np.asarray(np.divide(error, speed, out=np.full_like(error, np.inf), where=usable))
 
 
 def _known(signal: Signal, grid: Array) -> Array:

@@ -8,7 +8,6 @@ import re
 from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -104,9 +103,8 @@ class _Topic:
         self.name, self._type, self._path = first.topic, first.type, path
         self._model, self._joints, self._is_command = model, joints, is_command
         self._stamps, self._arrivals = array("q"), array("q")
-        self._samples: dict[tuple[str, str], array[float]] = defaultdict(
-            partial(array, "d")
-        )  # Message, value.
+        # Pairs of a message's number and a value.
+        self._samples: dict[tuple[str, str], array[float]] = defaultdict(lambda: array("d"))
         self._trajectories: dict[str, list[tuple[int, Array]]] = defaultdict(list)
 
     def add(self, received: Received) -> None:
@@ -164,7 +162,7 @@ class _Topic:
         stamped = (stamps - origin) / 1e9 - (own_skew if abs(own_skew - skew) > _OTHER_CLOCK else skew)
         # Unstamped commands acted on arrival, which is on the stamps' scale unless they have another epoch.
         arrived = (np.array(self._arrivals) - origin) / 1e9 - (skew if abs(skew) < _OTHER_CLOCK else 0.0)
-        times = np.where(stamps != 0, stamped, arrived)
+        times: Array = np.where(stamps != 0, stamped, arrived)
         if np.ptp(times) > LONGEST:
             number = int(np.argmax(np.abs(np.diff(times)))) + 1
             raise LogError(f"{self._place(number)}: the stamps span more than the limit of {LONGEST:g} s.")

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pose_sim.calibration.alignment import find_lag, refine_lag
+from pose_sim.calibration.alignment import apparent_lag, refine_lag
 from pose_sim.calibration.efforts import friction_efforts, require_tree, rigid_efforts
 from pose_sim.calibration.log import Log, Signal
 from pose_sim.calibration.motion import Motion
@@ -116,17 +116,6 @@ def compare(model: Model, log: Log, time_offset: float | None = None) -> Compari
         comparison = _replayed(sim, model, log, comparison.time_offset + change)
     require_finite(sim, log)
     return comparison
-
-
-def apparent_lag(log: Log) -> float:
-    """By how much positions trail their commands, for whatever reason."""
-    positions = log.quantity("position")
-    pairs = [
-        (command, positions[joint])
-        for joint, command in log.quantity("command").items()
-        if joint in positions
-    ]
-    return find_lag(pairs) if pairs else 0.0
 
 
 def _replayed(sim: Simulator, model: Model, log: Log, offset: float) -> Comparison:

@@ -1,9 +1,9 @@
 """Says when a robot and its simulation have parted, rather than differed for a moment."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pose_sim.calibration.shadow import Sample
 from pose_sim.rotations import Array
@@ -34,7 +34,7 @@ class Divergence:
         self._times = np.zeros(len(friction))
 
     @property
-    def parted(self) -> Array:
+    def parted(self) -> NDArray[np.bool_]:
         return self._outside_for >= _PERSISTENCE
 
     def add(self, sample: Sample, tolerances: Tolerances) -> None:
@@ -47,7 +47,7 @@ class Divergence:
         slack = _EFFORT_SHARE * np.abs(sample.simulated[2]) + self._friction * (speeds < _STILL)
         allowed = [tolerances.timing * speeds, tolerances.timing * sample.effort_rates + slack]
 
-        share = 1 - math.e ** (-elapsed / _AVERAGING)
+        share = 1 - np.exp(-elapsed / _AVERAGING)
         self.errors += share * (np.nan_to_num(errors) - self.errors)
         self._allowed += share * (allowed - self._allowed)
         outside = np.abs(self.errors) > self._allowed + np.array([[tolerances.position], [tolerances.effort]])

@@ -104,7 +104,7 @@ class Estimate:
 
     def covariance(self) -> Array:
         """Of the scores."""
-        return np.linalg.inv(self.derivatives(self.independent)[1])
+        return np.asarray(np.linalg.inv(self.derivatives(self.independent)[1]), float)
 
     def deviations(self) -> dict[str, float]:
         """Each value's standard deviation."""
@@ -144,7 +144,7 @@ def needed(estimate: Estimate) -> Estimate:
     for group in sorted(burdens, key=burdens.__getitem__, reverse=True):
         own = np.flatnonzero([p.group == group for p in estimate.parameters])
         block = covariance[np.ix_(own, own)]
-        chi_square = scores[own] @ np.linalg.solve(block, scores[own])
+        chi_square = float(scores[own] @ np.linalg.solve(block, scores[own]))
         if not burdens[group].is_met(chi_square, estimate.independent.sum()):
             pull = np.linalg.solve(block, covariance[own]).T
             scores -= pull @ scores[own]
@@ -157,6 +157,12 @@ def needed(estimate: Estimate) -> Estimate:
         scores=scores[kept],
         products=estimate.products[:, rows][:, :, rows],
     )
+
+
+def mean_squares(residuals: Residuals, table: Array) -> Array:
+    """(worlds, channels), for each row of values."""
+    blocks = np.concatenate([block for _, block in residuals(table)], axis=1)
+    return np.asarray(np.nansum(blocks**2, axis=1) / np.maximum((~np.isnan(blocks)).sum(axis=1), 1) + _FLOOR)
 
 
 def _search(residuals: Residuals, first: Estimate, lower: Array, upper: Array) -> Estimate:
@@ -177,13 +183,19 @@ def _search(residuals: Residuals, first: Estimate, lower: Array, upper: Array) -
         rest = math.sqrt(max(2 * (tried[-1].cost(weights) + padding) - along @ along, 0.0))
         return np.append(along, rest), np.vstack([root.T, np.zeros(len(move))])
 
+    def errors(move: Array) -> Array:
+        return condensed(move)[0]
+
+    def jacobian(move: Array) -> Array:
+        return condensed(move)[1]
+
     # A start on a bound would be moved off it by a hair, which SciPy then takes for the size of a step.
     low, high = np.minimum(lower - first.scores, -1e-9), np.maximum(upper - first.scores, 1e-9)
     with contextlib.suppress(StopIteration):
         least_squares(
-            lambda move: condensed(move)[0],
+            errors,
             np.zeros(len(low)),
-            lambda move: condensed(move)[1],
+            jacobian,
             bounds=(low, high),
             ftol=tolerance / (first.cost(weights) + padding),
             max_nfev=25,

@@ -7,7 +7,7 @@ from pathlib import Path
 from pose_sim.errors import CommandError
 
 
-def check_output(output: Path, inputs: Iterable[str | Path | None]) -> None:
+def check_output(output: Path, inputs: Iterable[str | os.PathLike[str] | None]) -> None:
     """Refuses a path that could not be written, before the work that would fill it."""
     for source in (Path(name) for name in inputs if name):
         same = output.exists() and source.exists() and output.samefile(source)

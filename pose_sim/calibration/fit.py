@@ -7,16 +7,21 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
+import numpy as np
+
 from pose_sim.calibration.compare import LONGEST_DELAY
 from pose_sim.calibration.efforts import require_tree
+from pose_sim.calibration.estimation import Estimate
 from pose_sim.calibration.log import Log
 from pose_sim.calibration.pieces import lag_name
 from pose_sim.calibration.quiet import quiet_simulators
 from pose_sim.calibration.search import Search
-from pose_sim.calibration.unknowns import as_settings
+from pose_sim.calibration.unknowns import as_settings, is_setting
 from pose_sim.model import Model, flatten, merge_config, unflatten
 
 DELAY = "controller.delay"
+
+_REVEALED = 0.3  # The share of its prior spread that a value may have left.
 
 
 @dataclass(frozen=True)
@@ -25,10 +30,6 @@ class Value:
     value: float
     deviation: float
     """One standard deviation."""
-    changed: bool
-    """If not, the logs gave no reason to leave the model's own value."""
-    revealed: bool
-    """Whether the motion says much more about it than was known before."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,10 @@ class Fit:
     choices: dict[str, Any]
     """The kind of controller, and limits that had to give way, as dotted settings."""
     values: list[Value]
+    unchanged: list[str]
+    """What the logs bear out as the model has it."""
+    unrevealed: list[str]
+    """What they say little about. It stays at the model's value, or near it."""
     clock_offsets: dict[str, float]
     """By log. They belong to the recordings, and so are not in the configuration."""
 
@@ -51,30 +56,35 @@ def fit(
     search = Search(model, logs, _given(model, config), on_batch)
     with quiet_simulators():
         best, free = search.run()
-    found, deviations = best.estimate.values, free.deviations() | best.estimate.deviations()
-    values = []
-    for parameter in free.parameters:
-        if as_settings({parameter.name: 0.0}, search.joints):
-            value, deviation = found.get(parameter.name, parameter.centre), deviations[parameter.name]
-            prior = parameter.spread * (value if parameter.logarithmic else 1.0)
-            values.append(
-                Value(parameter.name, value, deviation, parameter.name in found, deviation < 0.2 * prior)
-            )
+    # From before anything was dropped: a value is no surer because its rival has been fixed.
+    found, deviations = best.estimate.values, free.deviations()
+    values = [
+        Value(name, _rounded(value), deviations[name]) for name, value in found.items() if is_setting(name)
+    ]
 
-    settings = best.choices | as_settings(
-        {name: _rounded(value) for name, value in found.items()}, search.joints
-    )
-    lags = {index: found[lag_name(index)] for index, log in enumerate(logs) if lag_name(index) in found}
+    lags = {index: found[lag_name(index)] for index in range(len(logs)) if lag_name(index) in found}
     delay = float(model.settings.controller.delay)
     if delays := [index for index, lag in lags.items() if -0.005 < lag < LONGEST_DELAY]:
         least = min(delays, key=lags.__getitem__)
-        delay = settings[DELAY] = round(max(lags[least], 0.0), 6)
-        values.append(Value(DELAY, delay, deviations[lag_name(least)], changed=True, revealed=True))
+        delay = _rounded(max(lags[least], 0.0))
+        values.append(Value(DELAY, delay, deviations[lag_name(least)]))
     offsets = {logs[index].source: lag - delay for index, lag in lags.items() if abs(lag - delay) > 1e-3}
-    settings = {
-        name: _rounded(value) if isinstance(value, float) else value for name, value in settings.items()
-    }
-    return Fit(merge_config(config, unflatten(settings)), best.choices, values, offsets)
+
+    settings = best.choices | as_settings({each.name: each.value for each in values}, search.joints)
+    return Fit(
+        merge_config(config, unflatten(settings)), best.choices, values, *_verdicts(free, found), offsets
+    )
+
+
+def _verdicts(free: Estimate, found: Mapping[str, float]) -> tuple[list[str], list[str]]:
+    """What is unchanged, and what is unrevealed. A group that was dropped goes by its own name."""
+    revealed: dict[str, bool] = {}
+    for parameter, variance in zip(free.parameters, np.diag(free.covariance()), strict=True):
+        if is_setting(parameter.name):
+            name = parameter.name if parameter.name in found else parameter.group or parameter.name
+            revealed[name] = revealed.get(name, False) or variance < _REVEALED**2
+    unchanged = [name for name, known in revealed.items() if known and name not in found]
+    return unchanged, [name for name, known in revealed.items() if not known]
 
 
 def _given(model: Model, config: Mapping[str, Any]) -> set[str]:
@@ -94,4 +104,4 @@ def _given(model: Model, config: Mapping[str, Any]) -> set[str]:
 
 
 def _rounded(value: float) -> float:
-    return float(f"{value:.5g}")
+    return round(float(f"{value:.5g}"), 8) + 0.0

@@ -24,17 +24,17 @@ def widened_limits(model: Model, logs: Sequence[Log], pieces: Sequence[Piece]) -
         if (speed := speeds[model.dofs[joint].start]) > 1.03 * own.velocity_limit:
             widened[f"{prefix}.velocity_limit"] = _ROOM * speed
         efforts = [
-            (each - own.effort_sensor.offset) / own.effort_sensor.scale
+            abs(float((each - own.effort_sensor.offset) / own.effort_sensor.scale))
             for each in _extremes(logs, joint, "effort")
         ]
-        if (effort := max(map(abs, efforts), default=0.0)) > 1.1 * own.effort_limit:
+        if (effort := max(efforts, default=0.0)) > 1.1 * own.effort_limit:
             widened[f"{prefix}.effort_limit"] = _ROOM * effort
         positions = _extremes(logs, joint, "position")
         if min(positions) < own.lower_limit - 0.005:
             widened[f"{prefix}.lower_limit"] = math.floor(min(positions) * 20 - 1) / 20
         if max(positions) > own.upper_limit + 0.005:
             widened[f"{prefix}.upper_limit"] = math.ceil(max(positions) * 20 + 1) / 20
-    return {name: float(value) for name, value in widened.items()}
+    return {name: float(f"{value:.4g}") for name, value in widened.items()}
 
 
 def _extremes(logs: Sequence[Log], joint: str, quantity: str) -> list[float]:

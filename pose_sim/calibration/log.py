@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -52,6 +52,12 @@ class Signal:
     def between(self, start: float, end: float) -> Signal | None:
         rows = slice(np.searchsorted(self.times, start), np.searchsorted(self.times, end, side="right"))
         return Signal(self.times[rows], self.values[rows]) if rows.stop > rows.start else None
+
+    def held_until(self, ends: Sequence[float]) -> Signal:
+        """With its value kept up through the gaps that end at those times, until the last moment."""
+        rows = self.times.searchsorted(ends)
+        times = np.insert(self.times, rows, np.subtract(ends, self.interval))
+        return Signal(times, np.insert(self.values, rows, self.values[rows - 1]))
 
     def gaps(self) -> list[tuple[float, float]]:
         """The times between which far more than a sample or two is missing."""

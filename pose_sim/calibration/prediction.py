@@ -11,7 +11,7 @@ import numpy as np
 from pose_sim.calibration.efforts import friction_efforts, rigid_efforts
 from pose_sim.calibration.pieces import Piece
 from pose_sim.calibration.replay import as_recorded, per_dof, slackened
-from pose_sim.calibration.unknowns import EFFORT_LEAD, as_settings
+from pose_sim.calibration.unknowns import EFFORT_LEAD, RIPPLE_PHASE, as_settings
 from pose_sim.model import Model, unflatten, update_model
 from pose_sim.rotations import Array
 from pose_sim.simulator import Simulator
@@ -68,7 +68,16 @@ class Prediction:
             efforts += values[EFFORT_LEAD][:, None, None] * np.gradient(
                 efforts[0], piece.measured.times, axis=0
             )
+        if RIPPLE_PHASE in values:
+            stiffness = (per_dof(sim.model, "stiffness") * per_dof(sim.model, "effort_sensor.scale"))[0]
+            efforts += values[RIPPLE_PHASE][:, None, None] * stiffness * self._command_slopes(piece, lags[0])
         return positions, efforts
+
+    def _command_slopes(self, piece: Piece, lag: float) -> Array:
+        times, slopes = piece.measured.times, np.zeros_like(piece.measured.efforts)
+        for joint, command in piece.measured.log.quantity("command").items():
+            slopes[:, self._model.dofs[joint].start] = np.gradient(command.at(times - lag), times)
+        return slopes
 
     def _along_motion(self, piece: Piece, values: Mapping[str, Array]) -> tuple[Array, Array]:
         worlds, motion = len(self._names) + 1, piece.motion

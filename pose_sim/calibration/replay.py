@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from operator import attrgetter
 
 import numpy as np
 
@@ -20,17 +20,17 @@ from pose_sim.simulator import Simulator
 
 _CHUNK = 1 << 17  # Numbers in one recorded array: few enough to stay in the processor's cache.
 _TABLE = 1 << 14  # Steps whose targets are evaluated at once.
+_MOVING = 0.05  # rad/s: more than the noise of a robot at rest.
 _LOOK_AROUND = 1.0  # Seconds of the log that a stretch uses beyond its own ends.
 
 
 def per_dof(model: Model, key: str) -> Array:
     """A dotted setting of the joints, as (worlds or 1, 1, DoFs)."""
-    columns = []
-    for joint in model.movable_joints:
-        value: Any = model.settings.joints[joint.name]
-        for name in key.split("."):
-            value = getattr(value, name)
-        columns += [np.atleast_1d(value)] * joint.dof_count
+    columns = [
+        np.atleast_1d(attrgetter(key)(model.settings.joints[joint.name]))
+        for joint in model.movable_joints
+        for _ in range(joint.dof_count)
+    ]
     return np.stack(np.broadcast_arrays(*columns), axis=-1)[:, None]
 
 
@@ -127,30 +127,36 @@ class Replay:
     def _tables(self, sim: Simulator, steps: int, lag: float) -> Iterator[tuple[Array, Array, Array | None]]:
         """Targets, their velocities and feedforward efforts at the end of each step, a chunk at a time."""
         chunk = max(_CHUNK // (sim.worlds * sim.num_dofs), 200)
+        whole, share = divmod(lag / sim.time_step + 1e-9, 1.0)
         for first in range(0, steps, _TABLE):
-            times = self._start - lag + np.arange(first + 1, min(first + _TABLE, steps) + 1) * sim.time_step
-            targets, velocities, efforts = self._commands(sim.model, times)
+            times = (
+                self._start + (np.arange(first + 1, min(first + _TABLE, steps) + 1) - whole) * sim.time_step
+            )
+            targets, velocities, efforts = self._commands(sim.model, times, share - 1e-9)
             for row in range(0, len(times), chunk):
                 rows = slice(row, row + chunk)
                 yield targets[rows], velocities[rows], None if efforts is None else efforts[rows]
 
-    def _commands(self, model: Model, times: Array) -> tuple[Array, Array, Array | None]:
-        settings = model.settings
+    def _commands(self, model: Model, times: Array, late: float) -> tuple[Array, Array, Array | None]:
+        """`late` is a fraction of a step, which blends two rows as the simulator's own delay does."""
+        settings, step = model.settings, model.settings.time_step
         if settings.hold not in self._splines:
-            self._splines[settings.hold] = self._hold(Hold(settings.hold, settings.time_step))
+            self._splines[settings.hold] = self._hold(Hold(settings.hold, step))
         targets, velocities = (
             np.tile(self._positions, (len(times), 1)),
             np.zeros((len(times), model.num_dofs)),
         )
         for dofs, spline in self._splines[settings.hold]:
-            targets[:, dofs], slopes, _ = spline.evaluate(times)
-            if settings.controller.infers_velocity:
-                velocities[:, dofs] = slopes
+            rows = spline.evaluate(np.append(times[0] - np.array([2, 1]) * step, times)).position
+            rows = rows[1:] - late * np.diff(rows, axis=0)
+            targets[:, dofs] = rows[1:]
+            if settings.controller.infers_velocity and settings.hold != "zero_order":
+                velocities[:, dofs] = np.diff(rows, axis=0) / step
         efforts = np.zeros_like(targets) if self._log.quantity("effort_command") else None
         for table, quantity in ((velocities, "velocity_command"), (efforts, "effort_command")):
             for joint, signal in self._log.quantity(quantity).items():
                 assert table is not None
-                table[:, model.dofs[joint].start] = _held(signal, times, settings.hold)
+                table[:, model.dofs[joint].start] = _held(signal, times - late * step, settings.hold)
         return targets, velocities, efforts
 
     def _hold(self, hold: Hold) -> list[tuple[list[int], Spline]]:
@@ -184,20 +190,14 @@ class Replay:
         first, last = whole.times.searchsorted(ends)
         rows = slice(max(first - 1, 0), last + 1)
         part = without_jitter(Signal(whole.times[rows], whole.values[rows]))
+        if (joint, "position") in self._log.signals:  # Hardware falls silent while its command stands.
+            stood = [gap[1] for gap in part.gaps() if not is_dropout(self._log, joint, gap, self._lag)]
+            part = part.held_until(stood)
         times, values = part.times, part.values
-        # Hardware falls silent while its command stands.
-        stood = [
-            end - whole.interval
-            for start, end in part.gaps()
-            if (joint, "position") in self._log.signals
-            and not is_dropout(self._log, joint, (start, end), self._lag)
-        ]
-        places = times.searchsorted(stood)
-        times, values = np.insert(times, places, stood), np.insert(values, places, values[places - 1])
-        if first > 0:
+        if first > 0 or len(times) < 2 or np.abs(self._velocities).max() < _MOVING:
             return Signal(times, values)
         # A log that was cut from a longer one starts with commands under way.
-        speed = self._velocities[self._model.dofs[joint].start]
+        speed = (values[1] - values[0]) / (times[1] - times[0])
         earlier = np.arange(-0.3, 0, max(whole.interval, hold.time_step))
         return Signal(np.append(times[0] + earlier, times), np.append(values[0] + speed * earlier, values))
 

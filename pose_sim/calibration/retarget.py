@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from pose_sim.calibration.estimation import Parameter, estimate
 from pose_sim.calibration.excitation import driven_joints
 from pose_sim.calibration.motion import initial_positions
+from pose_sim.calibration.quiet import quiet_simulators
 from pose_sim.calibration.replay import per_dof
 from pose_sim.calibration.stability import gain_margin, mobilities
 from pose_sim.errors import ConfigError
@@ -18,10 +19,10 @@ from pose_sim.model import Model, flatten, unflatten, update_model
 from pose_sim.rotations import Array
 from pose_sim.simulator import Simulator
 
-LEAST_MARGIN = 1.2
+LEAST_MARGIN = 1.3
 
 _STEP = 0.1  # rad or m, where the joint has room for it.
-_SECONDS = 1.5
+_SECONDS = 1.0
 _ATTEMPTS = 8
 
 
@@ -31,7 +32,9 @@ class Retargeted:
     """Dotted: the loop, and each joint's gains."""
     original: dict[str, Any]
     errors: dict[str, float]
-    """Each joint's largest distance from the implicit response, as a share of its step."""
+    """Each joint's largest distance from the implicit response, as a share of a step of any one joint."""
+    errors_together: dict[str, float]
+    """The same when all of them step at once."""
     margin: float
     """The factor by which all gains could rise before the loop goes unstable."""
     capped: list[str]
@@ -41,7 +44,7 @@ class Retargeted:
 
 
 def retarget(model: Model, rate: float, delay: float) -> Retargeted:
-    """The nearest stable match for steps of all joints at once, both ways from the initial pose."""
+    """The nearest stable match for steps from the initial pose: of each joint, and of all at once."""
     if model.settings.controller.mode != "implicit":
         raise ConfigError("controller.mode is already explicit. Retargeting starts from implicit gains.")
     if rate * model.settings.time_step > 1 + 1e-9:
@@ -80,24 +83,26 @@ def retarget(model: Model, rate: float, delay: float) -> Retargeted:
     lag = delay + 0.5 / rate
     highest = 1.2 / lag / np.diagonal(mobilities(implicit, joints), axis1=1, axis2=2).max(axis=0)
     for _ in range(_ATTEMPTS):
-        gains, capped = match.solve(highest, lag)
-        explicit = match.simulator(gains)
+        with quiet_simulators():
+            gains, capped = match.solve(highest, lag)
+            explicit = match.simulator(gains)
         margin = gain_margin(explicit, joints)
         if margin >= LEAST_MARGIN:
             break
         highest = highest * min(0.9, max(margin / LEAST_MARGIN, 0.6))
-    errors = np.abs(match.errors(explicit)).max(axis=(0, 1))
-    original = {name: flatten(implicit.model)[name] for name in gains}
-    return Retargeted(
-        loop | gains, original, dict(zip(joints, errors.tolist(), strict=True)), margin, capped, sliced
+    errors = np.abs(match.errors(explicit)[0]).max(axis=1)
+    together, alone = (
+        dict(zip(joints, part.max(axis=0).tolist(), strict=True)) for part in (errors[:2], errors[2:])
     )
+    original = {name: value for name, value in flatten(implicit.model).items() if name in gains}
+    return Retargeted(loop | gains, original, alone, together, margin, capped, sliced)
 
 
 class _Match:
     def __init__(self, implicit: Simulator, joints: list[str], loop: dict[str, Any]) -> None:
         model, self._joints = implicit.model, joints
         self._gains = flatten(model)
-        self._explicit = update_model(replace(model, notes=()), unflatten(loop))
+        self._explicit = update_model(model, unflatten(loop))
         self._dofs = [model.dofs[joint].start for joint in joints]
         self._start = initial_positions(model)
         below, above = (
@@ -109,14 +114,14 @@ class _Match:
             np.where(room > self._sizes, sign, -sign) * self._sizes
             for room, sign in ((above, 1), (below, -1))
         )
-        self._steps = [up, down, np.where(np.arange(len(joints)) % 2, up, down)]
+        self._steps = [up, down, *np.diag(up)]
         self._wanted = self._responses(implicit)
 
     def simulator(self, gains: dict[str, float], worlds: int = 1) -> Simulator:
         return Simulator(update_model(self._explicit, unflatten(gains)), worlds=worlds, device="cpu")
 
     def errors(self, sim: Simulator) -> Array:
-        """(worlds, times, joints), as shares of the steps."""
+        """(worlds, steps, times, joints), as shares of the steps."""
         return np.asarray(np.nan_to_num((self._responses(sim) - self._wanted) / self._sizes, nan=1e3))
 
     def solve(self, highest_damping: Array, lag: float) -> tuple[dict[str, float], list[str]]:
@@ -137,8 +142,8 @@ class _Match:
         def residuals(table: Array) -> Iterator[tuple[Array, Array]]:
             sim.update(unflatten(dict(zip(start, table.T, strict=True))))
             errors = self.errors(sim).reshape(sim.worlds, -1, 1)
-            # Squared, so that the largest error counts most; on a floor, so that none is chased to zero.
-            yield np.arange(errors.shape[1], dtype=float), np.hypot(errors**2, 1e-6)
+            # A high power, so that the largest error counts most; a floor, so that none is chased to zero.
+            yield np.arange(errors.shape[1], dtype=float), np.hypot((errors / 0.05) ** 4, 1e-6)
 
         found = estimate(residuals, parameters, start).values
         capped = [
@@ -157,4 +162,4 @@ class _Match:
                     :, ::2, self._dofs
                 ]
             )
-        return np.concatenate(responses, axis=1)
+        return np.stack(responses, axis=1)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pose_sim.calibration.compare import apparent_lag
-from pose_sim.calibration.estimation import Estimate, Parameter, estimate, needed
+import numpy as np
+
+from pose_sim.calibration.alignment import apparent_lag
+from pose_sim.calibration.estimation import Estimate, Parameter, estimate, mean_squares, needed
 from pose_sim.calibration.limits import widened_limits
 from pose_sim.calibration.log import Log
 from pose_sim.calibration.pieces import Piece, cut, lag_name
@@ -16,11 +17,9 @@ from pose_sim.calibration.prediction import Prediction
 from pose_sim.calibration.replay import commanded_joints, slackened
 from pose_sim.calibration.servo import ServoRegression
 from pose_sim.calibration.stability import gain_margin
-from pose_sim.calibration.unknowns import Unknowns, as_settings
+from pose_sim.calibration.unknowns import ENCODER_DELAY, Unknowns, as_settings
 from pose_sim.model import Model, unflatten, update_model
 from pose_sim.simulator import Simulator
-
-logger = logging.getLogger(__name__)
 
 MODE, HOLD = "controller.mode", "hold"
 FEEDFORWARD, COMPENSATION = "controller.velocity_feedforward", "controller.gravity_compensation"
@@ -28,6 +27,8 @@ FEEDFORWARD, COMPENSATION = "controller.velocity_feedforward", "controller.gravi
 _SECONDS = 60.0  # Of motion, for the final values. More tells little that is new.
 _TRIAL_SECONDS = 10.0  # Of motion, for choosing between controllers.
 _LEAST_MARGIN = 1.1
+_PLAYS = (1e-4, 0.03)  # rad.
+_PLAY_GAIN = 0.6  # What a play must leave of a joint's mean squares, multiplied together.
 
 Values = dict[str, float]
 
@@ -60,11 +61,13 @@ class Search:
     def run(self) -> tuple[Candidate, Estimate]:
         """The best candidate, and the estimate that it had while everything was still free."""
         unknowns = self._unknowns
-        choices, values = self._sensors_and_mechanics()
-        choices |= widened_limits(self._configured(choices), self._logs, self._all)
-        parameters = unknowns.mechanics() + unknowns.offsets() + unknowns.payloads()
+        first = self._along_motion()
+        parameters, values = (list(first.parameters), first.values) if first else (unknowns.usual(), {})
+        sensors = {name: value for name, value in values.items() if ".effort_sensor." in name}
+        choices: dict[str, Any] = widened_limits(self._configured(sensors), self._logs, self._all)
         if self._driven:
-            best = self._with_backlash(self._controller(choices, parameters, values))
+            # A play that is left out would have the finer choices make up for it.
+            best = self._timing(self._with_backlash(self._control_law(choices, parameters, values)))
             choices, parameters, values = best.choices, list(best.estimate.parameters), best.estimate.values
         free = self._solve("all values", choices, parameters + unknowns.links(), values, self._all).estimate
         kept = needed(free)
@@ -72,27 +75,23 @@ class Search:
             return Candidate(choices, kept), free
         return self._solve("the values that matter", choices, kept.parameters, kept.values, self._all), free
 
-    def _sensors_and_mechanics(self) -> tuple[dict[str, Any], Values]:
-        """From efforts along the measured motion: scales, if they are in other units, and first values."""
+    def _along_motion(self) -> Estimate | None:
+        """First values, from efforts along the measured motion: with scales, if they are in other units."""
         unknowns = self._unknowns
-        if not unknowns.sensed or self._model.extra_joints:
-            return {}, {}
+        if not unknowns.sensed or any(joint.enabled for joint in self._model.settings.extra_joints.values()):
+            return None
         pieces = [replace(piece, replay=None) for piece in self._few]
-        parameters = unknowns.mechanics() + unknowns.offsets() + unknowns.payloads()
-        plain = self._solve("efforts", {}, parameters, {}, pieces).estimate
+        plain = self._solve("efforts", {}, unknowns.usual(), {}, pieces).estimate
         scales = [scale for scale in unknowns.scales() if scale.name not in self._given]
-        scaled = (
-            self._solve("effort scales", {}, parameters + scales, {}, pieces).estimate if scales else plain
-        )
-        found = {scale.name: scaled.values[scale.name] for scale in scales}
-        far = [abs(scale.score(found[scale.name])) * scale.spread > 0.4 for scale in scales]
-        if scaled.beats(plain, 0.3) and 2 * sum(far) > len(far):
-            logger.warning("The efforts look like motor current, not N·m: fitting a scale for each joint.")
-            return found, scaled.values
-        return {}, plain.values
+        if not scales:
+            return plain
+        scaled = self._solve("effort scales", {}, unknowns.usual() + scales, {}, pieces).estimate
+        # Scales near 1 would only stand in for errors in the masses.
+        far = [not 2 / 3 < scaled.values[scale.name] / scale.centre < 3 / 2 for scale in scales]
+        return scaled if scaled.beats(plain, 0.3) and 2 * sum(far) > len(far) else plain
 
-    def _controller(self, choices: dict[str, Any], mechanics: list[Parameter], values: Values) -> Candidate:
-        """Starts with the controller that regression likes best, and changes one thing at a time."""
+    def _control_law(self, choices: dict[str, Any], mechanics: list[Parameter], values: Values) -> Candidate:
+        """With or without feedforward and gravity compensation: the best of those that regression likes."""
         own = self._model.settings.controller
         sim = Simulator(self._configured(choices | as_settings(values, self.joints)), device="cpu")
         regression = ServoRegression(
@@ -118,7 +117,21 @@ class Search:
             trial = self._solve("controller", chosen, parameters, start, self._few)
             best = trial if best is None or trial.estimate.beats(best.estimate, 0.05) else best
         assert best
-        return self._with_steps(self._sampled(best))
+        return best
+
+    def _timing(self, implicit: Candidate) -> Candidate:
+        """The mode and the hold."""
+        sampled = self._sampled(implicit)
+        if sampled is None:
+            return self._with_other_hold(implicit)
+        explicit = self._with_other_hold(sampled)
+        if explicit is not sampled:
+            choices, found = explicit.choices | {MODE: "implicit"}, explicit.estimate
+            parameters = [parameter for parameter in found.parameters if parameter.name != ENCODER_DELAY]
+            implicit = self._solve("implicit mode", choices, parameters, found.values, self._few)
+        # Real controllers are sampled, so that wins a tie. But it must be stable in every pose.
+        stable = self._margin(explicit.choices, explicit.estimate.values) > _LEAST_MARGIN
+        return explicit if stable and not implicit.estimate.beats(explicit.estimate, 0.0) else implicit
 
     def _gains(self, start: Values) -> list[Parameter]:
         names = [f"joints.{joint}.{key}" for joint in self._driven for key in ("stiffness", "damping")]
@@ -126,60 +139,66 @@ class Search:
         used = {name for name in names for log in logs if name not in slackened(log)}
         return [gain for gain in self._unknowns.gains(self._driven, start, self._given) if gain.name in used]
 
-    def _sampled(self, best: Candidate) -> Candidate:
-        """Tries explicit mode, which must be stable in every pose and not only in those of the logs."""
-        choices, values = best.choices | {MODE: "explicit"}, best.estimate.values
+    def _sampled(self, implicit: Candidate) -> Candidate | None:
+        """The same controller in explicit mode, unless its gains are far too high for that."""
+        choices, values = implicit.choices | {MODE: "explicit"}, implicit.estimate.values
         if MODE in self._given or self._margin(choices, values) < 0.5:
-            return best
-        parameters = [*best.estimate.parameters, self._unknowns.encoder_delay()]
-        trial = self._solve("explicit mode", choices, parameters, values, self._few)
-        stable = self._margin(choices, trial.estimate.values) > _LEAST_MARGIN
-        return trial if stable and not best.estimate.beats(trial.estimate, 0.0) else best
+            return None
+        parameters = [*implicit.estimate.parameters, self._unknowns.encoder_delay()]
+        return self._solve("explicit mode", choices, parameters, values, self._few)
 
-    def _with_steps(self, best: Candidate) -> Candidate:
-        """Tries a controller that holds each command until the next."""
-        interval = max(
-            (s.interval for log in self._logs for s in log.quantity("command").values()), default=0.0
-        )
-        if (
-            HOLD in self._given
-            or best.choices[FEEDFORWARD]
-            or interval < 1.5 * self._model.settings.time_step
-        ):
-            return best
-        values = best.estimate.values
-        values |= {name: values[name] - interval / 2 for name in self._lags}
-        trial = self._solve(
-            "zero-order hold",
-            best.choices | {HOLD: "zero_order"},
-            best.estimate.parameters,
-            values,
-            self._few,
-        )
-        return trial if trial.estimate.beats(best.estimate, 0.01) else best
+    def _with_other_hold(self, best: Candidate) -> Candidate:
+        """What a controller does between logged commands leaves a ripple, which the log sees at one phase.
 
-    def _with_backlash(self, best: Candidate) -> Candidate:
+        Without feedforward it may hold each command; with it, it may know the true velocity.
+        """
+        commands = [signal for log in self._logs for signal in log.quantity("command").values()]
+        idle = max((signal.interval for signal in commands), default=0.0) - self._model.settings.time_step
+        if HOLD in self._given or idle < self._model.settings.time_step / 2:
+            return best
+        hold, parameters, values = "second_order", list(best.estimate.parameters), best.estimate.values
+        if not best.choices[FEEDFORWARD]:
+            hold, parameters = "zero_order", parameters + self._unknowns.ripple_phase()
+            values |= {name: values[name] - idle / 2 for name in self._lags}
+        trial = self._solve("hold", best.choices | {HOLD: hold}, parameters, values, self._few)
+        return trial if trial.estimate.beats(best.estimate, 0.015) else best
+
+    def _with_backlash(self, plain: Candidate) -> Candidate:
         """Fits the play of joints that have one. If none has, and more than noise is left, tries all."""
-        joints, found = self._model.settings.joints, best.estimate
+        joints, found = self._model.settings.joints, plain.estimate
         if known := [joint for joint in self._driven if joints[joint].backlash is not None]:
-            return self._solve(
-                "backlash",
-                best.choices,
-                [*found.parameters, *self._unknowns.backlash(known)],
-                found.values,
-                self._few,
-            )
-        if (found.independent >= 0.25 * found.counts).all():
-            return best
+            parameters = [*found.parameters, *self._unknowns.backlash(known)]
+            return self._solve("backlash", plain.choices, parameters, found.values, self._few)
+        if (found.independent >= 0.1 * found.counts).all():
+            return plain
+        sides, start = self._scan_plays(plain)
+        if not sides:
+            return plain
+        choices = plain.choices | {f"joints.{joint}.encoder.side": side for joint, side in sides.items()}
+        parameters = [*found.parameters, *self._unknowns.backlash(sides)]
+        trial = self._solve("backlash", choices, parameters, start, self._few)
+        return trial if trial.estimate.beats(found, 0.0) else plain
+
+    def _scan_plays(self, plain: Candidate) -> tuple[dict[str, str], Values]:
+        """The encoder's side for each joint that some play fits clearly better, and values to start from."""
+        joints, found = self._model.settings.joints, plain.estimate
         free = [joint for joint in self._driven if joints[joint].encoder.output_joint is None]
-        plays, plain = self._unknowns.backlash(free), best
+        names = [*found.values, *(f"joints.{joint}.backlash" for joint in free)]
+        plays = np.geomspace(*_PLAYS, len(names) + 1)
+        table = np.column_stack([np.tile(list(found.values.values()), (len(plays), 1)), *[plays] * len(free)])
+        sides, start, least = {}, found.values, dict.fromkeys(free, _PLAY_GAIN)
         for side in ("motor", "output"):
             choices = plain.choices | {f"joints.{joint}.encoder.side": side for joint in free}
-            start = found.values | {play.name: 5e-4 for play in plays}
-            trial = self._solve("backlash", choices, [*found.parameters, *plays], start, self._few)
-            if trial.estimate.beats(found, 0.15) and trial.estimate.beats(best.estimate, 0.0):
-                best = trial
-        return best
+            ratios = (
+                mean_squares(self._prediction("backlash", choices, names, self._few), table)
+                / found.mean_squares
+            )
+            for joint in free:
+                own = ratios[:, self._model.dofs[joint].start :: self._model.num_dofs].prod(axis=1)
+                if own.min() < least[joint]:
+                    least[joint], sides[joint] = own.min(), side
+                    start[f"joints.{joint}.backlash"] = float(plays[own.argmin()])
+        return sides, start
 
     def _margin(self, choices: Mapping[str, Any], values: Values) -> float:
         rigid = {name: value for name, value in values.items() if not name.endswith(".backlash")}
@@ -200,6 +219,13 @@ class Search:
         pieces: Sequence[Piece],
     ) -> Candidate:
         names = [parameter.name for parameter in parameters]
+        return Candidate(
+            choices, estimate(self._prediction(title, choices, names, pieces), parameters, start)
+        )
+
+    def _prediction(
+        self, title: str, choices: dict[str, Any], names: Sequence[str], pieces: Sequence[Piece]
+    ) -> Prediction:
         # Noise and rounding in the encoders would drown the finite differences.
         ideal = {
             f"joints.{joint}.encoder.{key}": 0.0 for joint in self.joints for key in ("noise", "resolution")
@@ -210,7 +236,4 @@ class Search:
             for joint, own in model.settings.joints.items()
         }
         model = replace(model, settings=replace(model.settings, joints=joints))
-        prediction = Prediction(model, self.joints, names, pieces, lambda: self._on_batch(title))
-        found = estimate(prediction, parameters, start)
-        logger.debug("%s %s: RMS %s of %s", title, choices, found.mean_squares**0.5, found.independent)
-        return Candidate(choices, found)
+        return Prediction(model, self.joints, names, pieces, lambda: self._on_batch(title))

@@ -31,7 +31,7 @@ def mobilities(sim: Simulator, joints: list[str]) -> Array:
     free = np.flatnonzero(follows.any(axis=0))
     inverse = np.linalg.inv(follows[:, free].T @ sim.mass_matrix(poses) @ follows[:, free])
     own = free.searchsorted([model.dofs[joint].start for joint in joints])
-    return inverse[:, own][:, :, own]
+    return np.asarray(inverse[:, own][:, :, own], float)
 
 
 def gain_margin(sim: Simulator, joints: list[str]) -> float:

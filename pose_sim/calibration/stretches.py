@@ -13,7 +13,7 @@ from pose_sim.rotations import Array
 
 Span = tuple[float, float]
 
-_EARLY = 0.02  # Seconds by which a stretch may begin before its first command.
+_EARLY = 0.002  # Seconds by which a stretch may begin before its first command.
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,8 @@ from pose_sim.simulator import Simulator
 ENCODER_DELAY = "joints.*.encoder.delay"
 EFFORT_LEAD = "lead of the recorded efforts"
 """Recorders differ in whether a sample holds the effort that led to its state, or the one that follows."""
+RIPPLE_PHASE = "lead of the commands in the recorded efforts"
+"""Held commands make a sawtooth of the effort, and whole steps cannot place a sample on it exactly."""
 
 _ENTRY = re.compile(r"(.*)\[\d\]")
 _STIFF = 60.0  # rad/s.
@@ -27,6 +29,11 @@ _STIFF = 60.0  # rad/s.
 _LIKELY, _PLAUSIBLE = Burden(1.0), Burden(3.0)
 _OFFSET, _BACKLASH = Burden(2.0, 0.001), Burden(3.0, 0.005)
 _PAYLOAD, _LINKS = Burden(3.5, 0.01), Burden(5.0, 0.02)
+
+
+def is_setting(name: str) -> bool:
+    """Other parameters describe a recording, and not the robot."""
+    return name.startswith(("joints.", "links.", "controller."))
 
 
 def as_settings(values: Mapping[str, Any], joints: Iterable[str]) -> dict[str, Any]:
@@ -38,7 +45,7 @@ def as_settings(values: Mapping[str, Any], joints: Iterable[str]) -> dict[str, A
             settings |= {f"joints.{joint}.encoder.delay": value for joint in joints}
         elif entry := _ENTRY.fullmatch(name):
             vectors.setdefault(entry[1], []).append(value)
-        elif name.startswith(("joints.", "links.")):
+        elif is_setting(name):
             settings[name] = value
     return settings | {name: np.stack(entries, axis=-1) for name, entries in vectors.items()}
 
@@ -88,7 +95,11 @@ class Unknowns:
                 parameters.append(Parameter(prefix + key, float(centre), 0.7, logarithmic=True))
         return parameters
 
-    def mechanics(self) -> list[Parameter]:
+    def usual(self) -> list[Parameter]:
+        """What every fit tries, whatever the controller."""
+        return self._mechanics() + self._offsets() + self._payloads()
+
+    def _mechanics(self) -> list[Parameter]:
         """Armature, and viscous and Coulomb friction."""
         parameters = []
         for joint in self.joints:
@@ -101,7 +112,7 @@ class Unknowns:
                 parameters.append(_optional(f"joints.{joint}.{key}", getattr(own, key), spread, burden, 0.0))
         return parameters
 
-    def offsets(self) -> list[Parameter]:
+    def _offsets(self) -> list[Parameter]:
         joints = self._model.settings.joints
         return [
             _optional(
@@ -127,13 +138,13 @@ class Unknowns:
             if np.all(joints[joint].effort_sensor.scale > 0)
         ]
 
-    def payloads(self) -> list[Parameter]:
+    def _payloads(self) -> list[Parameter]:
         """At the end of each arm: past the last turning joint that was recorded."""
         links, parameters = self._model.settings.links, []
         carrying = [name for name, link in links.items() if link.payload.mass]
         moving_mass = sum(float(links[self._model.joint[joint].child].mass) for joint in self.joints)
         for name in carrying or self._tips():
-            payload, group = links[name].payload, f"payload of {name}"
+            payload, group = links[name].payload, f"the payload of {name}"
             parameters.append(
                 Parameter(
                     f"links.{name}.payload.mass",
@@ -150,7 +161,7 @@ class Unknowns:
 
     def links(self) -> list[Parameter]:
         """Masses and their centres. Whole inertia tensors would fit one motion, and no other."""
-        parameters, group = [], "masses of the links"
+        parameters, group = [], "the masses of the links"
         for name in (self._model.joint[joint].child for joint in self.joints):
             link = self._model.settings.links[name]
             if link.mass > 0:
@@ -180,6 +191,9 @@ class Unknowns:
 
     def effort_lead(self) -> list[Parameter]:
         return [_optional(EFFORT_LEAD, 0.0, 0.003, _PLAUSIBLE)] if self.sensed else []
+
+    def ripple_phase(self) -> list[Parameter]:
+        return [_optional(RIPPLE_PHASE, 0.0, 0.001, _PLAUSIBLE)] if self.sensed else []
 
     def _inertia(self, joint: str) -> float:
         return float(np.max(self._sim.joint_loads[joint].inertia))

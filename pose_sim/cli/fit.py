@@ -33,7 +33,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from tqdm import tqdm
-    from tqdm.contrib.logging import logging_redirect_tqdm
 
     from pose_sim.calibration.files import write_atomically
     from pose_sim.calibration.fit import fit
@@ -44,13 +43,11 @@ def run(arguments: argparse.Namespace) -> int:
     logs = [load_log(arguments, path, model) for path in [*arguments.logs, arguments.validate] if path]
     for log in logs:
         require_measurements(log)
-    with (
-        logging_redirect_tqdm(),
-        tqdm(bar_format="Fitting {desc}: {n} batches, {elapsed}", mininterval=1) as progress,
-    ):
+    # The delay lets warnings about the robot come first.
+    with tqdm(bar_format="Fitting: {n} batches in {elapsed}{postfix}", mininterval=1, delay=0.5) as progress:
 
         def on_batch(title: str) -> None:
-            progress.set_description_str(title, refresh=False)
+            progress.set_postfix_str(title, refresh=False)
             progress.update()
 
         result = fit(model, robot_config(arguments), logs[: len(arguments.logs)], on_batch)
@@ -66,16 +63,11 @@ def _print_values(result: Fit) -> None:
     if result.choices:
         print_table([("chosen", ""), *((name, _show(value)) for name, value in result.choices.items())])
         print()
-    rows = [
-        (each.name, f"{each.value:.4g}", f"± {each.deviation:.2g}") for each in result.values if each.changed
-    ]
+    rows = [(each.name, f"{each.value:.4g}", f"± {each.deviation:.2g}") for each in result.values]
     print_table([("fitted", "value", "uncertainty"), *rows])
     for title, names in (
-        (
-            "Left as they were, as the logs show no clear difference",
-            [v.name for v in result.values if not v.changed and v.revealed],
-        ),
-        ("Not revealed by this motion", [v.name for v in result.values if not v.revealed]),
+        ("Left as they were", result.unchanged),
+        ("Not revealed by this motion", result.unrevealed),
     ):
         if names:
             print("\n" + textwrap.fill(f"{title}: {', '.join(names)}.", 110, subsequent_indent="  "))

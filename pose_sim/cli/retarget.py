@@ -30,11 +30,11 @@ def run(arguments: argparse.Namespace) -> int:
 
     guard_inputs(arguments, arguments.output)
     result = retarget(load_robot(arguments), arguments.rate, arguments.delay)
-    rows = [["joint", "stiffness", "was", "damping", "was", "error, % of a step"]]
+    rows = [["joint", "stiffness", "was", "damping", "was", "error, % of a step", "all joints at once"]]
     for joint, error in result.errors.items():
         names = f"joints.{joint}.stiffness", f"joints.{joint}.damping"
         gains = (f"{settings[name]:.4g}" for name in names for settings in (result.settings, result.original))
-        rows.append([joint, *gains, f"{100 * error:.1f}"])
+        rows.append([joint, *gains, f"{100 * error:.1f}", f"{100 * result.errors_together[joint]:.1f}"])
     print_table(rows)
     print(
         f"Stability margin: the loop stays stable with all gains raised by a factor of {result.margin:.2f}."
@@ -44,21 +44,24 @@ def run(arguments: argparse.Namespace) -> int:
             f"Link slices have no mapping to joint gains, and were left out: {', '.join(result.link_slices)}."
         )
 
-    worst = max(result.errors, key=result.errors.__getitem__)
+    # A joint then also takes the errors of its neighbours' steps.
+    together = max(result.errors_together.values()) > 2 * arguments.tolerance
+    errors = result.errors_together if together else result.errors
+    worst = max(errors, key=errors.__getitem__)
     loop = f"at {arguments.rate:g} Hz with a delay of {arguments.delay:g} s"
     if result.margin < LEAST_MARGIN:
         raise ConfigError(
             f"No gains near the implicit ones are stable {loop}. Raise the rate, or cut the delay."
         )
-    if result.errors[worst] > arguments.tolerance:
+    if errors[worst] > arguments.tolerance:
         cause = (
             f"{', '.join(result.capped)} would need higher gains than are stable"
             if result.capped
             else "the loop's lag is too large a part of the response"
         )
         raise ConfigError(
-            f"No stable gains {loop} follow the implicit response within {arguments.tolerance:.0%} of a step: "
-            f"{cause}, and {worst} is off by {result.errors[worst]:.1%}. Soften the gains, give "
+            f"No stable gains {loop} match the response within {arguments.tolerance:.0%} of a step: "
+            f"{cause}, and {worst} is off by {errors[worst]:.1%}. Soften the gains, give "
             "joints their armature, raise the rate, or accept that with --tolerance."
         )
     config = merge_config(robot_config(arguments), unflatten(result.settings))

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from pose_sim.model.values import Real
-from pose_sim.ros.options import OPTIONS, Option
+from pose_sim.ros.launching import ARGUMENTS, Process, launch_values
+from pose_sim.ros.options import OPTIONS, Option, Text
 
 _AMOUNT = Real(">= 0", per_world=False)
 
@@ -13,3 +14,19 @@ COMPARE_OPTIONS: Mapping[str, Option] = {
     "effort_tolerance": Option(_AMOUNT, 0.5, "The same in N·m or N, on top of 3% of the effort", live=True),
     "timing_tolerance": Option(_AMOUNT, 0.02, "Seconds by which the two may be out of step", live=True),
 }
+
+_TOPICS: Mapping[str, Option] = {
+    "measured": Option(Text(), "", "The robot's JointState topic, such as /joint_states"),
+    "controller_state": Option(Text(), "", "The state topic of its trajectory controller"),
+    "joint_trajectory": Option(Text(), "", "Or the topic on which it is sent trajectories"),
+    "joint_commands": Option(Text(), "", "Or the topic on which it is sent JointState commands"),
+}
+
+COMPARE_ARGUMENTS: Mapping[str, Option] = {**COMPARE_OPTIONS, **_TOPICS, "namespace": ARGUMENTS["namespace"]}
+
+
+def compare_processes(given: Mapping[str, str]) -> list[Process]:
+    values = launch_values(COMPARE_ARGUMENTS, given)
+    parameters = {name: values[name] for name in COMPARE_OPTIONS if given.get(name)}
+    remaps = [word for name in _TOPICS if values[name] for word in ("-r", f"~/{name}:={values[name]}")]
+    return [Process("pose_sim", "compare_node", parameters, ["--ros-args", *remaps, "--"], essential=True)]

@@ -127,12 +127,13 @@ def test_simulate_interpolates_with_the_configured_hold(cli, hold):
     cli.run("simulate", log, "--output", output, "--rate", "1000", config=config)
 
     ends, targets, sim = np.arange(1, 1001) / 1000, np.zeros((1000, 3)), pose_sim.Simulator(ARM, config)
+    speeds = targets.copy()
     if hold == "first_order":
         targets[:, 2] = np.interp(ends, [0, 0.5, 1], [0, 0.4, 0.1])
-        expected = sim.rollout(targets)
+        speeds[:, 2] = np.diff(targets[:, 2], prepend=0) * 1000
     else:
         targets[:, 2] = np.select([ends < 0.5, ends < 1], [0, 0.4], 0.1)
-        expected = sim.rollout(targets, velocities=0 * targets)
+    expected = sim.rollout(targets, velocities=speeds)
     simulated = np.genfromtxt(output, delimiter=",", names=True)["elbowposition"]
     assert simulated[1:] == pytest.approx(expected.positions[0, :, 2], abs=1e-9)
 

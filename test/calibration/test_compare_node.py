@@ -13,6 +13,8 @@ from std_srvs.srv import Trigger
 from support.files import ROOT
 from support.graph import Graph, by_name, seconds, set_seconds, trajectory
 
+from pose_sim.ros.compare_options import compare_processes
+
 CONFIG = {"joints": {"*": {"stiffness": 300, "damping": 20, "initial_position": 0.3}}}
 NODE = "pose_sim_compare"
 
@@ -29,22 +31,20 @@ class Bench:
         config = graph.file(
             "config.yaml", yaml.safe_dump({"joints": {"*": {"stiffness": 300, "damping": 20}}})
         )
-        remaps = {
-            "measured": "/joint_states",
-            "joint_trajectory": "/pose_sim/joint_trajectory",
-            "joint_commands": "/pose_sim/joint_commands",
-        }
-        words = [word for name, topic in remaps.items() for word in ("-r", f"~/{name}:={topic}")]
+        topics = {name: f"/pose_sim/{name}" for name in ("joint_trajectory", "joint_commands")}
+        (launched,) = compare_processes(
+            {"robot": str(ARM), "config": str(config), "measured": "/joint_states", **topics}
+        )
+        parameters = [
+            word for name, value in launched.parameters.items() for word in ("-p", f"{name}:={value}")
+        ]
         self.process = graph.start(
             [
                 sys.executable,
-                ROOT / "scripts/compare_node",
+                ROOT / "scripts" / launched.executable,
+                *launched.arguments,
                 "--ros-args",
-                "-p",
-                f"robot:={ARM}",
-                "-p",
-                f"config:={config}",
-                *words,
+                *parameters,
             ]
         )
         self.errors, self.simulated = (

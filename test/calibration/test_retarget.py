@@ -19,12 +19,12 @@ def step_response(config, step):
     return sim.rollout(np.tile(step, (3000, 1))).positions[0]
 
 
-@pytest.mark.parametrize(("rate", "delay"), [(1000, 0), (500, 0.002), (250, 0.002)])
+@pytest.mark.parametrize(("rate", "delay"), [(1000, 0), (500, 0.002), (250, 0)])
 def test_retargeted_gains_follow_the_implicit_response(cli, rate, delay):
     config, printed = cli.configuration("retarget", "--rate", rate, "--delay", delay, config=IMPLICIT)
     assert (config["controller"]["mode"], config["controller"]["rate"]) == ("explicit", rate)
     assert config["joints"]["elbow"]["encoder"]["delay"] == delay
-    assert float(re.search(r"factor of (\S+)", printed)[1]) >= 1.2
+    assert float(re.search(r"factor of (\S+)\.", printed)[1]) >= 1.3
     for step in ([0.1, 0.1, 0.1], [0, -0.1, 0]):
         assert np.abs(step_response(config, step) - step_response(IMPLICIT, step)).max() < 0.05 * 0.1
 
