@@ -47,7 +47,8 @@ lint: $(DONE)/extras
 	$(ACTIVATE) ruff check && ruff format --check && lint-imports && mypy
 
 bench: env
-	$(ACTIVATE) $(ISOLATED) python bench/speed.py
+	$(PIP) --requirement requirements/bench.txt
+	$(ACTIVATE) OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 python bench/speed.py $(ARGS)
 
 $(ROS):
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON")'

@@ -20,7 +20,8 @@ def multiply(a: ArrayLike, b: ArrayLike) -> Array:
 
 
 def conjugate(quaternion: ArrayLike) -> Array:
-    return np.asarray(quaternion, float) * (-1.0, -1.0, -1.0, 1.0)
+    conjugated: Array = np.asarray(quaternion, float) * (-1.0, -1.0, -1.0, 1.0)
+    return conjugated
 
 
 def rotate(quaternion: ArrayLike, vector: ArrayLike) -> Array:

@@ -77,7 +77,7 @@ class Simulator:
 
     @property
     def device(self) -> str:
-        """ "cpu" or "cuda"."""
+        """Either "cpu" or "cuda"."""
         return self._batch.engine.target.device
 
     @property
@@ -309,7 +309,7 @@ class Simulator:
         return self._batch.mechanism.link_poses(links, self._poses(positions, None))
 
     def link_jacobian(self, link: str, positions: ArrayLike | None = None) -> Array:
-        """(N, 6, num_dofs): linear, then angular, in the world. A follower's column is added to its leader's."""
+        """(N, 6, num_dofs): linear, then angular, in the world. A leader's column includes its followers'."""
         self._batch.mechanism.check_link(link)
         return self._batch.mechanism.link_jacobian(link, self._poses(positions, None))
 
@@ -321,7 +321,7 @@ class Simulator:
     def inverse_dynamics(
         self, positions: ArrayLike, velocities: ArrayLike = 0.0, accelerations: ArrayLike = 0.0
     ) -> Array:
-        """(N, num_dofs): the efforts that inertia, armature and gravity take. A follower's is on its leader."""
+        """(N, num_dofs): what inertia, armature and gravity take. A follower's share is on its leader."""
         poses = self._poses(positions, self._worlds if self._worlds > 1 else None)
         rows = max(len(poses), self._worlds)
         rates = [
@@ -347,7 +347,7 @@ class Simulator:
         self._say((diagnostics.warnings if self._worlds == 1 else diagnostics.open_gaps)(self._batch))
 
     def _report_halts(self) -> None:
-        halted = np.count_nonzero(self._batch.engine["halted"])
+        halted = int(np.count_nonzero(self._batch.engine["halted"]))
         if halted > self._halted:
             self._say(diagnostics.warnings(self._batch))
         self._halted = halted

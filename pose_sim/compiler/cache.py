@@ -17,11 +17,7 @@ _CHECKSUM = "sha256"
 def directory() -> Path:
     if chosen := os.environ.get("POSE_SIM_CACHE"):
         return Path(chosen)
-    parent = (
-        os.environ.get("WARP_CACHE_PATH")
-        or os.environ.get("XDG_CACHE_HOME")
-        or os.path.expanduser("~/.cache")
-    )
+    parent = os.environ.get("WARP_CACHE_PATH") or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     return Path(parent) / "pose_sim"
 
 
@@ -55,7 +51,8 @@ def _scratch() -> tempfile.TemporaryDirectory[str]:
         return tempfile.TemporaryDirectory(prefix="draft-", dir=directory(), ignore_cleanup_errors=True)
     except OSError as error:
         logger.warning(
-            "Kernels cannot be kept in %s (%s), so each start compiles them. Set POSE_SIM_CACHE to a writable folder.",
+            "Kernels cannot be kept in %s (%s), so each start compiles them. "
+            "Set POSE_SIM_CACHE to a writable folder.",
             directory(),
             error.strerror,
         )

@@ -108,7 +108,7 @@ __builtin_ia32_ldmxcsr(modes);
 
 _CUDA_OPTIONS = {"enable_backward": False}
 _OPTIONS = _CUDA_OPTIONS | {
-    # The graph is simplified already. Higher levels take twice as long, and their vectorisers only add shuffles.
+    # The graph is simplified already. Higher levels take twice as long, for no faster code.
     "optimization_level": 1,
     "cpu_compiler_flags": "-march=native",
 }

@@ -55,7 +55,7 @@ def warp() -> Any:
 @contextlib.contextmanager
 def _dropping_from_stderr(phrase: bytes) -> Iterator[None]:
     """Warp's native code prints that there is no GPU, which is no news to someone who uses the CPU."""
-    with tempfile.TemporaryFile() as captured, open(os.dup(2), "wb") as real:
+    with tempfile.TemporaryFile() as captured, os.fdopen(os.dup(2), "wb") as real:
         os.dup2(captured.fileno(), 2)
         try:
             yield

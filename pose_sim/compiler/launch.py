@@ -51,7 +51,7 @@ class HostLauncher:
         self._parts = [_Launch(kernel, "cpu", range(*span), job_size) for span in itertools.pairwise(edges)]
 
     def source(self, rows: Array) -> tuple[Any, int, Strides]:
-        """What holds a (worlds or 1, steps or 1, columns) table during a launch, its address and its strides."""
+        """What holds a table of (worlds or 1, steps or 1, columns), its address and its strides."""
         return rows, rows.ctypes.data, _strides(rows.shape, rows.strides, rows.itemsize)
 
     def sink(self, shape: tuple[int, int, int]) -> tuple[Any, int, Strides]:

@@ -80,7 +80,8 @@ class _Writer:
                 if item.index in self._inline and depth < _DEEPEST:
                     self._depths[item.index] = depth
                 else:
-                    yield f"const {'auto' if item.op in CONDITIONS else 'real'} v{item.index} = {self._value(item)};"
+                    kind = "auto" if item.op in CONDITIONS else "real"
+                    yield f"const {kind} v{item.index} = {self._value(item)};"
 
     def _loop(self, loop: Loop, outer: str | None) -> Iterator[str]:
         """A world that has left the loop keeps its state, so it cannot tell who its neighbours are."""
@@ -96,7 +97,8 @@ class _Writer:
         for c in carried:
             value = f"{active} ? {term(c.next)} : {term(c.inside)}" if self._masked else term(c.next)
             yield f"{term(c.after)} = {value};"
-        yield f"{active} = {active} & {term(loop.again) if isinstance(loop.again, Node) else int(loop.again)};"
+        again = term(loop.again) if isinstance(loop.again, Node) else int(loop.again)
+        yield f"{active} = {active} & {again};"
         yield f"}} while (ANY({active}));"
 
     def term(self, value: Scalar) -> str:

@@ -23,7 +23,7 @@ def lay_out(sizes: Mapping[str, int]) -> Layout:
 
 
 def slot_count(layout: Layout) -> int:
-    return max(slots.stop for slots in layout.values())
+    return int(max(slots.stop for slots in layout.values()))
 
 
 @dataclass(frozen=True)

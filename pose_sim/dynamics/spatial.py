@@ -180,7 +180,7 @@ class Inertia:
         return Inertia(self.mass, after, Mat3.symmetric(*rotational.upper()))
 
 
-def point_mass(mass: Scalar, at: Vec3 = ZERO, rotational: Mat3 = EYE * 0.0) -> Inertia:  # noqa: B008
+def point_mass(mass: Scalar, at: Vec3 = ZERO, rotational: Mat3 = EYE * 0.0) -> Inertia:
     """A mass at a point, with a rotational inertia about that point."""
     return Inertia(mass, ZERO, rotational).moved(Transform(EYE, at))
 

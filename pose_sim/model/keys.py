@@ -210,7 +210,7 @@ EXTRA_JOINT: Table = {
     "axis": Key(Geometry("axis"), "", "[0, 0, 1]", "Of a hinge or piston, in the joint frame", settled=True),
     "enabled": Key(Flag(), "", "true", "Attached, or released"),
     "closing_speed": Key(
-        _POSITIVE, "m/s, rad/s", "0.5", "How fast a gap closes when it is attached across one"
+        _POSITIVE, "m/s", "0.5", "How fast a gap closes. Its angle closes at 4 rad/s for each m/s"
     ),
 }
 

@@ -98,7 +98,7 @@ class Controller:
 @dataclass(frozen=True)
 class ExtraJointSettings:
     enabled: bool = True
-    closing_speed: Number = 0.5  # m/s and rad/s.
+    closing_speed: Number = 0.5
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,8 @@ def _descend(
         blocked = np.where(downhill < 0, (positions <= limits[0])[:, dofs], (positions >= limits[1])[:, dofs])
         usable = free & ~blocked
         columns = jacobian * usable[:, None]
-        normal = columns.transpose(0, 2, 1) @ columns + damping[:, None, None] * np.eye(len(dofs))
+        normal = columns.transpose(0, 2, 1) @ columns
+        normal += (damping + 1e-14 * normal.max(axis=(1, 2)))[:, None, None] * np.eye(len(dofs))
         move = np.linalg.solve(normal, (downhill * usable)[..., None])[..., 0]
         longest = np.abs(move).max(axis=1)
         done |= longest < 1e-13
@@ -136,6 +137,7 @@ def refuse_fighting_drives(mechanism: Mechanism, pose: Array, automatic: tuple[s
     tied = [names[index] for index, share in zip(driven, ties.diagonal(), strict=True) if share > 1e-9]
     if tied:
         raise ConfigError(
-            f"extra_joints: the joints {', '.join(dict.fromkeys(tied))} all have automatic gains, but the loop leaves "
-            f"them {len(tied) - round(ties.trace())} freedom(s). Give those without a drive stiffness: 0 and damping: 0."
+            f"extra_joints: the joints {', '.join(dict.fromkeys(tied))} all have automatic gains, "
+            f"but the loop leaves them {len(tied) - round(ties.trace())} freedom(s). "
+            "Give those without a drive stiffness: 0 and damping: 0."
         )

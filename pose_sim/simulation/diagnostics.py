@@ -54,7 +54,8 @@ def warnings(batch: Batch) -> Iterator[str]:
     halted = _halted(batch)
     if len(halted):
         names = ", ".join(map(str, halted[:_NAMED_WORLDS])) + (", ..." if len(halted) > _NAMED_WORLDS else "")
-        yield f"World {names} halted ({len(halted)} of {batch.engine.worlds}): its state stopped being finite."
+        share = f"{len(halted)} of {batch.engine.worlds}"
+        yield f"World {names} halted ({share}): its state stopped being finite."
     yield from open_gaps(batch)
     if batch.engine.features.explicit and batch.engine.tree.variables:
         positions = batch.engine["positions"].astype(float)
@@ -89,7 +90,7 @@ def rotor_notes(batch: Batch) -> Iterator[str]:
     }
     if assumed:
         listing = ", ".join(f"{name} ({rotor:.3g})" for name, rotor in reversed(assumed.items()))
-        yield f"An armature was assumed for joints that would otherwise move no inertia of their own: {listing}."
+        yield f"An armature was assumed for joints with no inertia of their own: {listing}."
 
 
 def _halted(batch: Batch) -> Array:

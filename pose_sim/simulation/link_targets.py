@@ -19,7 +19,7 @@ def joint_targets_from_links(model: Model, poses: Array, near: Array) -> Array:
     to `near`, (N or 1, num_dofs), so a target that crosses pi stays continuous.
     """
     joints = model.movable_joints
-    index = {None: -1, **{link.name: i for i, link in enumerate(model.links)}}
+    index = {name: i for i, name in enumerate([*(link.name for link in model.links), None])}
     poses = np.concatenate([poses, np.broadcast_to(IDENTITY, (len(poses), 1, 7))], axis=1)
     frames = np.reshape([joint.parent_from_joint for joint in joints], (-1, 7))
     world_from_joint = rotations.compose(poses[:, [index[joint.parent] for joint in joints]], frames)

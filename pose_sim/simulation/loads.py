@@ -57,7 +57,7 @@ def joint_loads(mechanism: Mechanism) -> dict[str, JointLoad]:
 
 
 def least_inertias(mechanism: Mechanism, rotors: dict[int, float]) -> tuple[dict[str, Number], Number]:
-    """The least inertia that each drive feels while the others are free, and how far they reinforce each other.
+    """The least inertia that each drive feels while the others are free, and how much they crowd.
 
     With dampings equal to those inertias, the second figure is the quickest rate of decay.
     """

@@ -156,7 +156,7 @@ def _limits(mechanism: Mechanism) -> Iterator[tuple[str, Scalars]]:
 
 
 def _compensated(mechanism: Mechanism) -> list[bool]:
-    """The controller's setting leaves out what has no drive: output joints, and a floating joint without gains."""
+    """The controller's setting leaves out output joints, and floating joints without gains."""
     settings = mechanism.model.settings
     outputs = set(mechanism.per_dof("encoder.output_joint"))
     chosen = []

@@ -5,9 +5,9 @@ import json
 import numpy as np
 import yaml
 from scipy.spatial.transform import Rotation
+from support.files import REFERENCE
 
 from pose_sim import PoseControllerParams, Simulator, TrackingParams
-from support.files import REFERENCE
 
 PASSIVE = {"stiffness": 0, "damping": 0}
 
