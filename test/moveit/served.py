@@ -1,5 +1,7 @@
 """The node on the small robot, with one controller of each kind, and calls to them."""
 
+import re
+
 import yaml
 from action_msgs.msg import GoalStatus
 from control_msgs import action, msg
@@ -80,5 +82,5 @@ class Served(Stepped):
         assert self.switch(["arm", "hand"], strictness=SwitchController.Request.FORCE_AUTO).ok
         assert self.graph.call(Trigger, "pose_sim/reset").success
 
-    def logged(self, text):
-        return self.graph.wait(lambda: text in self.process.output, f"{text!r} in the log")
+    def logged(self, pattern):
+        self.graph.wait(lambda: re.search(pattern, self.process.output), f"{pattern!r} in the log")

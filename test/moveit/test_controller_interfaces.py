@@ -10,8 +10,8 @@ from controller_manager_msgs import srv
 from moveit.rig import ARM
 from moveit.served import ABORTED, CANCELED, SUCCEEDED, SWEEP
 from pytest import approx
-from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
+from rclpy.parameter_client import AsyncParameterClient
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
@@ -62,11 +62,12 @@ def test_an_invalid_goal_or_message_is_named_in_the_log_and_the_motion_goes_on(s
     served.run(0.3)
 
     assert not served.follow(points, names).accepted
-    served.graph.publish("arm/joint_trajectory", trajectory(names, points))
+    served.graph.publisher(JointTrajectory, "arm/joint_trajectory").publish(trajectory(names, points))
+    for source in ("a goal for arm/follow_joint_trajectory", "arm/joint_trajectory"):
+        served.logged(f"{source}: .*{cause}")
 
     assert served.run(0.9).position[:2] == approx([1, -1], abs=2e-3)
     assert served.ending(handle) == (SUCCEEDED, 0)
-    served.logged(cause)
 
 
 def test_a_goals_own_tolerances_abort_it(served):
@@ -210,10 +211,11 @@ def test_a_spawners_calls_bring_up_a_controller_from_its_own_file(served):
     assert not call(srv.LoadController, "load_controller")
     kind = "position_controllers/JointGroupPositionController"
     file = served.graph.file("extra.yaml", f"extra: {{ros__parameters: {{type: {kind}, joints: [finger]}}}}")
-    request = SetParameters.Request(
-        parameters=[Parameter("extra.params_file", value=[str(file)]).to_parameter_msg()]
-    )
-    served.graph.call(SetParameters, "controller_manager/set_parameters", request)
+    parameters = AsyncParameterClient(served.graph.node, "controller_manager")
+    served.graph.wait(parameters.services_are_ready, "the parameter services")
+    served.graph.result(parameters.set_parameters([Parameter("extra.params_file", value=[str(file)])]))
+    (kept,) = served.graph.result(parameters.get_parameters(["extra.params_file"])).values
+    assert kept.string_array_value == [str(file)]
     assert call(srv.LoadController, "load_controller")
     assert call(srv.ConfigureController, "configure_controller")
     assert served.switch(["extra"], ["hand"]).ok

@@ -52,7 +52,7 @@ class Selection:
         driven = [name for name in simple if settings[name].stiffness or settings[name].damping]
         return [Declaration("joint_trajectory_controller", TRAJECTORY, {"joints": driven})] if driven else []
 
-    def spawned(self, name: str, given_type: str | None, files: Sequence[str]) -> Declaration:
+    def spawned(self, name: str, given_type: str, files: Sequence[str]) -> Declaration:
         """A controller that a spawner asks for, with the type and the parameter files that it brought."""
         parameters = self._files(*filter(None, [self._file]), *map(Path, files))
         declared = {each.name: each.type for each in parameters.controllers()}

@@ -45,7 +45,7 @@ class Host:
         """Offers one of controller_manager's services."""
         self._services.append(self._node.create_service(service_type, f"{MANAGER}/{name}", respond))
 
-    def load(self, name: str, given_type: str | None, files: Sequence[str]) -> None:
+    def load(self, name: str, given_type: str, files: Sequence[str]) -> None:
         if name not in self.manager.controllers:
             declaration = self._selection.spawned(name, given_type, files)
             self._expose(self._loop.call(partial(self.manager.add, declaration)))

@@ -6,14 +6,12 @@ from functools import partial
 from typing import Any
 
 from controller_manager_msgs import msg, srv
-from rcl_interfaces.msg import SetParametersResult
-from rcl_interfaces.srv import SetParameters
-from rclpy.parameter import parameter_value_to_python
 
 from pose_sim.control.controllers.controller import Controller
 from pose_sim.control.controllers.manager import TYPES, Strictness
 from pose_sim.errors import PoseSimError
 from pose_sim.ros.controllers.host import Host
+from pose_sim.ros.controllers.manager_parameters import ManagerParameters
 from pose_sim.ros.loop import Loop
 
 logger = logging.getLogger(__name__)
@@ -26,8 +24,7 @@ _LIFECYCLE_ACTIVE = 3
 class ManagerServices:
     def __init__(self, host: Host, loop: Loop) -> None:
         self._host, self._loop, self._manager = host, loop, host.manager
-        self._parameters: dict[str, Any] = {}
-        host.serve(SetParameters, "set_parameters", self._set_parameters)
+        self._parameters = ManagerParameters(host)
         host.serve(srv.ListControllers, "list_controllers", self._list_controllers)
         host.serve(srv.ListControllerTypes, "list_controller_types", self._list_types)
         host.serve(srv.ListHardwareInterfaces, "list_hardware_interfaces", self._list_interfaces)
@@ -42,17 +39,9 @@ class ManagerServices:
             if hasattr(srv, type_name):  # Early releases of Jazzy and Kilted cannot clean up.
                 host.serve(getattr(srv, type_name), name, partial(_attempt, partial(self._change, change)))
 
-    def _set_parameters(self, request: Any, response: Any) -> Any:
-        """A spawner passes a controller's type and parameter files this way, before it loads it."""
-        for parameter in request.parameters:
-            self._parameters[parameter.name] = parameter_value_to_python(parameter.value)
-            response.results.append(SetParametersResult(successful=True))
-        return response
-
     def _load(self, name: str) -> None:
-        given_type, files = (self._parameters.get(f"{name}.{key}") for key in ("type", "params_file"))
-        files = files if isinstance(files, list) else [files] if files else []
-        self._host.load(name, str(given_type or ""), [str(file) for file in files])
+        given_type, files = (self._parameters.texts(f"{name}.{key}") for key in ("type", "params_file"))
+        self._host.load(name, "".join(given_type), files)
 
     def _change(self, change: Callable[[str], None], name: str) -> None:
         self._loop.call(partial(change, name))
@@ -68,7 +57,7 @@ class ManagerServices:
         for problem in problems:
             logger.warning("switch_controller: %s", problem)
         if hasattr(response, "message"):
-            response.message = " ".join(problems)
+            response.message = " ".join(problems) or "The controllers were switched."
         return response
 
     def _list_controllers(self, _: Any, response: Any) -> Any:

@@ -7,7 +7,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
-import rclpy.task
 from rclpy.node import Node
 from simulation_interfaces import action, msg, srv
 
@@ -59,11 +58,11 @@ class Stepping:
 class SimulationServices:
     def __init__(self, node: Node, loop: Loop, inbox: Inbox) -> None:
         self._node, self._loop = node, loop
-        self._stepper = ThreadPoolExecutor(1, "stepping")
         self._stopped_at: int | None = None
-        _SimulateSteps(node, loop, inbox, self._stepper)
+        stepper = ThreadPoolExecutor(1, "stepping")
+        _StepSimulation(node, loop, stepper)
+        _SimulateSteps(node, loop, inbox, stepper)
         node.create_service(srv.GetSimulatorFeatures, "get_simulator_features", self._features)
-        node.create_service(srv.StepSimulation, "step_simulation", self._step)
         self._serve(srv.GetSimulationState, "get_simulation_state", self._get_state)
         self._serve(srv.SetSimulationState, "set_simulation_state", self._set_state)
         self._serve(srv.ResetSimulation, "reset_simulation", self._reset)
@@ -123,13 +122,32 @@ class SimulationServices:
             self._loop.reset()
         return None
 
-    async def _step(self, request: Any, response: Any) -> Any:
-        stepping, executor = Stepping(self._loop, request.steps), self._node.executor
-        ended = rclpy.task.Future(executor=executor)
-        stepping.result.add_done_callback(lambda done: executor.create_task(ended.set_result, done.result()))
-        self._stepper.submit(stepping.run, _STEPS_AT_ONCE)
-        response.result = _result_message(await ended)
+
+class _StepSimulation:
+    """Responds once the steps have been taken, and meanwhile leaves the executor to others.
+
+    Jazzy's events executor awaits no coroutine in a service, so the sending itself is put off.
+    """
+
+    def __init__(self, node: Node, loop: Loop, stepper: ThreadPoolExecutor) -> None:
+        self._node, self._loop, self._stepper = node, loop, stepper
+        self._steps = 0
+        service = node.create_service(srv.StepSimulation, "step_simulation", self._requested)
+        self._send, service.send_response = service.send_response, self._send_when_done
+
+    def _requested(self, request: Any, response: Any) -> Any:
+        self._steps = request.steps
         return response
+
+    def _send_when_done(self, response: Any, header: Any) -> None:
+        stepping, executor = Stepping(self._loop, self._steps), self._node.executor
+
+        def respond(done: Future[Result]) -> None:
+            response.result = _result_message(done.result())
+            executor.create_task(self._send, response, header)
+
+        stepping.result.add_done_callback(respond)
+        self._stepper.submit(stepping.run, _STEPS_AT_ONCE)
 
 
 class _SimulateSteps(GoalServer[Stepping]):
