@@ -1,8 +1,6 @@
 """A long run under commands, goals, parameter changes and faults. Memory must stay flat, and every goal end.
 
-    python bench/soak.py [--minutes 30]
-
-Where libfaketime is installed, the node's wall clock also jumps.
+python bench/soak.py [--minutes 30]
 """
 
 import argparse
@@ -33,6 +31,15 @@ ARM = [f"joint{index}" for index in range(1, 8)]
 HOME = np.array([0, 0.4, 0, 1.4, 0, 1.3416, 0])
 ALLOWED_GROWTH = 5.0  # MB, from the second quarter of the run to the last.
 
+# The machine's clock is not ours to set, so a signal shifts the one that the node reads by an hour, and back.
+NODE = """
+import signal, sys, time, pose_sim.cli
+real, shift = time.time_ns, [0, 3600 * 10**9]
+time.time_ns = lambda: real() + shift[0]
+signal.signal(signal.SIGUSR1, lambda *_: shift.reverse())
+sys.exit(pose_sim.cli.main(["run", "arm"]))
+"""
+
 BYSTANDER = """
 import rclpy, time
 from sensor_msgs.msg import JointState
@@ -49,15 +56,7 @@ for _ in range(3000):
 class Soak:
     def __init__(self, graph):
         self.graph, self.rng = graph, np.random.default_rng(0)
-        self.clock_file = graph.file("offset", "+0")
-        library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
-        shifted_clock = {
-            "LD_PRELOAD": str(library),
-            "FAKETIME_TIMESTAMP_FILE": str(self.clock_file),
-            "FAKETIME_CACHE_DURATION": "1",
-            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-        }
-        self.process = graph.start_sim("arm", env=shifted_clock if library else None)
+        self.process = graph.start([sys.executable, "-c", NODE])
         self.health = graph.listen(DiagnosticArray, "/diagnostics")
         self.state, self.states, self.not_finite, self.goals = None, 0, 0, []
         graph.node.create_subscription(JointState, "joint_states", self.on_state, 100)
@@ -66,7 +65,7 @@ class Soak:
         graph.wait(self.client.server_is_ready)
         self.events = [self.stream, self.link_target, self.tune, self.bad_messages, self.flood, self.reset]
         self.events += [self.stalled_and_killed_peer, self.stall, self.goal, self.cancel, self.let_finish]
-        self.events += [self.clock_jump] if library else []
+        self.events += [self.clock_jump]
 
     def on_state(self, state):
         self.state, self.states = state, self.states + 1
@@ -139,8 +138,8 @@ class Soak:
         self.process.popen.send_signal(signal.SIGCONT)
 
     def clock_jump(self):
-        for offset in ("+3600", "+0"):
-            self.clock_file.write_text(offset)
+        for _ in range(2):
+            self.process.popen.send_signal(signal.SIGUSR1)
             time.sleep(2)
 
 
@@ -153,12 +152,15 @@ def main():
     with Graph() as graph:
         soak, start, memory = Soak(graph), time.monotonic(), []
         node = psutil.Process(soak.process.pid)
-        while (elapsed := time.monotonic() - start) < duration:
+        while time.monotonic() - start < duration or len(memory) < 4:
             for event in soak.events:
                 soak.goal()
                 event()
             memory.append(node.memory_info().rss / 1e6)
-            print(f"{elapsed / 60:5.1f} min  {memory[-1]:6.1f} MB  {len(soak.goals)} goals", flush=True)
+            print(
+                f"{(time.monotonic() - start) / 60:5.1f} min  {memory[-1]:6.1f} MB  {len(soak.goals)} goals",
+                flush=True,
+            )
         health = values(soak.health.next())
         soak.goal()
         status = soak.process.stop(signal.SIGTERM)

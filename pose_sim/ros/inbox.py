@@ -24,7 +24,7 @@ MAX_MESSAGE_BYTES = 64 << 20
 
 _LOG_INTERVAL = 1.0  # Seconds, before the same complaint is repeated.
 _LOGS_PER_INTERVAL = 20
-_TOPIC_SHARE = 0.5  # Of one core, that reading and applying the messages of one topic may take.
+_TOPIC_SHARE = 0.5  # Of the time, that reading and applying the messages of one topic may take.
 _TOPIC_BURST = 1.0  # Seconds of such work that a topic may save up.
 _LONGEST_TRANSIT = 0.1  # Seconds. A message that seems to have taken longer comes from another clock.
 
@@ -106,13 +106,17 @@ class _Topic:
             self._loop.post(partial(self._charged, job), age if 0 < age < _LONGEST_TRANSIT else 0.0)
 
     def _charged(self, work: Job) -> None:
-        started = time.thread_time()
+        # On a busy machine, what the loop runs short of is wall time. While paused, it has no deadline.
+        clock = time.thread_time if self._loop.paused else time.monotonic
+        started = clock()
         try:
             work()
         except PoseSimError as error:
             self._inbox.refuse(self._name, error)
-        spent = time.thread_time() - started
-        self._credit -= spent
+        spent = clock() - started
+        self._credit = max(
+            self._credit - spent, -_TOPIC_BURST / 10
+        )  # A stall must not mute the topic for long.
 
 
 def _unpacking(callback: Callable[[Any, Any], None]) -> Callable[..., None]:
