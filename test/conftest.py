@@ -24,3 +24,12 @@ def ur5():
 def panda():
     """The path of example-robot-data's Panda, with its hand."""
     return PANDA
+
+
+@pytest.fixture
+def graph():
+    """A ROS domain of the test's own, with a client in it."""
+    from support.graph import Graph  # Here, so that the other tests need no ROS.
+
+    with Graph() as graph:
+        yield graph

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 from sensor_msgs.msg import JointState
 from support.files import ROOT
-from support.graph import Graph
 
 
 @pytest.fixture(scope="module")
@@ -58,24 +57,22 @@ def test_it_finds_its_own_robots(prefix, environment, tmp_path):
 
 
 @pytest.mark.parametrize("executable", ["sim_node", "compare_node"])
-def test_its_nodes_refuse_a_missing_robot_with_one_message(executable, prefix, environment, tmp_path):
-    with Graph() as graph:
-        node = graph.start(
-            [prefix / "lib/pose_sim" / executable, "--ros-args", "-p", "robot:=absent.urdf"],
-            environment,
-            tmp_path,
-        )
+def test_its_nodes_refuse_a_missing_robot_with_one_message(executable, graph, prefix, environment, tmp_path):
+    node = graph.start(
+        [prefix / "lib/pose_sim" / executable, "--ros-args", "-p", "robot:=absent.urdf"],
+        environment,
+        tmp_path,
+    )
 
-        assert node.wait() == 2
-        assert "absent.urdf" in node.output
-        assert "Traceback" not in node.output
+    assert node.wait() == 2
+    assert "absent.urdf" in node.output
+    assert "Traceback" not in node.output
 
 
-def test_its_node_runs_where_ros2_run_looks_for_it(prefix, environment, tmp_path):
-    with Graph() as graph:
-        node = graph.start(
-            [prefix / "lib/pose_sim/sim_node", "--ros-args", "-p", "robot:=arm"], environment, tmp_path
-        )
+def test_its_node_runs_where_ros2_run_looks_for_it(graph, prefix, environment, tmp_path):
+    node = graph.start(
+        [prefix / "lib/pose_sim/sim_node", "--ros-args", "-p", "robot:=arm"], environment, tmp_path
+    )
 
-        assert "joint1" in graph.listen(JointState, "joint_states").latest.name
-        assert node.stop() == 0
+    assert "joint1" in graph.listen(JointState, "joint_states").latest.name
+    assert node.stop() == 0

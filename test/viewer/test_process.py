@@ -7,14 +7,8 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 from sensor_msgs.msg import JointState
-from support.graph import Graph, by_name, trajectory
+from support.graph import by_name, trajectory
 from viewer.serving import start_view, view_process
-
-
-@pytest.fixture
-def graph():
-    with Graph() as graph:
-        yield graph
 
 
 def has_ended(process):
