@@ -114,10 +114,9 @@ class Estimate:
             for p, score in zip(self.parameters, scores, strict=True)
         }
 
-    def beats(self, other: Estimate, share: float) -> bool:
-        """Whether the residuals are smaller by more than chance, and by at least that share of their size."""
+    def beats(self, other: Estimate, burden: Burden) -> bool:
         weights = (self.independent + other.independent) / 2
-        return Burden(2.5, share).is_met(2 * (other.cost(weights) - self.cost(weights)), weights.sum())
+        return burden.is_met(2 * (other.cost(weights) - self.cost(weights)), weights.sum())
 
 
 def estimate(residuals: Residuals, parameters: Sequence[Parameter], start: Mapping[str, float]) -> Estimate:
@@ -141,11 +140,19 @@ def needed(estimate: Estimate) -> Estimate:
     scores, covariance = estimate.scores.copy(), estimate.covariance()
     kept = np.ones(len(scores), bool)
     burdens = {p.group: p.burden for p in estimate.parameters if p.group}
-    for group in sorted(burdens, key=burdens.__getitem__, reverse=True):
+    # An amount that has stayed at zero would, to first order, be free to stand in as a negative one.
+    absent = {
+        p.group
+        for p, score, variance in zip(estimate.parameters, scores, np.diag(covariance), strict=True)
+        if p.centre == p.lower and score**2 < variance / 4
+    }
+    for group in sorted(
+        burdens, key=lambda g: (g in absent, burdens[g].share, burdens[g].deviations), reverse=True
+    ):
         own = np.flatnonzero([p.group == group for p in estimate.parameters])
         block = covariance[np.ix_(own, own)]
         chi_square = float(scores[own] @ np.linalg.solve(block, scores[own]))
-        if not burdens[group].is_met(chi_square, estimate.independent.sum()):
+        if group in absent or not burdens[group].is_met(chi_square, estimate.independent.sum()):
             pull = np.linalg.solve(block, covariance[own]).T
             scores -= pull @ scores[own]
             covariance = covariance - pull @ covariance[own]

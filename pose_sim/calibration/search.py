@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pose_sim.calibration.alignment import apparent_lag
-from pose_sim.calibration.estimation import Estimate, Parameter, estimate, mean_squares, needed
+from pose_sim.calibration.estimation import Burden, Estimate, Parameter, estimate, mean_squares, needed
 from pose_sim.calibration.limits import widened_limits
 from pose_sim.calibration.log import Log
 from pose_sim.calibration.pieces import Piece, cut, lag_name
@@ -26,7 +26,11 @@ FEEDFORWARD, COMPENSATION = "controller.velocity_feedforward", "controller.gravi
 
 _SECONDS = 60.0  # Of motion, for the final values. More tells little that is new.
 _TRIAL_SECONDS = 10.0  # Of motion, for choosing between controllers.
-_LEAST_MARGIN = 1.1
+_SAFE_MARGIN = 2.0
+
+# A real controller is none of ours, and an odd one can fit one motion a little better by luck.
+_BETTER, _MUCH_BETTER = Burden(2.5), Burden(12.0, 0.015)
+_OTHER_UNITS = Burden(2.5, 0.3)
 _PLAYS = (1e-4, 0.03)  # rad.
 _PLAY_GAIN = 0.6  # What a play must leave of a joint's mean squares, multiplied together.
 
@@ -87,8 +91,9 @@ class Search:
             return plain
         scaled = self._solve("effort scales", {}, unknowns.usual() + scales, {}, pieces).estimate
         # Scales near 1 would only stand in for errors in the masses.
-        far = [not 2 / 3 < scaled.values[scale.name] / scale.centre < 3 / 2 for scale in scales]
-        return scaled if scaled.beats(plain, 0.3) and 2 * sum(far) > len(far) else plain
+        surest = min(scales, key=lambda scale: scaled.deviations()[scale.name] / scaled.values[scale.name])
+        is_far = not 2 / 3 < scaled.values[surest.name] / surest.centre < 3 / 2
+        return scaled if is_far and scaled.beats(plain, _OTHER_UNITS) else plain
 
     def _control_law(self, choices: dict[str, Any], mechanics: list[Parameter], values: Values) -> Candidate:
         """With or without feedforward and gravity compensation: the best of those that regression likes."""
@@ -102,12 +107,8 @@ class Search:
             for feedforward in ([own.infers_velocity] if FEEDFORWARD in self._given else [True, False])
             for compensation in ([own.gravity_compensation] if COMPENSATION in self._given else [False, True])
         }
-        # Between guesses that are nearly as good, the defaults win.
-        order = sorted(guesses, key=lambda key: guesses[key].error * 1.1 ** ((not key[0]) + key[1]))
-        best = None
-        for law in order:
-            if guesses[law].error > 1.5 * guesses[order[0]].error:
-                break
+        least, best = min(guess.error for guess in guesses.values()), None
+        for law in (law for law, guess in guesses.items() if guess.error <= 1.5 * least):
             start = values | guesses[law].values
             lags = [Parameter(name, start[name], 0.05) for name in self._lags]
             parameters = self._gains(start) + lags + mechanics + self._unknowns.effort_lead()
@@ -115,7 +116,10 @@ class Search:
                 parameters.append(self._unknowns.encoder_delay())
             chosen = choices | {MODE: own.mode, FEEDFORWARD: law[0], COMPENSATION: law[1]}
             trial = self._solve("controller", chosen, parameters, start, self._few)
-            best = trial if best is None or trial.estimate.beats(best.estimate, 0.05) else best
+            if best is None or trial.estimate.beats(
+                best.estimate, _BETTER if law[0] == best.choices[FEEDFORWARD] else _MUCH_BETTER
+            ):
+                best = trial
         assert best
         return best
 
@@ -129,9 +133,11 @@ class Search:
             choices, found = explicit.choices | {MODE: "implicit"}, explicit.estimate
             parameters = [parameter for parameter in found.parameters if parameter.name != ENCODER_DELAY]
             implicit = self._solve("implicit mode", choices, parameters, found.values, self._few)
-        # Real controllers are sampled, so that wins a tie. But it must be stable in every pose.
-        stable = self._margin(explicit.choices, explicit.estimate.values) > _LEAST_MARGIN
-        return explicit if stable and not implicit.estimate.beats(explicit.estimate, 0.0) else implicit
+        if explicit.estimate.beats(implicit.estimate, _MUCH_BETTER):
+            return explicit
+        # Real controllers are sampled, so that wins a tie, if it is well within stability in every pose.
+        is_safe = self._margin(explicit.choices, explicit.estimate.values) > _SAFE_MARGIN
+        return explicit if is_safe and not implicit.estimate.beats(explicit.estimate, _BETTER) else implicit
 
     def _gains(self, start: Values) -> list[Parameter]:
         names = [f"joints.{joint}.{key}" for joint in self._driven for key in ("stiffness", "damping")]
@@ -161,7 +167,7 @@ class Search:
             hold, parameters = "zero_order", parameters + self._unknowns.ripple_phase()
             values |= {name: values[name] - idle / 2 for name in self._lags}
         trial = self._solve("hold", best.choices | {HOLD: hold}, parameters, values, self._few)
-        return trial if trial.estimate.beats(best.estimate, 0.015) else best
+        return trial if trial.estimate.beats(best.estimate, _MUCH_BETTER) else best
 
     def _with_backlash(self, plain: Candidate) -> Candidate:
         """Fits the play of joints that have one. If none has, and more than noise is left, tries all."""
@@ -177,7 +183,7 @@ class Search:
         choices = plain.choices | {f"joints.{joint}.encoder.side": side for joint, side in sides.items()}
         parameters = [*found.parameters, *self._unknowns.backlash(sides)]
         trial = self._solve("backlash", choices, parameters, start, self._few)
-        return trial if trial.estimate.beats(found, 0.0) else plain
+        return trial if trial.estimate.beats(found, _MUCH_BETTER) else plain
 
     def _scan_plays(self, plain: Candidate) -> tuple[dict[str, str], Values]:
         """The encoder's side for each joint that some play fits clearly better, and values to start from."""

@@ -28,7 +28,7 @@ _STIFF = 60.0  # rad/s.
 # Every joint has friction, but most models have about the right masses, and most arms carry nothing.
 _LIKELY, _PLAUSIBLE = Burden(1.0), Burden(3.0)
 _OFFSET, _BACKLASH = Burden(2.0, 0.001), Burden(3.0, 0.005)
-_PAYLOAD, _LINKS = Burden(3.5, 0.01), Burden(5.0, 0.02)
+_PAYLOAD, _LINKS = Burden(3.5, 0.01), Burden(2.0, 0.02)
 
 
 def is_setting(name: str) -> bool:
@@ -58,21 +58,23 @@ class Unknowns:
             np.concatenate([getattr(p.measured, name) for p in pieces]) for name in ("positions", "efforts")
         )
         dofs = {joint.name: model.dofs[joint.name].start for joint in model.movable_joints if not joint.mimic}
-        self.sensed = [joint for joint, dof in dofs.items() if not np.isnan(efforts[:, dof]).all()]
-        """The joints whose efforts were recorded."""
         self.joints = [joint for joint, dof in dofs.items() if not np.isnan(positions[:, dof]).all()]
-        self.sensed = [joint for joint in self.sensed if joint in self.joints]
+        self.sensed = [joint for joint in self.joints if not np.isnan(efforts[:, dofs[joint]]).all()]
+        """Those whose efforts were recorded too."""
 
         rigid = np.concatenate([rigid_efforts(sim, piece.motion) for piece in pieces])
         speeds = np.concatenate([piece.motion.velocities for piece in pieces])
-        self._readings = {joint: _rms(efforts[:, dofs[joint]]) + 1e-6 for joint in self.sensed}
         self._speeds = {joint: max(_rms(speeds[:, dofs[joint]]), 0.1) for joint in self.joints}
+        # For each joint, the size of the efforts that the model may be missing.
         self._efforts = {}
         for joint in self.joints:
-            own = model.settings.joints[joint]
-            read = self._readings.get(joint, 0.0) / abs(float(own.effort_sensor.scale))
-            share_of_limit = 0.03 * min(float(np.nan_to_num(own.effort_limit, posinf=10.0)), 300.0)
-            self._efforts[joint] = max(read, _rms(rigid[:, dofs[joint]]), share_of_limit)
+            own, needed = model.settings.joints[joint], rigid[:, dofs[joint]]
+            strength = min(float(np.nan_to_num(own.effort_limit, posinf=10.0)), 300.0)
+            if joint in self.sensed:
+                unexplained = efforts[:, dofs[joint]] / own.effort_sensor.scale - needed
+                self._efforts[joint] = max(_rms(unexplained), 0.002 * strength)
+            else:
+                self._efforts[joint] = max(_rms(needed), 0.03 * strength)
 
     def gains(
         self, joints: Iterable[str], guess: Mapping[str, float], given: Collection[str]
