@@ -12,7 +12,7 @@ import numpy as np
 
 from pose_sim.control.commander import Commander, require_distinct
 from pose_sim.control.controllers.controller import INTERFACES, Code, Controller, Goal, Result, Status
-from pose_sim.control.controllers.parameters import Declaration, require_sound
+from pose_sim.control.controllers.parameters import Declaration
 from pose_sim.control.controllers.tolerances import Tolerances
 from pose_sim.control.controllers.trajectory import Points, Timing, deceleration
 from pose_sim.control.spline import TIME_TOLERANCE, Indices, Setpoint, Spline
@@ -22,6 +22,7 @@ from pose_sim.rotations import Array
 logger = logging.getLogger(__name__)
 
 _AT_REST = float(np.finfo(np.float32).eps)
+_TOP_SPEED = 100
 _SETTLING_TIME = 0.1  # Seconds in which a stream that ends at speed returns to its last point.
 
 
@@ -79,7 +80,7 @@ class TrajectoryController(Controller):
         self.action = declaration.action("follow_joint_trajectory")
         self.feedback_rate = declaration.number("action_monitor_rate", 20.0)
         self.tolerances = Tolerances.declared(declaration, joints)
-        self.speed = declaration.number("speed_scaling.initial_scaling_factor", 1.0)
+        self.set_speed(declaration.number("speed_scaling.initial_scaling_factor", 1.0))
 
         flag, number = declaration.flag, declaration.number
         self._allow_partial = flag("allow_partial_joints_goal")
@@ -107,9 +108,8 @@ class TrajectoryController(Controller):
 
     def set_speed(self, speed: float) -> None:
         """From now on, trajectories' time runs at this rate."""
-        require_sound(speed, "speed scaling factor")
-        if speed < 0:
-            raise CommandError(f"The speed scaling factor is {speed:g}, and must not be negative.")
+        if not 0 <= speed <= _TOP_SPEED:
+            raise CommandError(f"The speed scaling factor is {speed:g}, not from 0 to {_TOP_SPEED}.")
         self.speed = speed if speed > 1e-9 else 0.0
         if (motion := self.goal) and motion.active:
             motion.timing = Timing(self._commander.time, motion.progress, self.speed)

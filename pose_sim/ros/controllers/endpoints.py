@@ -29,6 +29,8 @@ from pose_sim.rotations import Array
 
 GoalT = TypeVar("GoalT", bound=Goal)
 
+_ROWS = ("positions", "velocities", "accelerations")
+
 
 class Endpoints:
     """By itself, those of a controller that has none."""
@@ -211,31 +213,19 @@ class _TrajectoryEndpoints(_ControllerAction[Motion]):
         return Trajectory(message.joint_names, points, self._loop.time_of(stamp), stamped=bool(stamp))
 
     def _headed(self, message: Any) -> Any:
-        message.header.stamp, message.joint_names = (
-            to_stamp(self._loop.stamp()),
-            list(self._controller.joints),
-        )
+        message.header.stamp = to_stamp(self._loop.stamp())
+        message.joint_names = list(self._controller.joints)
         return message
 
 
 def _points(message: Any) -> Points:
     names, points = message.joint_names, message.points
     times = point_times(names, points, "joint")
-    fields = {
-        "positions": "positions",
-        "velocities": "velocities",
-        "accelerations": "accelerations",
-        "efforts": "effort",
-    }
-    tables = [
-        point_table([getattr(point, field) for point in points], names, what)
-        for what, field in fields.items()
-    ]
+    fields = (*_ROWS, "effort")
+    tables = [point_table([getattr(point, field) for point in points], names, field) for field in fields]
     empty = np.full((len(points), len(names)), np.nan)
     return Points(times, *(empty if table is None else table for table in tables))
 
 
 def _point(rows: Array) -> Any:
-    return JointTrajectoryPoint(
-        **dict(zip(("positions", "velocities", "accelerations"), rows.tolist(), strict=False))
-    )
+    return JointTrajectoryPoint(**dict(zip(_ROWS, rows.tolist(), strict=False)))
