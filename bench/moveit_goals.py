@@ -64,12 +64,14 @@ def main():
     args += ["--controllers", options.controllers] if options.controllers else []
     pace = {"publish_clock": True, "real_time_factor": options.real_time_factor}
     with Graph() as graph:
-        graph.start_sim(options.robot, args=args, **(pace if options.real_time_factor else {}))
+        node = graph.start_sim(options.robot, args=args, **(pace if options.real_time_factor else {}))
         listed = graph.call(ListControllers, "controller_manager/list_controllers").controller
         arms = [
             each for each in listed if each.state == "active" and "JointTrajectoryController" in each.type
         ]
         passed = [measure(graph, arm, limits, options) for arm in arms]
+        if "gave that time up" in node.output:
+            print("The machine stalled the node, which fell behind the wall clock.")
     return int(not (passed and all(passed)))
 
 

@@ -142,6 +142,16 @@ def test_points_fall_at_the_stamp_plus_their_time(stamp, expected):
     assert result(goal).status is Status.SUCCEEDED
 
 
+def test_a_goal_with_no_stamp_starts_at_its_beginning_however_long_it_waited():
+    rig = Rig.arm()
+    waiting = rig.trajectory((0, REST), (1, (1, 0)))
+    rig.run(0.5)
+    rig.controller.start(waiting)
+    rig.run(0.25)
+
+    assert rig.setpoint[0] == approx(0.25)
+
+
 def test_with_no_interpolation_each_segment_is_at_its_end_point():
     rig = Rig.arm(interpolation_method="none")
     rig.start((0.2, (0.1, 0)), (0.4, (0.2, 0)), (0.6, (0.3, 0)))

@@ -153,10 +153,12 @@ class TrajectoryController(Controller):
             Setpoint(*(row[self._dofs] for row in self._commander.setpoint())),
         )
         start = setpoint if self._from_setpoint else self._measured_start(setpoint)
-        points = trajectory.points.delayed(trajectory.start).widened(columns, setpoint.position)
+        # However long ago it arrived, a trajectory with no stamp is followed from its beginning.
+        origin = trajectory.start if trajectory.stamped else max(trajectory.start, now)
+        points = trajectory.points.delayed(origin).widened(columns, setpoint.position)
         points = points.integrated(now, start).turned_towards(start.position, self._continuous)
         spline = self._spline(points, start, streamed=streamed)
-        self.goal = motion = Motion(self._commander, spline, points, trajectory.start, tolerances, self.speed)
+        self.goal = motion = Motion(self._commander, spline, points, origin, tolerances, self.speed)
         self._follow(motion)
         return motion
 
