@@ -27,6 +27,7 @@ constexpr whole SLOTS = $slots, CHANNELS = $channels;
 enum { $job };
 enum { $table, TABLE_SIZE };
 $types
+#define EACH_LANE _Pragma("unroll") for (int lane = 0; lane < LANES; ++lane)
 #define M(slot) memory[(slot) * stride]
 #define H(tick, channel) history[(((tick) & (depth - 1)) * CHANNELS + (channel)) * stride]
 #ifdef __CUDACC__
@@ -44,7 +45,7 @@ $types
 const whole* const job = (const whole*)orders.data;
 const whole block = job[FIRST_BLOCK] + thread, first_world = block * LANES;
 const whole worlds = job[WORLDS], depth = job[DEPTH], steps = job[STEPS];
-const int lanes = worlds - first_world < LANES ? worlds - first_world : LANES;
+const whole last_lane = (worlds - first_world < LANES ? worlds - first_world : LANES) - 1;
 $stride
 real* const memory = (real*)job[MEMORY] + block * $block_slots;
 real* const history = (real*)job[HISTORY] + block * $block_history;
@@ -52,11 +53,11 @@ real* const history = (real*)job[HISTORY] + block * $block_history;
 auto take_step = [=](real* __restrict__ memory, real* __restrict__ history, whole tick) APART {
 #ifndef __CUDACC__
 #pragma clang fp contract(on)
+    volatile real aligns_the_stack = 0;  // Or half of all spills would straddle two cache lines.
 #endif
     auto recall = [=](int channel, const real& steps_ago) {
         real value;
-        for (int lane = 0; lane < LANES; ++lane)
-            LANE(value, lane) = LANE(H(tick - (int)LANE(steps_ago, lane), channel), lane);
+        EACH_LANE LANE(value, lane) = LANE(H(tick - (int)LANE(steps_ago, lane), channel), lane);
         return value;
     };
     auto noise = [=](unsigned channel, const real& seed) {
@@ -75,31 +76,28 @@ $body
 const unsigned modes = __builtin_ia32_stmxcsr();
 __builtin_ia32_ldmxcsr(modes | 0x8040);
 #endif
+// Lanes past the last world are copies of it, so they read and write its cells.
+auto for_each_column = [=](const whole* table, whole step, auto* cell, auto copy) {
+    whole offsets[LANES];
+    EACH_LANE offsets[lane] = (lane < last_lane ? lane : last_lane) * table[WORLD_STRIDE];
+    cell += first_world * table[WORLD_STRIDE] + step * table[STEP_STRIDE];
+    real* slot = &M(table[SLOT]);
+    for (whole across = table[COLUMN_STRIDE], left = table[COLUMNS]; left > 0; --left, cell += across, slot += stride)
+        copy(*slot, cell, offsets);
+};
 for (whole step = 0; step < steps; ++step) {
     const whole* table = job + TABLES;
-    for (whole left = job[INPUTS]; left > 0; --left, table += TABLE_SIZE) {
-        const whole apart = table[WORLD_STRIDE], across = table[COLUMN_STRIDE], columns = table[COLUMNS];
-        const double* cell = (const double*)table[ADDRESS] + first_world * apart + step * table[STEP_STRIDE];
-        real* const field = &M(table[SLOT]);
-        for (whole column = 0; column < columns; ++column, cell += across) {
-            real value = (real)(scalar)*cell;
-            if (apart != 0)  // Lanes past the last world repeat the block's first.
-                for (int lane = 1; lane < LANES; ++lane)
-                    LANE(value, lane) = (scalar)cell[lane < lanes ? lane * apart : 0];
-            field[column * stride] = value;
-        }
-    }
+    for (whole left = job[INPUTS]; left > 0; --left, table += TABLE_SIZE)
+        for_each_column(table, step, (const double*)table[ADDRESS], [](real& slot, auto cell, auto offsets) {
+            real value;
+            EACH_LANE LANE(value, lane) = (scalar)cell[offsets[lane]];
+            slot = value;
+        });
     take_step(memory, history, job[TICK] + step);
-    for (whole left = job[OUTPUTS]; left > 0; --left, table += TABLE_SIZE) {
-        const whole apart = table[WORLD_STRIDE], across = table[COLUMN_STRIDE], columns = table[COLUMNS];
-        scalar* cell = (scalar*)table[ADDRESS] + first_world * apart + step * table[STEP_STRIDE];
-        const real* const field = &M(table[SLOT]);
-        for (whole column = 0; column < columns; ++column, cell += across) {
-            const real value = field[column * stride];
-            for (int lane = 0; lane < LANES; ++lane)
-                if (lane < lanes) cell[lane * apart] = LANE(value, lane);
-        }
-    }
+    for (whole left = job[OUTPUTS]; left > 0; --left, table += TABLE_SIZE)
+        for_each_column(table, step, (scalar*)table[ADDRESS], [](real value, auto cell, auto offsets) {
+            EACH_LANE cell[offsets[lane]] = LANE(value, lane);
+        });
 }
 #if defined(__x86_64__) && !defined(__CUDACC__)
 __builtin_ia32_ldmxcsr(modes);
@@ -141,6 +139,6 @@ def module_source(program: Program, slots: int, target: Target) -> str:
         stride="const whole stride = worlds;" if target.coalesced else "constexpr whole stride = 1;",
         block_slots=1 if target.coalesced else "SLOTS",
         block_history=1 if target.coalesced else "depth * CHANNELS",
-        body="\n".join(statements(program, masked=target.lanes > 1)),
+        body="\n".join(statements(program)),
     )
     return _MODULE.substitute(snippet=snippet, options=_OPTIONS if target.device == "cpu" else _CUDA_OPTIONS)

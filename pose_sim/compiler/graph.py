@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,19 +22,20 @@ class Scope:
 
 @dataclass(eq=False)
 class Loop:
-    """do { body; carried = next } while (again), with each world leaving when its own `again` fails."""
+    """A body that runs on its state until `again` is false in every world."""
 
     body: Scope
-    carried: list[Carried] = field(default_factory=list)
-    again: Scalar = False
+    state: list[Carried]
+    again: Scalar
+    results: list[tuple[Node, Scalar]]
+    """Nodes outside the loop, each with the value of the last pass that it stands for."""
 
 
 @dataclass(eq=False)
 class Carried:
+    node: Node
     initial: Scalar
-    inside: Node
-    next: Scalar
-    after: Node
+    following: Scalar
 
 
 class Node(Symbol):
@@ -147,6 +149,18 @@ class Graph:
             node = self._known[key] = Node(self, op, arguments, scope)
             scope.items.append(node)
         return node
+
+
+def needed_by(results: Iterable[Scalar], *, within_a_pass_of: Scope | None = None) -> set[int]:
+    """The indices of the nodes that these depend on."""
+    found, pending = set(), list(results)
+    while pending:
+        node = pending.pop()
+        if isinstance(node, Node) and node.index not in found:
+            found.add(node.index)
+            if not (node.op == "carried" and node.scope is within_a_pass_of):
+                pending += node.arguments
+    return found
 
 
 def _key(value: Scalar) -> object:

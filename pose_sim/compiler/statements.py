@@ -5,9 +5,9 @@ are arranged so that each of their products becomes one fused multiply-add, alik
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from pose_sim.compiler.graph import CONDITIONS, Loop, Node, Scope
+from pose_sim.compiler.graph import CONDITIONS, Loop, Node, Scope, needed_by
 from pose_sim.compiler.trace import Program
 from pose_sim.dynamics.scalar import Scalar
 
@@ -30,20 +30,20 @@ _DEEPEST = 24
 """Levels of one expression, well within what Python's stack and the compiler's parser take."""
 
 
-def statements(program: Program, *, masked: bool) -> Iterator[str]:
-    """`masked` is for lanes, in which some worlds leave a loop before others."""
-    writer = _Writer(program, masked)
-    yield from writer.scope(program.body, active=None)
+def statements(program: Program) -> Iterator[str]:
+    writer = _Writer(program)
+    yield from writer.write(program.body.items)
     # Everything is read before anything is written.
     writes = [(f"M({slot})", value) for slot, value in program.stores.items()]
     writes += [(f"H(tick, {channel})", value) for channel, value in enumerate(program.remembered)]
     yield from (f"const real w{i} = {writer.term(value)};" for i, (_, value) in enumerate(writes))
-    yield from (f"{place} = w{i};" for i, (place, _) in enumerate(writes))
+    # Volatile, or a choice between the new value and the old becomes a masked store, which is slow on AMD.
+    yield from (f"*(volatile real*)&{place} = w{i};" for i, (place, _) in enumerate(writes))
 
 
 class _Writer:
-    def __init__(self, program: Program, masked: bool) -> None:
-        self._live, self._masked = program.live, masked
+    def __init__(self, program: Program) -> None:
+        self._live = program.live
         self._uses = Counter(
             v.index for v in (*program.stores.values(), *program.remembered) if isinstance(v, Node)
         )
@@ -57,10 +57,8 @@ class _Writer:
         for item in scope.items:
             if isinstance(item, Loop):
                 self._plan(item.body)
-                ends = [
-                    item.again,
-                    *(end for carried in item.carried for end in (carried.initial, carried.next)),
-                ]
+                ends = [item.again, *(value for _, value in item.results)]
+                ends += [end for carried in item.state for end in (carried.initial, carried.following)]
                 self._uses.update(end.index for end in ends if isinstance(end, Node))
             elif item.index in self._live:
                 for argument in item.arguments:
@@ -69,10 +67,10 @@ class _Writer:
                         if argument.scope is scope and argument.op in _ARITHMETIC and item.op in _ARITHMETIC:
                             self._inline.add(argument.index)
 
-    def scope(self, scope: Scope, active: str | None) -> Iterator[str]:
-        for item in scope.items:
+    def write(self, items: Iterable[Node | Loop]) -> Iterator[str]:
+        for item in items:
             if isinstance(item, Loop):
-                yield from self._loop(item, active)
+                yield from self._loop(item)
             elif item.index in self._live and item.op != "load":
                 depth = 1 + max(
                     self._depths.get(a.index, 0) if isinstance(a, Node) else 0 for a in item.arguments
@@ -83,23 +81,34 @@ class _Writer:
                     kind = "auto" if item.op in CONDITIONS else "real"
                     yield f"const {kind} v{item.index} = {self._value(item)};"
 
-    def _loop(self, loop: Loop, outer: str | None) -> Iterator[str]:
-        """A world that has left the loop keeps its state, so it cannot tell who its neighbours are."""
-        carried = [c for c in loop.carried if c.inside.index in self._live]
-        if not carried:
+    def _loop(self, loop: Loop) -> Iterator[str]:
+        """In lanes, a world that is done keeps its state, and so finds the same result while others go on."""
+        term = self.term
+        state = [carried for carried in loop.state if carried.node.index in self._live]
+        results = [(node, value) for node, value in loop.results if node.index in self._live]
+        if not results:
             return
-        term, active = self.term, f"active{loop.carried[0].inside.index}"
-        yield from (f"real {term(c.after)} = {term(c.initial)};" for c in carried)
-        yield f"auto {active} = {outer or f'{term(0)} == {term(0)}'};"
-        yield "do {"
-        yield from (f"const real {term(c.inside)} = {term(c.after)};" for c in carried)
-        yield from self.scope(loop.body, active)
-        for c in carried:
-            value = f"{active} ? {term(c.next)} : {term(c.inside)}" if self._masked else term(c.next)
-            yield f"{term(c.after)} = {value};"
-        again = term(loop.again) if isinstance(loop.again, Node) else int(loop.again)
-        yield f"{active} = {active} & {again};"
-        yield f"}} while (ANY({active}));"
+        inner = [node for item in loop.body.items if isinstance(item, Loop) for node, _ in item.results]
+        ends = [loop.again, *(value for _, value in results), *(n for n in inner if n.index in self._live)]
+        always = needed_by(ends, within_a_pass_of=loop.body)
+        always_run = [item for item in loop.body.items if isinstance(item, Loop) or item.index in always]
+
+        yield from (f"real {term(node)};" for node, _ in results)
+        yield from (f"real next{c.node.index} = {term(c.initial)};" for c in state)
+        yield "for (;;) {"
+        yield from (f"const real {term(c.node)} = next{c.node.index};" for c in state)
+        yield from self.write(always_run)
+        yield from (f"{term(node)} = {term(value)};" for node, value in results)
+        if isinstance(loop.again, Node):
+            yield f"if (__builtin_expect(!ANY({term(loop.again)}), 1)) break;"
+            yield from self.write(
+                item for item in loop.body.items if isinstance(item, Node) and item.index not in always
+            )
+            for c in state:
+                yield f"next{c.node.index} = {term(loop.again)} ? {term(c.following)} : {term(c.node)};"
+        else:
+            yield "break;"
+        yield "}"
 
     def term(self, value: Scalar) -> str:
         if not isinstance(value, Node):

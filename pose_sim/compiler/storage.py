@@ -43,10 +43,8 @@ class HostStorage:
             self._array[:, slots] = values.reshape(-1, 1)
         else:
             blocks = len(self._array)
-            if (
-                spare := blocks * self._lanes - self._worlds
-            ):  # Spare lanes step too, so give them a sound world.
-                values = np.concatenate([values, values[[(blocks - 1) * self._lanes] * spare]])
+            if spare := blocks * self._lanes - self._worlds:  # The kernel counts on these copies.
+                values = np.concatenate([values, values[[-1] * spare]])
             self._array[:, slots] = values.reshape(blocks, self._lanes, -1).transpose(0, 2, 1)
 
     def export(self, slots: slice) -> Any:

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pose_sim.compiler.graph import Carried, Graph, Loop, Node, Scope
+from pose_sim.compiler.graph import Carried, Graph, Loop, Node, Scope, needed_by
 from pose_sim.dynamics.scalar import Scalar, Scalars
-from pose_sim.dynamics.world import State, World
+from pose_sim.dynamics.world import Body, Result, State, World
 
 Layout = Mapping[str, slice]
 """Each field's slots in a world's memory."""
@@ -40,14 +40,14 @@ class Program:
 def trace(step: Callable[[World], None], layout: Layout, epsilon: float) -> Program:
     world = _TracedWorld(layout, epsilon)
     step(world)
-    live = world.needed_by(world.stores.values())
+    live = needed_by(world.stores.values())
     # A recall that is live needs its value remembered, and nothing remembered is recalled in turn.
     channels = [recall for recall in world.recalls if recall[0].index in live]
     remembered = {id(value): value for _, value in channels}
     numbers = {key: number for number, key in enumerate(remembered)}
     for node, value in channels:
         node.arguments = (numbers[id(value)], node.arguments[1])
-    live |= world.needed_by(remembered.values())
+    live |= needed_by(remembered.values())
     return Program(world.graph.root, world.stores, list(remembered.values()), live)
 
 
@@ -62,8 +62,6 @@ class _TracedWorld:
             name: [self.graph.node("load", slot) for slot in slots] for name, slots in self._slots.items()
         }
         self._scope = self.graph.root
-        self._sources: dict[int, Scalars] = {}
-        """What the nodes that stand for a loop's state depend on."""
 
     def __getitem__(self, field: str) -> Scalars:
         return self._fields[field]
@@ -83,35 +81,32 @@ class _TracedWorld:
         self.recalls.append((node, value))
         return node
 
-    def repeat(self, body: Callable[[State, Scalar], tuple[State, Scalar]], state: State) -> State:
+    def repeat(self, body: Body[State, Result], state: State) -> Result:
         outer = self._scope
-        loop = Loop(Scope(outer.depth + 1))
+        self._scope = inner = Scope(outer.depth + 1)
         initial = [0.0, *_leaves(state)]
-        inside = [Node(self.graph, "carried", (), loop.body) for _ in initial]
-
-        self._scope = loop.body
-        following, loop.again = body(_rebuilt(state, iter(inside[1:])), inside[0])
+        passes, *inside = (Node(self.graph, "carried", (), inner) for _ in initial)
+        result, again, following = body(_rebuilt(state, iter(inside)), passes)
         self._scope = outer
 
-        results = []
-        for first, node, then in zip(initial, inside, [inside[0] + 1, *_leaves(following)], strict=True):
-            after = Node(self.graph, "result", (), outer)
-            loop.carried.append(Carried(first, node, then, after))
-            self._sources[node.index] = (first, then)
-            self._sources[after.index] = (node, loop.again)
-            results.append(first if then is node else after)
+        loop = Loop(
+            inner,
+            list(map(Carried, [passes, *inside], initial, [passes + 1, *_leaves(following)])),
+            again,
+            [],
+        )
         outer.items.append(loop)
-        rebuilt: State = _rebuilt(state, iter(results[1:]))
-        return rebuilt
+        for carried in loop.state:
+            carried.node.arguments = (carried.initial, carried.following)
 
-    def needed_by(self, results: Iterable[Scalar]) -> set[int]:
-        live, pending = set(), list(results)
-        while pending:
-            node = pending.pop()
-            if isinstance(node, Node) and node.index not in live:
-                live.add(node.index)
-                pending += self._sources.get(node.index, node.arguments)
-        return live
+        def outside(value: Scalar) -> Scalar:
+            if not (isinstance(value, Node) and value.scope is inner):
+                return value
+            loop.results.append((Node(self.graph, "result", (value, again), outer), value))
+            return loop.results[-1][0]
+
+        rebuilt: Result = _rebuilt(result, map(outside, _leaves(result)))
+        return rebuilt
 
 
 def _leaves(nest: Any) -> Iterator[Scalar]:

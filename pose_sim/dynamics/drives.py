@@ -56,10 +56,10 @@ class Drives:
                 if self._features.friction:
                     law.friction, law.rest = h * world["friction"][dof], clamp(0.0, *speeds) - velocity
                 if self._features.motors:
-                    stall, slope = h * world["stall_effort"][dof], h * world["motor_damping"][dof]
-                    law.motor = (
-                        Line(-stall - slope * velocity, slope),
-                        Line(stall - slope * velocity, slope),
+                    slope = h * world["motor_damping"][dof]
+                    law.stall_effort, law.back_emf = (
+                        h * world["stall_effort"][dof],
+                        Line(-slope * velocity, slope),
                     )
             laws.append(law)
         return laws

@@ -1,14 +1,14 @@
 """The step on plain floats: thousands of times slower than its kernel, but a debugger can follow it."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from pose_sim.dynamics.scalar import Scalar, Scalars
 from pose_sim.dynamics.step import step
 from pose_sim.dynamics.tree import Tree
-from pose_sim.dynamics.world import Features, State
+from pose_sim.dynamics.world import Body, Features, Result, State
 
 
 class Interpreter:
@@ -42,9 +42,9 @@ class Interpreter:
     def noise(self, channel: int) -> Scalar:
         return self._random.standard_normal()
 
-    def repeat(self, body: Callable[[State, Scalar], tuple[State, Scalar]], state: State) -> State:
+    def repeat(self, body: Body[State, Result], state: State) -> Result:
         passes, again = 0, True
         while again:
-            state, again = body(state, passes)
+            result, again, state = body(state, passes)
             passes += 1
-        return state
+        return result

@@ -7,12 +7,12 @@ usually needs one solve. Forces here are impulses over the step.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from pose_sim.dynamics.linear import Row, System
-from pose_sim.dynamics.scalar import Scalar, Scalars, clamp, negate, where
+from pose_sim.dynamics.scalar import Scalar, Scalars, clamp, maximum, negate, where, where_each
 from pose_sim.dynamics.world import World
 
 SIMULTANEOUS_PASSES = 24
@@ -41,14 +41,24 @@ class Pieces(NamedTuple):
     """-2 or 2 on a limit. With friction, -1 or 1 sliding and 0 stuck; without, 0 is free."""
 
 
+class Move(NamedTuple):
+    """One part's verdict on a solution."""
+
+    violation: Scalar
+    """Positive if the solution is not on the present piece."""
+    neighbour: Scalar
+    """The piece to try then."""
+
+
 @dataclass
 class JointLaw:
     """A drive within its limits, friction and stops. None stands for a part that is absent."""
 
     drive: Line
     effort_limit: Scalar | None = None
-    motor: tuple[Line, Line] | None = None
-    """The least and the most that the motor can give."""
+    stall_effort: Scalar | None = None
+    back_emf: Line = Line(0.0)  # noqa: RUF009
+    """The motor can give this, plus or minus its stall effort."""
     stops: tuple[Scalar, Scalar] | None = None
     """The range of the change of velocity that position and velocity limits allow."""
     friction: Scalar | None = None
@@ -57,66 +67,70 @@ class JointLaw:
 
     def demand(self, change: Scalar) -> Scalar:
         """What the drive would give without its effort limit."""
-        demand = self.drive.at(change)
-        return clamp(demand, self.motor[0].at(change), self.motor[1].at(change)) if self.motor else demand
+        demand, emf = self.drive.at(change), self.back_emf.at(change)
+        if self.stall_effort is None:
+            return demand
+        return clamp(demand, emf - self.stall_effort, emf + self.stall_effort)
 
     def row(self, pieces: Pieces, diagonal: Scalar, force: Scalar) -> Row:
         line = self.drive
-        if self.motor:
-            line = Line(*map(_pick, [pieces.motor] * 2, self.motor[0], line, self.motor[1]))
+        if self.stall_effort is not None:
+            line = _bounded(line, pieces.motor, self.back_emf, self.stall_effort)
         if self.effort_limit is not None:
-            free = pieces.drive == 0
-            line = Line(
-                where(free, line.offset, pieces.drive * self.effort_limit), where(free, line.slope, 0.0)
-            )
+            line = _bounded(line, pieces.drive, Line(0.0), self.effort_limit)
         diagonal, force = diagonal + line.slope, force + line.offset
         if self.stops is None:
             return Row(diagonal, force)
-        lower, upper = self.stops
+        limit = where(pieces.stop < 0, *self.stops)
         if self.friction is None:
-            return Row(diagonal, force, pieces.stop != 0, where(pieces.stop < 0, lower, upper))
+            return Row(diagonal, force, pieces.stop != 0, limit)
         force -= clamp(pieces.stop, -1.0, 1.0) * self.friction
-        return Row(diagonal, force, abs(pieces.stop) != 1, _pick(pieces.stop, lower, self.rest, upper))
+        return Row(diagonal, force, abs(pieces.stop) != 1, where(pieces.stop == 0, self.rest, limit))
 
-    def moves(self, pieces: Pieces, change: Scalar, push: Scalar, epsilon: float) -> Pieces:
-        """Where each part would be, given a solution on the present pieces: there, or next to it."""
-        drive, motor, stop = pieces
+    def moves(
+        self, pieces: Pieces, change: Scalar, push: Scalar, epsilon: float
+    ) -> Iterator[tuple[str, Move]]:
+        """The verdict of each part. It holds only if those before it have nothing to object."""
         # Rounding must not send a solution that lies on a breakpoint back and forth.
         slack = 8 * epsilon * abs(self.drive.offset)
-        if self.motor:
-            motor = _beyond(
-                motor, self.drive.at(change), self.motor[0].at(change), self.motor[1].at(change), slack
-            )
+        if self.stall_effort is not None:
+            net = self.drive.at(change) - self.back_emf.at(change)
+            yield "motor", _bound_move(pieces.motor, net, self.stall_effort, slack)
         if self.effort_limit is not None:
-            drive = _beyond(drive, self.demand(change), -self.effort_limit, self.effort_limit, slack)
+            yield "drive", _bound_move(pieces.drive, self.demand(change), self.effort_limit, slack)
         if self.stops is not None:
-            stop = self._next_stop(stop, change, push, self.stops, 16 * epsilon)
-        return Pieces(drive, motor, stop)
+            yield "stop", self._stop_move(pieces.stop, change, push, self.stops, 16 * epsilon)
 
-    def _next_stop(
+    def _stop_move(
         self, stop: Scalar, change: Scalar, push: Scalar, stops: tuple[Scalar, Scalar], slack: float
-    ) -> Scalar:
+    ) -> Move:
         lower, upper = stops
         if self.friction is None:
-            hit = where(change > upper + slack, 2.0, where(change < lower - slack, -2.0, 0.0))
-            return where(stop == 0, hit, where(stop * push < 0, 0.0, stop))
+            beyond = maximum(change - upper, lower - change) - slack
+            return Move(
+                where(stop != 0, -stop * push, beyond), where(stop != 0, 0.0, 2 * _sign(change - upper))
+            )
         lower, upper = where(stop < 0, lower, self.rest), where(stop < 0, self.rest, upper)
-        sliding, grip = abs(stop) == 1, where(stop == 0, self.friction, 0.0)
-        excess = where(
-            sliding, change - clamp(change, lower - slack, upper + slack), push - clamp(push, -grip, grip)
-        )
-        return clamp(stop + where(excess > 0, 1.0, where(excess < 0, -1.0, 0.0)), -2.0, 2.0)
+        sliding, beyond = abs(stop) == 1, maximum(change - upper, lower - change) - slack
+        held = where(stop == 0, abs(push) - self.friction, -stop * push)
+        return Move(where(sliding, beyond, held), stop + _sign(where(sliding, change - upper, push)))
 
 
-def _pick(piece: Scalar, below: Scalar, between: Scalar, above: Scalar) -> Scalar:
-    return where(piece < 0, below, where(piece > 0, above, between))
+def _sign(value: Scalar) -> Scalar:
+    return where(value > 0, 1.0, -1.0)
 
 
-def _beyond(piece: Scalar, value: Scalar, lower: Scalar, upper: Scalar, slack: Scalar) -> Scalar:
-    """The next piece of clamp(value, lower, upper): never straight from one bound to the other."""
-    margin = where(piece == 0, slack, 0.0)
-    above, below = (value > upper + margin) & (piece >= 0), (value < lower - margin) & (piece <= 0)
-    return where(above, 1.0, where(below, -1.0, 0.0))
+def _bounded(line: Line, piece: Scalar, centre: Line, bound: Scalar) -> Line:
+    """One piece of clamp(line, centre - bound, centre + bound)."""
+    return Line(*where_each(piece == 0, line, (centre.offset + piece * bound, centre.slope)))
+
+
+def _bound_move(piece: Scalar, value: Scalar, bound: Scalar, slack: Scalar) -> Move:
+    """For clamp(value, -bound, bound): never straight from one bound to the other."""
+    free = piece == 0
+    return Move(
+        where(free, abs(value) - (bound + slack), bound - piece * value), where(free, _sign(value), 0.0)
+    )
 
 
 class Search(NamedTuple):
@@ -136,22 +150,18 @@ def search(
 ) -> Search:
     """Solve (system + diagonal) change = forces + laws(change)."""
 
-    def solve_and_move(state: Search, passes: Scalar) -> tuple[Search, Scalar]:
-        changes, pushes = system.solve(list(map(JointLaw.row, laws, state.pieces, diagonal, forces)))
-        one_at_a_time = passes >= SIMULTANEOUS_PASSES
-        moved: Scalar = False
-        following = []
+    def solve(now: Sequence[Pieces], passes: Scalar) -> tuple[Search, Scalar, Sequence[Pieces]]:
+        changes, pushes = system.solve(list(map(JointLaw.row, laws, now, diagonal, forces)))
+        worst: Scalar = 0.0
+        following = list(now)
         # Leaves first: they settle quickest, and Murty's rule settles the earlier laws most often.
-        for law, now, change, push in reversed(list(zip(laws, state.pieces, changes, pushes, strict=True))):
-            wanted = law.moves(now, change, push, world.epsilon)
-            waits = moved & one_at_a_time
-            parts = {}
-            for part in ("motor", "drive", "stop"):  # Each is judged on the ones before it being right.
-                parts[part] = where(waits, getattr(now, part), getattr(wanted, part))
-                differs = getattr(now, part) != getattr(wanted, part)
-                waits, moved = waits | differs, moved | differs
-            following.append(Pieces(**parts))
-        out_of_passes = passes >= SIMULTANEOUS_PASSES + PASSES_PER_LAW * len(laws)
-        return Search(changes, following[::-1], where(moved, 1.0, 0.0)), moved & negate(out_of_passes)
+        for index in reversed(range(len(laws))):
+            waits = (worst > 0) & (passes >= SIMULTANEOUS_PASSES)
+            for part, move in laws[index].moves(now[index], changes[index], pushes[index], world.epsilon):
+                piece = where((move.violation > 0) & negate(waits), move.neighbour, getattr(now[index], part))
+                following[index] = following[index]._replace(**{part: piece})
+                waits, worst = waits | (move.violation > 0), maximum(move.violation, worst)
+        again = (worst > 0) & (passes < SIMULTANEOUS_PASSES + PASSES_PER_LAW * len(laws))
+        return Search(changes, now, where(worst > 0, 1.0, 0.0)), again, following
 
-    return world.repeat(solve_and_move, Search([0.0] * len(laws), pieces, 0.0))
+    return world.repeat(solve, pieces)

@@ -105,8 +105,7 @@ class Iterate(NamedTuple):
     energy: Scalar = 0.0
     slope: Scalar = 0.0
     curvature: Scalar = 0.0
-    converged: Scalar = 0.0
-    compromised: Scalar = 0.0
+    unsettled: Scalar = 0.0
 
 
 def solve_nonlinear(problem: Problem, inertia: System, couplings: Couplings | None) -> Outcome:
@@ -118,7 +117,7 @@ def solve_nonlinear(problem: Problem, inertia: System, couplings: Couplings | No
     world = problem.world
     (h,) = world["time_step"]
 
-    def improve(last: Iterate, passes: Scalar) -> tuple[Iterate, Scalar]:
+    def improve(last: Iterate, passes: Scalar) -> tuple[Outcome, Scalar, Iterate]:
         trial = _moved(last.velocities, last.step, last.fraction)
         give_up = (passes >= EXACT_LOOP_PASSES) & bool(problem.tree.loops)
         linearised = couplings.around(problem, trial, give_up) if couplings else _uncoupled(inertia, trial)
@@ -137,17 +136,19 @@ def solve_nonlinear(problem: Problem, inertia: System, couplings: Couplings | No
             energy=where(accepted, found.energy, last.energy),
             slope=where(accepted, found.slope, last.slope),
             curvature=where(accepted, found.curvature, last.curvature),
-            converged=where(converged, 1.0, 0.0),
-            compromised=where(give_up, 1.0, found.compromised),
         )
-        return following, negate(converged) & (passes < MAX_PASSES)
+        outcome = Outcome(
+            # A step that was never checked is taken only if it is the last, small one.
+            _moved(following.velocities, found.step, where(converged, 1.0, 0.0)),
+            following.efforts,
+            found.pieces,
+            where(converged & negate(give_up), found.unsettled, 1.0),
+        )
+        return outcome, negate(converged) & (passes < MAX_PASSES), following
 
     allowed = zip(problem.velocities, problem.drives.speeds, strict=True)
     start, zeros = [clamp(v, *speeds) if speeds else v for v, speeds in allowed], [0.0] * len(problem.bias)
-    last = world.repeat(improve, Iterate(start, zeros, zeros, problem.pieces))
-    # A step that was never checked is taken only if it is the last, small one.
-    velocities = _moved(last.velocities, last.step, last.converged)
-    return Outcome(velocities, last.efforts, last.pieces, where(last.converged > 0, last.compromised, 1.0))
+    return world.repeat(improve, Iterate(start, zeros, zeros, problem.pieces))
 
 
 def _newton_step(
@@ -178,7 +179,7 @@ def _newton_step(
         energy=0.5 * dot(change, momentum) + pull.energy,
         slope=dot(gradient, step),
         curvature=dot(step, _moved(inertia.apply(step), relief, 1.0)),
-        compromised=found.unsettled,
+        unsettled=found.unsettled,
     )
 
 

@@ -10,6 +10,8 @@ from pose_sim.dynamics.scalar import Scalar, Scalars
 from pose_sim.dynamics.tree import Tree
 
 State = TypeVar("State")
+Result = TypeVar("Result")
+Body = Callable[[State, Scalar], tuple[Result, Scalar, State]]
 
 UNLIMITED = 1e15
 """Stands for an infinite limit, so that a limit times zero is zero."""
@@ -61,10 +63,11 @@ class World(Memory, Protocol):
     def recall(self, value: Scalar, steps_ago: Scalar) -> Scalar:
         """What the value was a whole number of steps ago: at least one, and at most `age`."""
 
-    def repeat(self, body: Callable[[State, Scalar], tuple[State, Scalar]], state: State) -> State:
-        """Run `state, again = body(state, passes so far)` until `again` is false.
+    def repeat(self, body: Body[State, Result], state: State) -> Result:
+        """Run `result, again, state = body(state, passes so far)` until `again` is false.
 
-        The state is scalars, nested in lists and named tuples.
+        States and results are scalars, nested in lists and named tuples. What only the next state
+        needs is not worked out in the last pass.
         """
 
 
