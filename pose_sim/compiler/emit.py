@@ -82,7 +82,8 @@ auto for_each_column = [=](const whole* table, whole step, auto* cell, auto copy
     EACH_LANE offsets[lane] = (lane < last_lane ? lane : last_lane) * table[WORLD_STRIDE];
     cell += first_world * table[WORLD_STRIDE] + step * table[STEP_STRIDE];
     real* slot = &M(table[SLOT]);
-    for (whole across = table[COLUMN_STRIDE], left = table[COLUMNS]; left > 0; --left, cell += across, slot += stride)
+    const whole across = table[COLUMN_STRIDE];
+    for (whole left = table[COLUMNS]; left > 0; --left, cell += across, slot += stride)
         copy(*slot, cell, offsets);
 };
 for (whole step = 0; step < steps; ++step) {
@@ -104,12 +105,8 @@ __builtin_ia32_ldmxcsr(modes);
 #endif
 """)
 
-_CUDA_OPTIONS = {"enable_backward": False}
-_OPTIONS = _CUDA_OPTIONS | {
-    # The graph is simplified already. Higher levels take twice as long, for no faster code.
-    "optimization_level": 1,
-    "cpu_compiler_flags": "-march=native",
-}
+# The graph is simplified already. Higher levels take twice as long, for no faster code.
+_CPU_OPTIONS = {"optimization_level": 1, "cpu_compiler_flags": "-march=native"}
 
 _MODULE = Template('''import warp as wp
 
@@ -141,4 +138,7 @@ def module_source(program: Program, slots: int, target: Target) -> str:
         block_history=1 if target.coalesced else "depth * CHANNELS",
         body="\n".join(statements(program)),
     )
-    return _MODULE.substitute(snippet=snippet, options=_OPTIONS if target.device == "cpu" else _CUDA_OPTIONS)
+    options = {"enable_backward": False, "block_dim": target.block_dim}
+    return _MODULE.substitute(
+        snippet=snippet, options=options | (_CPU_OPTIONS if target.device == "cpu" else {})
+    )

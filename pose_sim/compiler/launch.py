@@ -26,12 +26,19 @@ Strides = tuple[int, int, int]
 class _Launch:
     """A recorded launch of some blocks, with a job of its own."""
 
-    def __init__(self, kernel: Kernel, device: str, blocks: range, job_size: int) -> None:
-        wp = warp()
+    def __init__(self, kernel: Kernel, target: Target, blocks: range, job_size: int) -> None:
+        wp, device = warp(), target.device
         self.job = np.zeros(job_size, np.int64)
         self.first_block = blocks.start
         self.orders = wp.array(self.job, dtype=wp.int64, device=device, copy=device != "cpu")
-        command = wp.launch(kernel.function, len(blocks), [self.orders], device=device, record_cmd=True)
+        command = wp.launch(
+            kernel.function,
+            len(blocks),
+            [self.orders],
+            device=device,
+            block_dim=target.block_dim,
+            record_cmd=True,
+        )
         self.launch = command.launch
 
     def fill(self, job: Sequence[int]) -> None:
@@ -45,10 +52,10 @@ class HostLauncher:
     def __init__(self, kernel: Kernel, target: Target, worlds: int, threads: int, job_size: int) -> None:
         blocks = -(-worlds // target.lanes)
         self._dtype, self._work = target.dtype, blocks * kernel.operations
-        self._whole = _Launch(kernel, "cpu", range(blocks), job_size)
+        self._whole = _Launch(kernel, target, range(blocks), job_size)
         threads = min(threads, blocks)
         edges = [blocks * part // threads for part in range(threads + 1)] if threads > 1 else []
-        self._parts = [_Launch(kernel, "cpu", range(*span), job_size) for span in itertools.pairwise(edges)]
+        self._parts = [_Launch(kernel, target, range(*span), job_size) for span in itertools.pairwise(edges)]
 
     def source(self, rows: Array) -> tuple[Any, int, Strides]:
         """What holds a table of (worlds or 1, steps or 1, columns), its address and its strides."""
@@ -80,7 +87,7 @@ class DeviceLauncher:
 
     def __init__(self, kernel: Kernel, target: Target, worlds: int, job_size: int) -> None:
         self._target = target
-        self._launch = _Launch(kernel, target.device, range(worlds), job_size)
+        self._launch = _Launch(kernel, target, range(worlds), job_size)
 
     def source(self, rows: Array) -> tuple[Any, int, Strides]:
         wp = warp()

@@ -123,13 +123,8 @@ class _Writer:
         if node.op in _SUMS:
             # Plain terms first: each product is then added to a running total.
             terms = sorted(self._summands(node, 1), key=lambda term: self._is_inline(term[1], "*"))
-            return (
-                "("
-                + " ".join(f"{'+' if sign > 0 else '-'} {self.term(v)}" for sign, v in terms).removeprefix(
-                    "+ "
-                )
-                + ")"
-            )
+            text = " ".join(f"{'+' if sign > 0 else '-'} {self.term(value)}" for sign, value in terms)
+            return f"({text.removeprefix('+ ')})"
         return _FORMS[node.op].format(*map(self.term, node.arguments))
 
     def _summands(self, node: Node, sign: int) -> Iterator[tuple[int, Scalar]]:

@@ -35,6 +35,14 @@ class Target:
         return Target(precision, 1 if worlds == 1 else vector_bits() // (8 * np.dtype(precision).itemsize))
 
     @property
+    def block_dim(self) -> int:
+        """Threads in a Warp block. A launch with another number than its module's would compile it again.
+
+        A step uses every register, so small blocks lose nothing, and spread few worlds over a whole GPU.
+        """
+        return 1 if self.device == "cpu" else 64
+
+    @property
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(self.precision)
 

@@ -43,7 +43,8 @@ def test_racing_killed_and_damaged_builds_all_end_in_one_sound_entry(tmp_path):
     (binary,) = tmp_path.glob("step_*/*.o")
     built = binary.stat().st_mtime_ns
 
-    assert finish(start(tmp_path)) == first
+    assert finish(start(tmp_path, WARP_CACHE_PATH=str(tmp_path / "warp"))) == first
+    assert not list(tmp_path.glob("warp/**/*.o")), "Warp compiled it again, behind the cache's back."
     assert binary.stat().st_mtime_ns == built
 
     whole = binary.read_bytes()
