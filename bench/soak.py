@@ -5,6 +5,7 @@ python bench/soak.py [--minutes 30]
 
 import argparse
 import collections
+import contextlib
 import math
 import signal
 import sys
@@ -117,7 +118,8 @@ class Soak:
         publisher = self.graph.publisher(JointTrajectory, "pose_sim/joint_trajectory")
         message = serialize_message(trajectory(ARM, [(1 + index, HOME) for index in range(10)]))
         for _ in range(20_000):
-            publisher.publish(message)
+            with contextlib.suppress(RuntimeError):  # The middleware may time out under it.
+                publisher.publish(message)
         time.sleep(1)
 
     def reset(self):

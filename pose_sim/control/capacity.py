@@ -16,10 +16,6 @@ def per_dof(sim: Simulator, setting: str) -> Array:
     return _repeated(sim, [getattr(joints[joint.name], setting) for joint in sim.model.movable_joints])
 
 
-def inertias(sim: Simulator) -> Array:
-    return _repeated(sim, [sim.joint_loads[joint.name].inertia for joint in sim.model.movable_joints])
-
-
 def spare_efforts(sim: Simulator) -> Array:
     """The effort limit less the worst gravity load. A drive too weak for that has some in most poses."""
     limits = per_dof(sim, "effort_limit")
@@ -31,7 +27,8 @@ def stopping(sim: Simulator, dofs: Indices, now: float) -> Spline:
     """From the measured state to rest, at a deceleration that the drives can follow."""
     position, velocity = sim.positions[0, dofs], sim.velocities[0, dofs]
     efforts = np.maximum(_BRAKING_SHARE * spare_efforts(sim)[dofs], 1e-12)
-    duration = float(np.clip((np.abs(velocity) * inertias(sim)[dofs] / efforts).max(), *_BRAKING_TIME))
+    inertias = _repeated(sim, [sim.joint_loads[joint.name].inertia for joint in sim.model.movable_joints])
+    duration = float(np.clip((np.abs(velocity) * inertias[dofs] / efforts).max(), *_BRAKING_TIME))
     lower, upper = per_dof(sim, "lower_limit")[dofs], per_dof(sim, "upper_limit")[dofs]
     end = np.clip(position + velocity * duration / 2, lower, upper)
     return Spline.through(

@@ -213,7 +213,7 @@ class Commander:
         due = min(self.time + span, self._drives.direct.next_expiry, next_command)
         self._table_start, self._table_end = self.steps, max(self._step_of(due), self.steps + 1)
 
-        times = np.arange(self._table_start, self._table_end + 1) * self._time_step
+        times = np.arange(self._table_start, self._table_end + 1, dtype=np.float64) * self._time_step
         self._rows = self._links.rows(times)
         self._resting = not (
             self._rows.poses

@@ -88,8 +88,8 @@ class LinkTargets:
             claim(target.chain)
         for link, target in new.items():
             if target.takeover:
-                joints = {dof: target.takeover.joint_settings(dof) for dof in target.chain.tolist()}
-                settings = {**self._drives.parts(joints), ("links", link): target.takeover.link_settings}
+                settings = self._drives.parts(target.takeover.joint_settings)
+                settings["links", link] = target.takeover.link_settings
                 when_compiled(as_config(settings), partial(self._engage, link, target, settings))
 
     def yield_joints(self, dofs: Indices, beside: Hold | None) -> None:

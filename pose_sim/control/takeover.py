@@ -1,12 +1,13 @@
 """Automatic gains for a link that has none, and the target velocity that keeps them within effort limits.
 
-The link's spring saturates, and its damper is never asked for a velocity far from the one that the link
-has. So both forces are bounded, wherever the target is, and with them the link's acceleration.
+The link's spring saturates, and its damper is asked for a velocity that differs from the link's own by no
+more slip than the joints can pay for. So both forces are bounded wherever the target is, and with them
+the link's acceleration.
 """
 
 import numpy as np
 
-from pose_sim.control.capacity import inertias, per_dof, spare_efforts
+from pose_sim.control.capacity import per_dof, spare_efforts
 from pose_sim.control.overrides import Config
 from pose_sim.control.spline import POSES, Indices, Setpoint
 from pose_sim.rotations import Array
@@ -18,10 +19,10 @@ PERIOD = 0.01
 _STIFFNESS = 1600.0  # Per unit of the link's inertia.
 _DAMPING_TIME = 0.05  # Seconds: critical damping.
 _NULL_SPACE_DAMPING = 2.0  # Per unit of a joint's inertia.
-_APPROACH_RATE = 10.0  # Per second, at which the last of the error decays.
+_APPROACH_RATE = 25.0  # Per second, at which the last of the error decays.
 _TOP_SPEED = np.array([1.0, 2.0])  # Of the approach, in m/s and rad/s.
 _TOP_ACCELERATION = np.array([10.0, 40.0])
-_SPRING_SHARE = 0.3  # Of the force and the torque allowed. The damper has the rest.
+_SPRING_SHARE, _DAMPER_SHARE = 0.3, 0.6  # Of each joint's spare effort.
 _POSES = 64
 
 
@@ -30,22 +31,28 @@ class TakeOver:
 
     def __init__(self, sim: Simulator, link: str, chain: Indices, share: float) -> None:
         """`share` is this link's part of the spare efforts, where several links pull on the same joints."""
-        self._sim, self._link = sim, link
+        self._sim, self._link, self._chain = sim, link, chain
         poses = _sample_poses(sim, chain)
         jacobians = sim.link_jacobian(link, poses)[:, :, chain].reshape(_POSES, 2, 3, -1)
         masses = sim.mass_matrix(poses)[:, None, chain[:, None], chain]
         inertia = _link_inertia(jacobians, masses)
 
+        spare = share * spare_efforts(sim)[chain]
         levers = np.maximum(np.linalg.norm(jacobians, axis=2).max(axis=0), 1e-9)
-        wrench = np.minimum(
-            (0.45 * share * spare_efforts(sim)[chain] / levers).min(axis=1), inertia * _TOP_ACCELERATION
+        pull = np.minimum(
+            (_SPRING_SHARE / 2 * spare / levers).min(axis=1), _SPRING_SHARE * inertia * _TOP_ACCELERATION
         )
         self._stiffness = _STIFFNESS * inertia
-        self._saturation = _SPRING_SHARE * wrench / self._stiffness
-        self._slip = (1 - _SPRING_SHARE) * wrench / (_DAMPING_TIME * self._stiffness)
-        self._deceleration = 0.3 * wrench / inertia
-        self._joint_damping = _NULL_SPACE_DAMPING * inertias(sim)
-        self._pose, self._measured_at, self._velocity = sim.link_pose(link)[0], -np.inf, np.zeros(6)
+        self._saturation = pull / self._stiffness
+        self._damper_efforts = np.maximum(_DAMPER_SHARE * spare, 1e-12)
+        self._top_slip = _TOP_ACCELERATION / (_DAMPING_TIME * _STIFFNESS)
+        self._deceleration = pull / inertia
+        damping = _NULL_SPACE_DAMPING * np.median(masses[:, 0].diagonal(axis1=1, axis2=2), axis=0)
+        self.joint_settings: dict[int, Config] = {
+            dof: {"stiffness": 0.0, "damping": value, "gravity_compensation": True}
+            for dof, value in zip(chain.tolist(), damping.tolist(), strict=True)
+        }
+        self._measured_at = -np.inf
 
     @property
     def link_settings(self) -> Config:
@@ -57,31 +64,27 @@ class TakeOver:
             for name, stiffness, saturation in slices
         }
 
-    def joint_settings(self, dof: int) -> Config:
-        return {"stiffness": 0.0, "damping": float(self._joint_damping[dof]), "gravity_compensation": True}
-
     def velocities(self, target: Setpoint, now: float) -> Array:
         """The velocity to ask of the link at each row of its target, of which the first is for `now`."""
-        self._measure(now)
+        if now - self._measured_at >= PERIOD / 2:
+            self._measure(now)
         lead = self._velocity * (now - self._measured_at)
         error = (POSES.difference(target.position[0], self._pose) - lead).reshape(2, 3)
         distance = np.linalg.norm(error, axis=1)
         speed = np.minimum(np.sqrt(2 * self._deceleration * distance), _TOP_SPEED)
         approach = _bounded(_APPROACH_RATE * error, speed).reshape(6)
         slip = (target.velocity[1:] + approach - self._velocity).reshape(-1, 2, 3)
-        velocities: Array = self._velocity + _bounded(slip, self._slip).reshape(-1, 6)
+        slip = _bounded(slip, self._top_slip).reshape(-1, 6)
+        load = np.abs(slip @ self._load_per_slip).max(axis=1, keepdims=True)
+        velocities: Array = self._velocity + slip / np.maximum(load, 1.0)
         return velocities
 
     def _measure(self, now: float) -> None:
-        elapsed = now - self._measured_at
-        if elapsed < PERIOD / 2:
-            return
-        pose = self._sim.link_pose(self._link)[0]
-        if np.isfinite(elapsed):
-            self._velocity = POSES.difference(pose, self._pose) / elapsed
-        else:
-            self._velocity = self._sim.link_jacobian(self._link)[0] @ self._sim.velocities[0]
-        self._pose, self._measured_at = pose, now
+        jacobian = self._sim.link_jacobian(self._link)[0]
+        self._pose, self._velocity = self._sim.link_pose(self._link)[0], jacobian @ self._sim.velocities[0]
+        damping = np.repeat(_DAMPING_TIME * self._stiffness, 3)[:, None]
+        self._load_per_slip = damping * jacobian[:, self._chain] / self._damper_efforts
+        self._measured_at = now
 
 
 def _bounded(vectors: Array, lengths: Array) -> Array:

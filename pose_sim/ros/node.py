@@ -97,11 +97,10 @@ class SimNode(LoopNode):
         model, loop = sim.model, Loop(Commander(sim), self._pace())
         self._attach(loop, Inbox(self, loop))
         self._apply_options(loop)
-        self.loop = loop
-        loop.start()
-        # Hundreds of declarations take a while, and the first state need not wait for them.
         LiveParameters(self, loop, model, lambda changes: self._read_options(loop, changes))
         logger.info("Simulating %s: %d DoFs, in steps of %g s.", model.name, model.num_dofs, sim.time_step)
+        self.loop = loop
+        loop.start()  # Last, since whoever sees the first state expects commands to be taken.
 
     def _read_options(self, loop: Loop, changes: Mapping[str, Any]) -> Job:
         if "tip_link" in changes:

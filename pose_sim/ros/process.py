@@ -7,10 +7,12 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import rclpy
 from rclpy.executors import Executor
 from rclpy.experimental import EventsExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
@@ -26,6 +28,21 @@ class LoopNode(Node):
     loop: Loop | None = None
     companions: Sequence[Node] = ()
     """Other nodes of the same process."""
+
+    def create_publisher(self, *arguments: Any, **options: Any) -> Any:
+        """A publisher that loses a message, rather than end the simulation, if the middleware times out."""
+        publisher = super().create_publisher(*arguments, **options)
+        publish = publisher.publish
+
+        def publish_or_lose(message: object) -> None:
+            try:
+                publish(message)
+            except rclpy_implementation.RCLError as error:
+                text = f"A message on {publisher.topic_name} was lost: {error}"
+                self.get_logger().warning(text, throttle_duration_sec=1.0)
+
+        publisher.publish = publish_or_lose
+        return publisher
 
 
 def run_node(build: Callable[[], LoopNode], ros_args: Sequence[str]) -> int:

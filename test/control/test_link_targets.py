@@ -9,6 +9,7 @@ from pose_sim.control.chains import find_tip_link
 from pose_sim.control.commander import Commander
 from pose_sim.control.track import Samples
 from pose_sim.model import load_model
+from pose_sim.paths import bundled
 
 READY = np.array([0.0, -1.2, 1.4, -1.7, -1.5, 0.0])
 GAINS = {"position": {"stiffness": 3000, "damping": 300}, "rotation": {"stiffness": 50, "damping": 5}}
@@ -110,6 +111,15 @@ def test_a_gripper_keeps_its_target_and_does_not_end_the_link_target():
     assert max(miss(commander, "tool", pose)) < 1e-4
     assert commander.sim.positions[0, finger] == pytest.approx(0.035, abs=1e-3)
     assert np.abs(commander.sim.velocities).max() < 1e-3  # The redundant elbow too has come to rest.
+
+
+def test_a_free_body_is_carried_to_its_target():
+    sim = Simulator(bundled("urdf", "box.urdf"), {"base": "floating"})
+    commander, pose = Commander(sim), np.r_[0.2, 0.1, 0.3, rotations.exp([0.5, 0.2, 2.5])]
+    aim(commander, "base", pose)
+    commander.advance(3000)
+
+    assert max(miss(commander, "base", pose)) < 1e-6
 
 
 def test_a_target_that_ends_while_it_is_being_compiled_never_engages(ur5):

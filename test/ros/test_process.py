@@ -1,5 +1,6 @@
 """The running node: how it starts, keeps time, bears faults and ends."""
 
+import contextlib
 import signal
 import sys
 import time
@@ -110,7 +111,8 @@ def test_it_goes_on_through_a_flood_a_stalled_subscriber_a_dying_publisher_and_a
     publisher = graph.publisher(JointTrajectory, "pose_sim/joint_trajectory")
     noise = serialize_message(trajectory(["hinge"], [(1 + index, [-0.1]) for index in range(50)]))
     for _ in range(20_000):
-        publisher.publish(noise)
+        with contextlib.suppress(RuntimeError):  # The middleware may time out under a flood.
+            publisher.publish(noise)
     graph.publish("pose_sim/joint_trajectory", trajectory(["hinge"], [(0, [0.5])]))
     states.until(lambda state: abs(state.position[0] - 0.5) < 1e-3)
 
