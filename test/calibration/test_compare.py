@@ -64,6 +64,15 @@ def test_uneven_rows_nans_and_gaps_are_ordinary(cli, recording):
     assert_close(cli.compare(cli.log(columns), config=TRUE))
 
 
+def test_jitter_in_the_stamps_does_not_shake_a_stiff_drive(cli, recording):
+    """Taken at their word, 20 µs at 1 rad/s are 5 mrad/s: 4 N·m through the shoulder's automatic damping."""
+    random, output = np.random.default_rng(0), cli.path(".csv")
+    cli.run("simulate", cli.log(without(recording, "position", "velocity", "effort")), "--output", output)
+    columns = read_csv(output)
+    columns["time"][1:] += random.normal(0, 2e-5, len(columns["time"]) - 1)
+    assert cli.compare(cli.log(columns))["effort_rms"] < 0.1
+
+
 def test_a_command_stands_while_its_sender_is_silent(cli):
     time = np.arange(751) / 250
     steps, output = {"time": time, "elbow/command": np.where(time < 2, 0.2, 0.5)}, cli.path(".csv")
