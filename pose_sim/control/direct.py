@@ -59,6 +59,11 @@ class DirectCommands:
         self.velocities[dofs], self._expiry[dofs] = 0.0, math.inf
         return dofs
 
+    def travel_left(self, dofs: Indices, now: float, horizon: float) -> Array:
+        """How far the velocities that lapse within the horizon have yet to go."""
+        left = self._expiry[dofs] - now
+        return self.velocities[dofs] * np.where(left <= horizon, left, 0.0)
+
     def implied_motion(self, dofs: Indices, positions: Array, time: float, hold: Hold) -> tuple[Array, Array]:
         """The velocity that a stream of positions implies, and for how long. A lone one implies none."""
         interval = time - self._last_times[dofs]

@@ -51,9 +51,15 @@ class Drives:
         self._own_velocities[dofs] = own_velocities
 
     def sample(self, dofs: Indices, samples: Samples, hold: Hold) -> None:
+        now, owed = self._now(), self.direct.travel_left(dofs, self._now(), hold.gap)
         self.restore(dofs)
-        self.schedule.sample(dofs, samples, self._now(), hold)
+        corrections, intervals = self.schedule.sample(dofs, samples, now, hold)
         self._own_velocities[dofs] = hold.mode == "override"
+        if hold.mode != "override" and self._sim.model.settings.controller.infers_velocity:
+            # An extrapolated velocity lags, and a stiff damper would turn that into a lag in position. So
+            # each correction of the position is also asked of the damper, spread over one interval.
+            intervals = np.maximum(np.round(intervals / hold.time_step), 1) * hold.time_step
+            self.direct.set(dofs, (corrections + owed) / intervals, np.zeros(len(dofs)), now + intervals)
 
     def command(self, dofs: Indices, values: Array, time: float, hold: Hold, timeout: float) -> None:
         """`values` has a row each of positions, velocities and efforts. A timeout of 0 is none."""

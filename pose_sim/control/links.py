@@ -39,6 +39,8 @@ class _Target:
     """None for a link that is tracked with the configured gains."""
     engaged: bool
     """False while the step that a take-over needs is being compiled."""
+    sent_until: float = 0.0
+    """When the last sample came, or is due if that is later."""
 
 
 class LinkTargets:
@@ -85,6 +87,7 @@ class LinkTargets:
         for link in samples.keys() & self._targets.keys():
             target = self._targets[link]
             target.track = target.track.sampled(samples[link], self._now(), hold)
+            target.sent_until = max(self._now(), samples[link].times[-1])
             claim(target.chain)
         for link, target in new.items():
             if target.takeover:
@@ -99,7 +102,7 @@ class LinkTargets:
         """
 
         def yields(target: _Target) -> bool:
-            stays = beside and not target.takeover and target.track.times[-1] + beside.gap > self._now()
+            stays = beside and not target.takeover and target.sent_until + beside.gap > self._now()
             return not stays and not set(target.chain.tolist()).isdisjoint(dofs.tolist())
 
         self._end(link for link, target in self._targets.items() if yields(target))

@@ -31,8 +31,19 @@ class Schedule:
         """From its first knot on, the spline's columns replace what these DoFs had."""
         self._change(dofs, lambda track, part: Track.along(track.spline.then(spline.columns(part), now)))
 
-    def sample(self, dofs: Indices, samples: Samples, now: float, hold: Hold) -> None:
-        self._change(dofs, lambda track, part: track.sampled(samples.columns(part), now, hold))
+    def sample(self, dofs: Indices, samples: Samples, now: float, hold: Hold) -> tuple[Array, Array]:
+        """Returns how far a stream's new sample has moved the present setpoint, and its interval."""
+        corrections, intervals = np.zeros(len(dofs)), np.full(len(dofs), np.inf)
+
+        def change(track: Track, part: Indices) -> Track:
+            new = track.sampled(samples.columns(part), now, hold)
+            if new.interval < np.inf:
+                corrections[part] = new.spline.origins[0] - track.spline.at(now).position
+                intervals[part] = new.interval
+            return new
+
+        self._change(dofs, change)
+        return corrections, intervals
 
     def _change(self, dofs: Indices, change: Callable[[Track, Indices], Track]) -> None:
         """Calls `change` with each track of these DoFs, and with where its columns are among them."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -62,6 +63,8 @@ class Track:
     spline: Spline
     times: Array
     values: Array
+    interval: float = math.inf
+    """Between samples, if the last message continued a stream that is extrapolated."""
 
     @classmethod
     def along(cls, spline: Spline) -> Track:
@@ -84,16 +87,16 @@ class Track:
 
         due = first < now + hold.time_step - TIME_TOLERANCE  # That is, before the coming step ends.
         if due and len(samples.times) == 1:
-            return Track(track._streamed(samples, now, hold), times, values)
+            return track._streamed(samples, now, hold)
         start = None if due else max(now, self.times[end - 1] if end else now)
         return Track(self.spline.then(track._interpolated(samples, start, hold), now), times, values)
 
-    def _streamed(self, sample: Samples, now: float, hold: Hold) -> Spline:
+    def _streamed(self, sample: Samples, now: float, hold: Hold) -> Track:
         """Extrapolates from the newest sample until the stream times out, and then returns to it."""
         space, value = self.spline.space, self.values[-1]
         stream = self._stream(hold.gap)
         if len(stream) == 1 or hold.mode == "zero_order":
-            return Spline.constant(now, value, space)
+            return Track(Spline.constant(now, value, space), self.times, self.values)
 
         used = stream[-ORDERS.get(hold.mode, 0) - 1 :]
         velocity, acceleration = newest_derivatives(
@@ -107,12 +110,14 @@ class Track:
 
         # A sample that is older than any stream lasts comes from a clock that is behind ours.
         age = now - self.times[-1] if now - self.times[-1] <= hold.gap else 0.0
-        timeout = float(hold.timeout((self.times[-1] - self.times[stream[0]]) / (len(stream) - 1)))
+        interval = (self.times[-1] - self.times[stream[0]]) / (len(stream) - 1)
+        timeout = float(hold.timeout(interval))
         elapsed = np.array([[age], [age + timeout], [0.0]])
         positions = space.add(value, (velocity + acceleration * elapsed / 2) * elapsed)
         velocities = velocity + acceleration * elapsed
         velocities[-1] = 0.0
-        return Spline.through([now, now + timeout, now + 3 * timeout], positions, velocities, space=space)
+        spline = Spline.through([now, now + timeout, now + 3 * timeout], positions, velocities, space=space)
+        return Track(spline, self.times, self.values, interval)
 
     def _stream(self, gap: float) -> list[int]:
         """The newest samples since a gap, less those that arrived too bunched to give a slope."""

@@ -23,12 +23,13 @@ from pose_sim.rotations import Array
 PHASES = ("joint-only", "link-only", "hybrid")
 
 _MOTION, _REST = 5.0, 1.5  # Seconds of each phase. The rest is for gains to change, and the arm to settle.
+_SHORTEST_INTERVAL = 0.015  # Seconds: every other state, at the default rate.
 _AMPLITUDE = 0.35  # Radians, or a quarter of a joint's range if that is less.
 _HYBRID_GAINS = {"position.stiffness": 3000.0, "position.damping": 100.0, "rotation.stiffness": 50.0}
 
 
 class Demonstration(Node):
-    """Answers every state with the command for its stamp, as a controller would."""
+    """Answers states with the command for their stamp, as a controller would."""
 
     def __init__(self, target: SimNode) -> None:
         super().__init__("pose_sim_demo", namespace=target.get_namespace(), use_global_arguments=False)
@@ -47,6 +48,7 @@ class Demonstration(Node):
         self._swing[self._dofs] = (towards_room * np.minimum((upper - lower) / 4, _AMPLITUDE))[self._dofs]
 
         self._start: float | None = None
+        self._answered = -math.inf
         self._phase, self._shown, self._real_time_factor = PHASES[0], -math.inf, "-"
         self._joints = self.create_publisher(JointTrajectory, f"{prefix}/joint_trajectory", 10)
         self._poses = self.create_publisher(PoseStamped, f"{prefix}/target_pose", 10)
@@ -57,7 +59,9 @@ class Demonstration(Node):
 
     def _on_state(self, state: Any) -> None:
         now = nanoseconds(state.header.stamp) / 1e9
-        self._start = now if self._start is None else self._start
+        if abs(now - self._answered) < _SHORTEST_INTERVAL:
+            return
+        self._answered, self._start = now, now if self._start is None else self._start
         count, elapsed = divmod(now - self._start, _REST + _MOTION)
         self._enter(PHASES[int(count) % len(PHASES)])
         # There and back, from rest to rest.

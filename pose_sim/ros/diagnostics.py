@@ -21,13 +21,14 @@ class Health:
         self._loop, self._inbox = loop, inbox
         self._name = node.get_fully_qualified_name().lstrip("/")
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self._since = time.monotonic(), loop.commander.time
+        self._since: tuple[float, float] | None = None
         self._counts = {"overruns": 0, "refused_commands": 0, "skipped_commands": 0, "unconverged_steps": 0}
         self._logged: set[str] = set()
         loop.on_tick.append(self._on_tick)
 
     def _on_tick(self) -> None:
         now = time.monotonic()
+        self._since = self._since or (now, self._loop.commander.time)
         if now - self._since[0] >= _PERIOD:
             simulated = self._loop.commander.time
             factor = (simulated - self._since[1]) / (now - self._since[0])

@@ -174,10 +174,7 @@ class Loop:
             if wait < 0.1:
                 self._tick()
             return
-        # Ticks that were due before the job come first, and so do those that it would make very late.
-        while self._clock.paced and self._next_tick() <= max(
-            self._posted, time.monotonic() - 2 * LONGEST_TICK
-        ):
+        while self._clock.paced and self._next_tick() <= self._posted:
             self._tick()
         reached = math.floor(self.time_of(0) / self._time_step + 1e-6)
         self.commander.advance(min(reached, self._tick_step - 1) - self.commander.steps)

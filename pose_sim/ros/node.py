@@ -21,7 +21,7 @@ from pose_sim.ros.inbox import Inbox
 from pose_sim.ros.loop import Job, Loop, Pace
 from pose_sim.ros.options import declare_options, xacro_arguments
 from pose_sim.ros.outputs import Outputs
-from pose_sim.ros.parameters import LiveParameters, initial_config
+from pose_sim.ros.parameters import LiveParameters, initial_config, warn_of_unknown
 from pose_sim.ros.process import LoopNode
 from pose_sim.ros.topics import CommandTopics
 from pose_sim.ros.view import serve_view
@@ -98,6 +98,7 @@ class SimNode(LoopNode):
         self._attach(loop, Inbox(self, loop))
         self._apply_options(loop)
         LiveParameters(self, loop, model, lambda changes: self._read_options(loop, changes))
+        warn_of_unknown(self)
         logger.info("Simulating %s: %d DoFs, in steps of %g s.", model.name, model.num_dofs, sim.time_step)
         self.loop = loop
         loop.start()  # Last, since whoever sees the first state expects commands to be taken.

@@ -1,6 +1,7 @@
 """The configuration as ROS parameters, which can be given at the start and set while running."""
 
 import contextlib
+import logging
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
@@ -9,11 +10,13 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from pose_sim.errors import PoseSimError
+from pose_sim.errors import PoseSimError, suggestion
 from pose_sim.model import Model, declaration, flatten, unflatten, update_model
 from pose_sim.model.keys import GENERAL, SECTIONS
 from pose_sim.ros.loop import Job, Loop
 from pose_sim.ros.options import OPTIONS
+
+logger = logging.getLogger(__name__)
 
 _PATIENCE = (
     0.25  # Seconds. A change that takes longer is being compiled, and commands must not wait for that.
@@ -27,9 +30,19 @@ def is_setting(name: str) -> bool:
 
 def initial_config(node: Node) -> dict[str, Any]:
     """The configuration that the node's parameter overrides amount to."""
-    # rclpy has no public way to list overrides without declaring them, with the wrong descriptors.
-    overrides = node._parameter_overrides
-    return unflatten({name: given.value for name, given in overrides.items() if is_setting(name)})
+    return unflatten({name: given.value for name, given in _overrides(node).items() if is_setting(name)})
+
+
+def warn_of_unknown(node: Node) -> None:
+    """Only a warning, since a parameter file may be meant for other nodes too."""
+    for name in _overrides(node):
+        if not (node.has_parameter(name) or is_setting(name) or name.startswith("qos_overrides.")):
+            logger.warning("There is no parameter %r. %s", name, suggestion(name, [*OPTIONS, *GENERAL]))
+
+
+def _overrides(node: Node) -> Mapping[str, Parameter]:
+    # rclpy has no public way to list them without declaring them, with the wrong descriptors.
+    return dict(node._parameter_overrides)
 
 
 class LiveParameters:

@@ -43,6 +43,20 @@ def test_how_a_run_is_cut_into_launches_changes_nothing(ur5):
     assert states[0][0, 0] > 0.09
 
 
+def test_a_stream_is_followed_about_as_closely_as_the_hold_follows_it(commander):
+    errors = []
+    for step in range(2000):
+        if step % 20 == 0:
+            commander.sample(
+                PAN, Samples(np.array([commander.time]), np.array([[1 - np.cos(2 * commander.time)]]))
+            )
+        commander.advance(1)
+        errors.append(commander.sim.positions[0, 0] - 1 + np.cos(2 * commander.time))
+
+    # The line through two samples misses the next by the acceleration times the interval squared.
+    assert np.abs(errors).max() < 1.5 * 4 * 0.02**2
+
+
 def test_a_command_waits_for_its_time(commander):
     commander.command(PAN, np.array([0.1]), time=0.05)
 

@@ -14,7 +14,7 @@ CONFIG = {"joints": {"hinge": {"encoder": {"noise": 0.01}}}}
 @pytest.fixture(scope="module")
 def process():
     with Graph() as graph:
-        yield Stepped(graph, PENDULUM, CONFIG, **{"joints.wheel.armature": 1})
+        yield Stepped(graph, PENDULUM, CONFIG, **{"joints.wheel.armature": 1, "publish_rat": 5})
 
 
 @pytest.fixture
@@ -35,6 +35,7 @@ def test_parameters_start_as_the_configuration_and_the_overrides_say(node):
     assert node.graph.get_parameter("joints.wheel.armature") == 1.0
     assert node.graph.get_parameter("tip_link") == "rim"
     assert "Guessed that the tip link is 'rim'" in node.process.output
+    assert "no parameter 'publish_rat'. Did you mean 'publish_rate'?" in node.process.output
 
 
 def test_a_soft_joint_sags_by_its_load_over_its_stiffness_unless_gravity_is_compensated(node):

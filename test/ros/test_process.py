@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 import pytest
-from diagnostic_msgs.msg import DiagnosticArray
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.serialization import serialize_message
 from ros.robots import PENDULUM
 from ros.stepped import pose_stamped, values
@@ -132,6 +132,23 @@ def test_it_goes_on_through_a_flood_a_stalled_subscriber_a_dying_publisher_and_a
     process.popen.send_signal(signal.SIGCONT)
     health.until(lambda message: int(values(message)["overruns"]) > overruns)
     assert np.diff([seconds(state.header.stamp) for state in states.messages]).min() > 0
+
+
+def test_a_world_that_blows_up_is_halted_and_reported_and_nan_is_never_published(graph):
+    config = {"controller": {"mode": "explicit"}, "joints": {"wheel": {"stiffness": 1e6, "damping": 1e3}}}
+    graph.start_sim(PENDULUM, config, publish_clock=True, real_time_factor=0)
+    states, health = (
+        graph.listen(JointState, "joint_states", 1),
+        graph.listen(DiagnosticArray, "/diagnostics"),
+    )
+    graph.publish("pose_sim/joint_trajectory", trajectory(["wheel"], [(0, [0.1])]))
+
+    status = health.until(lambda message: message.status[0].level == DiagnosticStatus.ERROR).status[0]
+    assert "halted" in status.message
+    assert "'wheel' is unstable" in status.message
+    assert all(np.isfinite([each.position, each.velocity, each.effort]).all() for each in states.messages)
+    assert graph.call(Trigger, "pose_sim/reset").success
+    health.until(lambda message: message.status[0].level != DiagnosticStatus.ERROR)
 
 
 def test_it_goes_on_stepping_while_a_take_over_compiles(graph, tmp_path):
