@@ -20,6 +20,7 @@ from control_msgs.action import FollowJointTrajectory
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.action import ActionClient
 from rclpy.serialization import serialize_message
+from ros import peer as peer_script
 from ros.stepped import pose_stamped, values
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
@@ -39,18 +40,6 @@ real, shift = time.time_ns, [0, 3600 * 10**9]
 time.time_ns = lambda: real() + shift[0]
 signal.signal(signal.SIGUSR1, lambda *_: shift.reverse())
 sys.exit(pose_sim.cli.main(["run", "arm"]))
-"""
-
-BYSTANDER = """
-import rclpy, time
-from sensor_msgs.msg import JointState
-rclpy.init()
-node = rclpy.create_node("bystander")
-node.create_subscription(JointState, "joint_states", lambda _: None, 10)
-commands = node.create_publisher(JointState, "pose_sim/joint_commands", 10)
-for _ in range(3000):
-    commands.publish(JointState(name=["joint7"], velocity=[0.2]))
-    time.sleep(0.01)
 """
 
 
@@ -126,7 +115,7 @@ class Soak:
         assert self.graph.call(Trigger, "pose_sim/reset").success
 
     def stalled_and_killed_peer(self):
-        peer = self.graph.start([sys.executable, "-c", BYSTANDER])
+        peer = self.graph.start([sys.executable, peer_script.__file__, "joint7", 0.2])
         self.graph.wait(lambda: abs(self.state.velocity[6] - 0.2) < 1e-3, "the peer's commands")
         peer.popen.send_signal(signal.SIGSTOP)
         time.sleep(4)

@@ -38,7 +38,8 @@ class Clock:
         return self._steady_origin + (simulation_time - self._origin) / self._rate
 
     def simulation_time(self, steady: float, now: float) -> float:
-        return self._origin + (steady - self._steady_origin) * self._rate if self._rate else now
+        """Whatever happened during time that was given up happened when it ended."""
+        return self._origin + max(steady - self._steady_origin, 0.0) * self._rate if self._rate else now
 
     def stamp(self, now: float) -> int:
         """In nanoseconds, the stamp of the present state."""

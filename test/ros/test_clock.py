@@ -25,3 +25,10 @@ def test_wall_stamps_are_spaced_as_the_steps_are():
 
     assert clock.stamp(1.0) - clock.stamp(0.0) == pytest.approx(0.5e9, abs=10)
     assert clock.time_of(clock.stamp(1.0), 0.0) == pytest.approx(1.0)
+
+
+def test_a_command_from_before_a_stall_was_given_up_does_not_land_in_the_past():
+    clock, posted = Clock(simulated_stamps=False), time.monotonic() - 2
+    clock.anchor(5.0, 1.0)
+
+    assert clock.simulation_time(posted, 5.0) == 5.0

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.serialization import serialize_message
+from ros import peer as peer_script
 from ros.robots import PENDULUM
 from ros.stepped import pose_stamped, values
 from rosgraph_msgs.msg import Clock
@@ -19,19 +20,6 @@ from support.graph import seconds, trajectory
 from trajectory_msgs.msg import JointTrajectory
 
 from pose_sim.ros.frames import LATCHED
-
-STREAMER = """
-import rclpy, time
-from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
-from sensor_msgs.msg import JointState
-rclpy.init()
-node = rclpy.create_node("streamer")
-node.create_subscription(JointState, "joint_states", lambda _: None, 10)
-commands = node.create_publisher(JointState, "pose_sim/joint_commands", 10)
-for _ in range(10_000):
-    commands.publish(JointState(name=["wheel"], velocity=[1.0]))
-    time.sleep(0.01)
-"""
 
 
 def test_by_default_stamps_are_wall_time_and_there_is_no_clock(graph):
@@ -116,7 +104,7 @@ def test_it_goes_on_through_a_flood_a_stalled_subscriber_a_dying_publisher_and_a
     graph.publish("pose_sim/joint_trajectory", trajectory(["hinge"], [(0, [0.5])]))
     states.until(lambda state: abs(state.position[0] - 0.5) < 1e-3)
 
-    streamer = graph.start([sys.executable, "-c", STREAMER])
+    streamer = graph.start([sys.executable, peer_script.__file__, "wheel", 1.0])
     states.until(lambda state: state.velocity[1] > 0.9)
     streamer.popen.send_signal(signal.SIGSTOP)
     stalled = seconds(states.until(lambda state: abs(state.velocity[1]) < 1e-3).header.stamp)
