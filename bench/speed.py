@@ -261,10 +261,8 @@ def registers(_):
                 ptx.write_text(re.sub(r"^\.version .*", ".version 8.0", ptx.read_text(), flags=re.MULTILINE))
                 command = ["ptxas", "--verbose", "--gpu-name=sm_90", ptx, "--output-file", os.devnull]
                 report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-            figures = (
-                re.search(pattern, report)[1] for pattern in (r"(\d+) registers", r"(\d+) bytes spill stores")
-            )
-            rows.append([f"{robot}, {precision}", *figures])
+            patterns = (r"(\d+) registers", r"(\d+) bytes spill stores")
+            rows.append([f"{robot}, {precision}", *(max(map(int, re.findall(p, report))) for p in patterns)])
     table(["sm_90", "Registers", "Bytes spilled"], rows)
 
 

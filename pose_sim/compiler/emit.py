@@ -34,12 +34,15 @@ $types
 #define ABS ::fabs
 #define SQRT ::sqrt
 #define ROUND ::rint
-#define APART
+#define APART __attribute__((noinline))
+#define STORE(place) place
 #else
 #define ABS __builtin_elementwise_abs
 #define SQRT __builtin_elementwise_sqrt
 #define ROUND __builtin_elementwise_roundeven
 #define APART __attribute__((noinline, min_vector_width(8 * sizeof(real))))
+// Or a choice between the new value and the old becomes a masked store, which is slow on AMD.
+#define STORE(place) *(volatile real*)&place
 #endif
 
 const whole* const job = (const whole*)orders.data;

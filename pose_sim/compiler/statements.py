@@ -37,8 +37,7 @@ def statements(program: Program) -> Iterator[str]:
     writes = [(f"M({slot})", value) for slot, value in program.stores.items()]
     writes += [(f"H(tick, {channel})", value) for channel, value in enumerate(program.remembered)]
     yield from (f"const real w{i} = {writer.term(value)};" for i, (_, value) in enumerate(writes))
-    # Volatile, or a choice between the new value and the old becomes a masked store, which is slow on AMD.
-    yield from (f"*(volatile real*)&{place} = w{i};" for i, (place, _) in enumerate(writes))
+    yield from (f"STORE({place}) = w{i};" for i, (place, _) in enumerate(writes))
 
 
 class _Writer:

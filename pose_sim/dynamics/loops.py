@@ -2,87 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from pose_sim.dynamics import rotation
+from pose_sim.dynamics.gap import Gap
 from pose_sim.dynamics.kinematics import Kinematics
 from pose_sim.dynamics.linear import Symmetric
-from pose_sim.dynamics.scalar import TINY, Scalar, Scalars, dot, is_zero, minimum, sqrt, where
-from pose_sim.dynamics.spatial import AXES, Spatial, Transform, Vec3
-from pose_sim.dynamics.tree import WORLD, Loop
+from pose_sim.dynamics.scalar import TINY, Scalar, Scalars, clamp, dot, is_zero, largest, minimum, sqrt, where
+from pose_sim.dynamics.tree import Tree
 from pose_sim.dynamics.world import UNLIMITED, World
-from pose_sim.model.description import ExtraJointType
 
-ROWS: Mapping[ExtraJointType, tuple[int, ...]] = {
-    "ball": (0, 1, 2),
-    "hinge": (0, 1, 2, 3, 4),
-    "piston": (0, 1, 3, 4),
-    "fixed": (0, 1, 2, 3, 4, 5),
-}
-"""Which of a gap's translations (0 to 2) and rotations (3 to 5) a joint holds at zero."""
 RADIANS_PER_METRE = 4.0
 """A gap's angle closes this much faster than its distance."""
-Z = AXES[2]
+SINGULAR = (2e-3, 0.05)
+"""The range of the angle, in radians, within which a loop counts as being in a singular pose."""
+REST_SLACK = 0.01
+"""A gap that cannot close may widen by this share: a linkage pulled taut has to sag to carry any load."""
 
 
-class Gap:
-    """The second frame of an extra joint as seen from the first, around one pose of the tree."""
-
-    def __init__(self, loop: Loop, start: Kinematics) -> None:
-        self.loop, self.rows = loop, ROWS[loop.joint.type]
-        tree = start.tree
-        first, second = tree.path(loop.first.body), tree.path(loop.second.body)
-        # Joints that carry both frames cannot change the gap, so work from the last of them.
-        self._base = max(set(first) & set(second), default=WORLD)
-        relative = self._relative(start)
-        self._branch = rotation.quaternion(relative.rotation).near(rotation.UNROTATED)
-        self._facing = where(relative.rotation.z.z < 0, -1.0, 1.0)  # An axis is a line, with no direction.
-        self.value = self.at(start)
-
-        self.motions: list[tuple[int, Spatial]] = []
-        """For each DoF in the loop, the second frame's motion in the first per unit of its velocity."""
-        inward = start.base_from_frame(loop.first, self._base).rotation.transpose()
-        anchor = start.base_from_frame(loop.second, self._base).translation
-        for body in sorted(set(first) ^ set(second)):
-            sign = 1.0 if body in second else -1.0
-            for dof, axis in zip(tree.bodies[body].dofs, start.axes(body, self._base), strict=True):
-                motion = Spatial(
-                    inward.apply(axis.velocity_at(anchor)) * sign, inward.apply(axis.angular) * sign
-                )
-                self.motions.append((dof, motion))
-
-        rates: list[list[Scalar]] = [[0.0] * tree.num_dofs for _ in range(6)]
-        for dof, (linear, angular) in self.motions:
-            for row, rate in enumerate((*linear, *self._turning(relative, angular))):
-                rates[row][dof] = rate
-        self.jacobian = [tree.variable_forces(row) for row in rates]
-        """The rate of each of the six rows per unit velocity of each variable."""
-
-    def _relative(self, kinematics: Kinematics) -> Transform:
-        first, second = (
-            kinematics.base_from_frame(end, self._base) for end in (self.loop.first, self.loop.second)
-        )
-        inward = first.rotation.transpose()
-        return Transform(inward @ second.rotation, inward.apply(second.translation - first.translation))
-
-    def at(self, kinematics: Kinematics) -> list[Scalar]:
-        """Three distances, and three angles or what stands for them."""
-        relative = self._relative(kinematics)
-        if self.loop.joint.type == "fixed":
-            return [
-                *relative.translation,
-                *rotation.log(rotation.quaternion(relative.rotation), self._branch),
-            ]
-        axis = relative.rotation.apply(Z) * self._facing
-        return [*relative.translation, *(Z.cross(axis) * (2 / (1 + axis.z + TINY)))]  # 2 tan(tilt / 2).
-
-    def _turning(self, relative: Transform, spin: Vec3) -> Vec3:
-        angles = Vec3(*self.value[3:])
-        if self.loop.joint.type == "fixed":
-            return rotation.log_jacobian(angles).apply(spin)
-        axis = relative.rotation.apply(Z) * self._facing
-        sweep = spin.cross(axis)
-        return (Z.cross(sweep) * 2.0 - angles * sweep.z) * (1 / (1 + axis.z))
+class _Row(NamedTuple):
+    gap: Gap
+    axis: int
+    wanted: Scalar
+    """What is left of it at the end of the step."""
+    holds: Scalar
 
 
 class Closures:
@@ -94,27 +38,27 @@ class Closures:
     def __init__(self, world: World, start: Kinematics, inertia: Symmetric) -> None:
         tree = start.tree
         (self._h,), (self._rate,) = world["time_step"], world["step_rate"]
-        self._rows: list[tuple[Gap, int, Scalar]] = []
+        self._rows: list[_Row] = []
         self.compliances: list[Scalar] = []
-        """What each row adds to the diagonal."""
-        # Planar loops have redundant rows. A trace of compliance shares the load among them.
+        """What each row adds to the diagonal. It keeps rows solvable that limits or other loops repeat."""
         softness = max(1e-10, 30 * world.epsilon)
         for loop, attached, speed in zip(tree.loops, world["attached"], world["closing_speed"], strict=True):
             gap = Gap(loop, start)
+            axes = [axis for axis in gap.rows if not all(map(is_zero, gap.jacobian[axis]))]
+            strengths = list(_strengths(world, tree, gap, axes))
+            # Near a singular pose a little closing takes a lot of joint motion, so it goes slower.
+            pace = functools.reduce(minimum, (where(s > 0, 2 * s, 1.0) for s in strengths), 1.0)
+            wanted = dict(_closing(gap, axes, world[f"rest_gap/{loop.joint.name}"], self._h * speed * pace))
             ease = [sum(1 / inertia[index, index] for index in tree.coupling[dof]) for dof, _ in gap.motions]
             sliding = dot(ease, (motion.linear.dot(motion.linear) for _, motion in gap.motions))
             turning = dot(ease, (motion.angular.dot(motion.angular) for _, motion in gap.motions))
-            groups = (
-                (range(3), speed, sliding + 1e-4 * turning),
-                (range(3, 6), speed * RADIANS_PER_METRE, turning),
-            )
-            for group, group_speed, mobility in groups:
-                rows = [row for row in group if row in gap.rows and not all(map(is_zero, gap.jacobian[row]))]
-                excess = [gap.value[row] - world[f"rest_gap/{loop.joint.name}"][row] for row in rows]
-                share = minimum(1.0, self._h * group_speed / (sqrt(dot(excess, excess)) + TINY))
-                for row, part in zip(rows, excess, strict=True):
-                    self._rows.append((gap, row, gap.value[row] - share * part))
-                    self.compliances.append(-where(attached > 0, softness * mobility, UNLIMITED * UNLIMITED))
+            for axis, strength in zip(axes, strengths, strict=True):
+                holds, mobility = (
+                    (strength > 0) & (attached > 0),
+                    sliding + 1e-4 * turning if axis < 3 else turning,
+                )
+                self._rows.append(_Row(gap, axis, wanted[axis], holds))
+                self.compliances.append(-where(holds, softness * mobility, UNLIMITED * UNLIMITED))
 
     def bordered(self, matrix: Symmetric) -> Symmetric:
         """The matrix with the impulses as its first unknowns, which are eliminated last."""
@@ -122,16 +66,54 @@ class Closures:
         result = Symmetric(count + len(matrix.rows))
         for i, j, value in matrix.entries():
             result.add(count + i, count + j, value)
-        for index, (gap, row, _) in enumerate(self._rows):
-            for variable, rate in enumerate(gap.jacobian[row]):
+        for index, (gap, axis, _, _) in enumerate(self._rows):
+            for variable, rate in enumerate(gap.jacobian[axis]):
                 result.add(count + variable, index, rate)
         return result
 
     def corrections(self, end: Kinematics, velocities: Scalars, to_first_order: Scalar) -> list[Scalar]:
         """The change in each row's rate that would leave its gap as it should be at the end of the step."""
-        ends = {gap: gap.at(end) for gap in dict.fromkeys(gap for gap, _, _ in self._rows)}
+        ends = {gap: gap.at(end) for gap in dict.fromkeys(row.gap for row in self._rows)}
         corrections = []
-        for gap, row, wanted in self._rows:
-            predicted = gap.value[row] + self._h * dot(gap.jacobian[row], velocities)
-            corrections.append((wanted - where(to_first_order, predicted, ends[gap][row])) * self._rate)
+        for gap, axis, wanted, holds in self._rows:
+            predicted = gap.value[axis] + self._h * dot(gap.jacobian[axis], velocities)
+            miss = wanted - where(to_first_order, predicted, ends[gap][axis])
+            corrections.append(where(holds, miss * self._rate, 0.0))
         return corrections
+
+
+def _closing(gap: Gap, axes: list[int], rest: Scalars, distance: Scalar) -> Iterator[tuple[int, Scalar]]:
+    """Each row after closing straight towards its rest, by at most a distance."""
+    for linear, reach in ((True, distance), (False, distance * RADIANS_PER_METRE)):
+        group = [axis for axis in axes if (axis < 3) == linear]
+        offsets = [(gap.value[axis] - rest[axis], REST_SLACK * abs(rest[axis])) for axis in group]
+        excess = [offset - clamp(offset, -slack, slack) for offset, slack in offsets]
+        share = minimum(1.0, reach / (sqrt(dot(excess, excess)) + TINY))
+        yield from ((axis, gap.value[axis] - share * part) for axis, part in zip(group, excess, strict=True))
+
+
+def _strengths(world: World, tree: Tree, gap: Gap, axes: list[int]) -> Iterator[Scalar]:
+    """How much each row says that the ones before it do not, by Gram-Schmidt: about 1, or down to 0.
+
+    One that says nothing is redundant, as in a planar loop, or within a step of a singular pose, as in
+    a flat parallelogram. Its direction is then meaningless, and only a violent kick could act along it.
+    """
+    turns = [(dof, motion) for dof, motion in gap.motions if not all(map(is_zero, motion.angular))]
+    lever = sqrt(sum(motion.linear.dot(motion.linear) for _, motion in turns) / max(len(turns), 1) + 1e-8)
+    travel = 1.5 * world["time_step"][0] * largest(world["velocities"][dof] for dof, _ in turns)
+    least = clamp(travel, *SINGULAR)
+    per_unit = [1.0 if variable.kind == "slide" else 1 / lever for variable in tree.variables]
+
+    basis: list[tuple[Scalars, Scalar]] = []
+    for axis in axes:
+        row = [
+            rate * (unit if axis < 3 else 1.0)
+            for rate, unit in zip(gap.jacobian[axis], per_unit, strict=True)
+        ]
+        for earlier, inverse in basis:
+            share = dot(row, earlier) * inverse
+            row = [a - share * b for a, b in zip(row, earlier, strict=True)]
+        size = dot(row, row)
+        independent = size > least * least
+        basis.append((row, where(independent, 1 / (size + TINY), 0.0)))
+        yield where(independent, sqrt(size), 0.0)

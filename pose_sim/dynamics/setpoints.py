@@ -7,10 +7,10 @@ from pose_sim.dynamics import rotation
 from pose_sim.dynamics.delay import delayed, past
 from pose_sim.dynamics.kinematics import Kinematics, advance, difference
 from pose_sim.dynamics.rotation import Pose
-from pose_sim.dynamics.scalar import Scalar, Scalars, nearest_integer, where_each
+from pose_sim.dynamics.scalar import Scalar, Scalars, nearest_integer, where, where_each
 from pose_sim.dynamics.spatial import Spatial, Vec3
 from pose_sim.dynamics.tree import Tree
-from pose_sim.dynamics.world import Features, World
+from pose_sim.dynamics.world import Features, World, only_if
 
 
 class LinkSetpoint(NamedTuple):
@@ -35,31 +35,50 @@ def take_setpoints(world: World, tree: Tree, features: Features) -> Setpoints:
     velocities = where_each(given, world["target_velocity"], [change * inferred for change in changes])
     world["previous_target"], world["velocity_given"] = targets, [0.0]
 
-    now = Kinematics(tree, tree.coupled(targets))
-    before = Kinematics(tree, tree.coupled(advance(tree, targets, velocities, -world["time_step"][0])))
-    links = {link: _take_link_setpoint(world, link, now, before) for link in features.tracked_links}
+    links = (
+        _take_link_setpoints(world, tree, features.tracked_links, velocities)
+        if features.tracked_links
+        else {}
+    )
     setpoints = Setpoints(targets, velocities, links)
     return _late(world, tree, setpoints) if features.command_delay else setpoints
 
 
-def _take_link_setpoint(world: World, link: str, now: Kinematics, before: Kinematics) -> LinkSetpoint:
-    by_joints = now.world_from_link(link)
-    given = world[f"link_target_given/{link}"][0] > 0
-    target = Pose.unpack(where_each(given, world[f"link_target/{link}"], Pose.of(by_joints).pack()))
+def _take_link_setpoints(
+    world: World, tree: Tree, links: list[str], velocities: Scalars
+) -> dict[str, LinkSetpoint]:
+    now, by_velocity = Kinematics(tree, tree.coupled(world["target"])), world["velocity_given"][0] > 0
+    targets = []
+    for link in links:
+        given, by_joints = world[f"link_target_given/{link}"][0] > 0, Pose.of(now.world_from_link(link))
+        targets.append(Pose.unpack(where_each(given, world[f"link_target/{link}"], by_joints.pack())))
 
-    # A joint velocity that was given carries the link's target along, wherever that target is.
-    carried = Pose.of(before.world_from_link(link) @ by_joints.inverse() @ target.transform())
-    by_velocity = world["velocity_given"][0] > 0
-    old = Pose.unpack(where_each(by_velocity, carried.pack(), world[f"previous_link_target/{link}"]))
-    change = (*(target.position - old.position), *rotation.log(target.rotation.times(old.rotation.inverse())))
-    (moves,) = where_each(by_velocity, [1.0], world["infers_velocity"])
-    inferred = [value * (world["step_rate"][0] * moves) for value in change]
-    velocity = where_each(
-        world[f"link_velocity_given/{link}"][0] > 0, world[f"link_velocity/{link}"], inferred
-    )
+    def carried_back(inputs: Scalars) -> list[Scalar]:
+        """A joint velocity that was given carries each link's target along, wherever that target is."""
+        moved = tree.coupled(advance(tree, world["target"], inputs, -world["time_step"][0]))
+        before = Kinematics(tree, moved)
+        moves = (before.world_from_link(link) @ now.world_from_link(link).inverse() for link in links)
+        return [
+            x
+            for move, target in zip(moves, targets, strict=True)
+            for x in Pose.of(move @ target.transform()).pack()
+        ]
 
-    world[f"previous_link_target/{link}"], world[f"link_velocity_given/{link}"] = target.pack(), [0.0]
-    return LinkSetpoint(target, Spatial(Vec3(*velocity[:3]), Vec3(*velocity[3:])))
+    previous = [value for link in links for value in world[f"previous_link_target/{link}"]]
+    olds = only_if(world, by_velocity, carried_back, velocities, previous)
+    rate = world["step_rate"][0] * where(by_velocity, 1.0, world["infers_velocity"][0])
+
+    setpoints = {}
+    for index, (link, target) in enumerate(zip(links, targets, strict=True)):
+        old = Pose.unpack(olds[7 * index : 7 * index + 7])
+        turn = rotation.log(target.rotation.times(old.rotation.inverse()))
+        inferred = [*((target.position - old.position) * rate), *(turn * rate)]
+        velocity = where_each(
+            world[f"link_velocity_given/{link}"][0] > 0, world[f"link_velocity/{link}"], inferred
+        )
+        world[f"previous_link_target/{link}"], world[f"link_velocity_given/{link}"] = target.pack(), [0.0]
+        setpoints[link] = LinkSetpoint(target, Spatial(Vec3(*velocity[:3]), Vec3(*velocity[3:])))
+    return setpoints
 
 
 def _late(world: World, tree: Tree, setpoints: Setpoints) -> Setpoints:

@@ -21,7 +21,8 @@ def step(world: World, tree: Tree, features: Features) -> None:
     start = Kinematics(tree, world["positions"])
     placements, gravity = local_placements(start), Vec3(*world["gravity"])
     inertias = {body: Inertia.unpack(world[f"inertia/{body}"]) for body in bodies_with_links(tree)}
-    bias = rnea(tree, placements, inertias, gravity, _resolvable(tree, world["velocities"], rate))
+    felt, carried = _resolvable(tree, tree.split(world["velocities"], world["play_velocity"]), rate)
+    bias = rnea(tree, placements, inertias, gravity, tree.dof_velocities(felt))
 
     assist = tree.at_drives(tree.variable_forces(world["feedforward"]))
     if features.gravity_compensation:
@@ -33,7 +34,7 @@ def step(world: World, tree: Tree, features: Features) -> None:
     problem = Problem(
         world,
         tree,
-        velocities=tree.split(world["velocities"], world["play_velocity"]),
+        velocities=carried,
         bias=[h * force for force in tree.variable_forces(bias)],
         viscosity=[h * damping for damping in _of_motors(tree, world["passive_damping"])],
         drives=drives,
@@ -61,13 +62,20 @@ def step(world: World, tree: Tree, features: Features) -> None:
     _commit(world, features, outcome, end)
 
 
-def _resolvable(tree: Tree, velocities: Scalars, rate: Scalar) -> list[Scalar]:
-    """Velocities for the bias force, with turns held to a radian a step.
+def _resolvable(tree: Tree, velocities: Scalars, rate: Scalar) -> tuple[list[Scalar], list[Scalar]]:
+    """The velocities that the bias force sees, and those that the step starts from.
 
-    The step means nothing beyond that, and the bias, being quadratic and explicit, would overflow.
+    Turns are held to a radian a step. Beyond that the bias, being explicit and quadratic, would feed
+    on itself. A wheel, which carries no other joint, cannot, and so keeps any speed.
     """
-    turns = {dof for body in tree.bodies if body.kind != "slide" for dof in body.dofs}
-    return [clamp(v, -rate, rate) if dof in turns else v for dof, v in enumerate(velocities)]
+    parents = {body.parent for body in tree.bodies}
+    wheels = {b.dofs[0] for index, b in enumerate(tree.bodies) if b.kind == "hinge" and index not in parents}
+    felt, carried = list(velocities), list(velocities)
+    for dof, index in tree.variable_of.items():
+        if tree.variables[index].kind != "slide":
+            felt[index] = clamp(velocities[index], -rate, rate)
+            carried[index] = velocities[index] if dof in wheels else felt[index]
+    return felt, carried
 
 
 def _of_motors(tree: Tree, values: Scalars) -> list[Scalar]:

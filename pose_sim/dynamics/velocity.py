@@ -23,6 +23,10 @@ EXACT_LOOP_PASSES = 30
 """A step too long for its loops to close settles for closing them to first order, which is stable."""
 TOLERANCE = 1e-8
 """The iteration ends once it moves no position by more than this, in metres or radians."""
+OPEN = 1e-5
+"""A loop that misses its target by more than this has not closed."""
+SMOOTH = 1e-3
+"""A step whose change of velocity moved a position by more than this predicts nothing."""
 CURVATURE_SHARE = 0.75
 """Any share below 1 guarantees descent. An exact quadratic model uses 0.5."""
 
@@ -100,6 +104,7 @@ class Iterate(NamedTuple):
     step: Scalars
     efforts: Scalars
     pieces: Sequence[Pieces]
+    loop_impulses: Scalars
     fraction: Scalar = 1.0
     """How much of the step to try next."""
     energy: Scalar = 0.0
@@ -121,17 +126,21 @@ def solve_nonlinear(problem: Problem, inertia: System, couplings: Couplings | No
         trial = _moved(last.velocities, last.step, last.fraction)
         give_up = (passes >= EXACT_LOOP_PASSES) & bool(problem.tree.loops)
         linearised = couplings.around(problem, trial, give_up) if couplings else _uncoupled(inertia, trial)
-        found = _newton_step(problem, inertia, linearised, trial, last.pieces)
+        found = _newton_step(problem, inertia, linearised, trial, last)
 
         excess = found.energy - last.energy - last.fraction * (last.slope + CURVATURE_SHARE * last.curvature)
         rounding = 16 * world.epsilon * (found.energy + linearised.pull.magnitude)
         accepted = (passes == 0) | (excess <= rounding) | is_zero(linearised.pull.energy)
-        converged = accepted & negate(h * largest(found.step) > max(TOLERANCE, 50 * world.epsilon))
+        moving = h * largest(found.step) > max(TOLERANCE, 50 * world.epsilon)
+        # Near a singular pose the passes can run off until velocity limits stop them, with a loop still open.
+        stuck = (h * largest(linearised.corrections) > OPEN) & negate(give_up)
+        converged = accepted & negate(moving | stuck)
         following = Iterate(
             where_each(accepted, found.velocities, last.velocities),
             where_each(accepted, found.step, last.step),
             where_each(accepted, found.efforts, last.efforts),
             found.pieces,
+            found.loop_impulses,
             fraction=where(accepted, 1.0, 0.5 * last.fraction),
             energy=where(accepted, found.energy, last.energy),
             slope=where(accepted, found.slope, last.slope),
@@ -146,18 +155,35 @@ def solve_nonlinear(problem: Problem, inertia: System, couplings: Couplings | No
         )
         return outcome, negate(converged) & (passes < MAX_PASSES), following
 
-    allowed = zip(problem.velocities, problem.drives.speeds, strict=True)
-    start, zeros = [clamp(v, *speeds) if speeds else v for v, speeds in allowed], [0.0] * len(problem.bias)
-    return world.repeat(improve, Iterate(start, zeros, zeros, problem.pieces))
+    guess = problem.velocities
+    if (
+        couplings
+    ):  # In smooth motion the last step's change predicts this one's so well that one pass will do.
+        guess = _moved(
+            guess, world["last_change"], where(h * largest(world["last_change"]) < SMOOTH, 1.0, 0.0)
+        )
+    start = [
+        clamp(v, *speeds) if speeds else v for v, speeds in zip(guess, problem.drives.speeds, strict=True)
+    ]
+    zeros, rows = [0.0] * len(start), len(couplings.closures.compliances) if couplings else 0
+    outcome = world.repeat(improve, Iterate(start, zeros, zeros, problem.pieces, [0.0] * rows))
+    if couplings:
+        world["last_change"] = _moved(outcome.velocities, problem.velocities, -1.0)
+    return outcome
 
 
 def _newton_step(
-    problem: Problem, inertia: System, linearised: Linearised, trial: Scalars, pieces: Sequence[Pieces]
+    problem: Problem, inertia: System, linearised: Linearised, trial: Scalars, last: Iterate
 ) -> Iterate:
     system, pull, compliances, corrections = linearised
     change = _moved(trial, problem.velocities, -1.0)
     momentum = inertia.apply(change)
     gradient = _moved(momentum, pull.impulses, -1.0)
+
+    # The compliance yields only to a change of impulse, so a loop ends up rigid under any load.
+    corrections = [
+        c + give * held for c, give, held in zip(corrections, compliances, last.loop_impulses, strict=True)
+    ]
 
     laws, rows = problem.drives.laws(trial), len(corrections)
     found = search(
@@ -166,7 +192,7 @@ def _newton_step(
         [*[JointLaw(Line(0.0))] * rows, *laws],
         [*compliances, *problem.viscosity],
         [*corrections, *_moved(problem.passive(trial), gradient, -1.0)],
-        [*[Pieces()] * rows, *pieces],
+        [*[Pieces()] * rows, *last.pieces],
     )
     step = found.changes[rows:]
     relief = pull.matrix.apply(step)
@@ -176,6 +202,7 @@ def _newton_step(
         step,
         _moved(problem.drives.efforts(laws, step), from_links, problem.world["step_rate"][0]),
         found.pieces[rows:],
+        found.changes[:rows],
         energy=0.5 * dot(change, momentum) + pull.energy,
         slope=dot(gradient, step),
         curvature=dot(step, _moved(inertia.apply(step), relief, 1.0)),

@@ -71,6 +71,17 @@ class World(Memory, Protocol):
         """
 
 
+def only_if(
+    world: World, condition: Scalar, work: Callable[[Scalars], Scalars], inputs: Scalars, otherwise: Scalars
+) -> Scalars:
+    """where(condition, work(inputs), otherwise), with the work left undone unless some world needs it."""
+
+    def body(state: list[Scalars], passes: Scalar) -> tuple[Scalars, Scalar, list[Scalars]]:
+        return state[1], condition & (passes == 0), [state[0], work(state[0])]
+
+    return world.repeat(body, [inputs, otherwise])
+
+
 def fields(tree: Tree, features: Features) -> dict[str, int]:
     """The length of each field of a world."""
     dofs, variables, plays = tree.num_dofs, len(tree.variables), len(tree.play_of)
@@ -115,6 +126,7 @@ def fields(tree: Tree, features: Features) -> dict[str, int]:
     add(True, plays, "play", "play_velocity")
     add(True, variables, "drive_piece", "stop_piece")
     add(features.motors, variables, "motor_piece")
+    add(bool(features.tracked_links or tree.loops), variables, "last_change")
     add(features.explicit, dofs, "held_effort")
     add(features.explicit, 1, "steps_to_sample")
     add(features.encoders, dofs, "encoder_positions", "encoder_velocities")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from pose_sim.dynamics.gap import Gap
 from pose_sim.dynamics.kinematics import Kinematics, advance
-from pose_sim.dynamics.loops import Gap
 from pose_sim.dynamics.tree import Loop
 from pose_sim.errors import ConfigError
 from pose_sim.simulation.arrays import Array, scalars, stacked
@@ -119,7 +119,7 @@ def freedoms(mechanism: Mechanism, pose: Array) -> Array:
     if not attached_loops(mechanism):
         return np.eye(len(mechanism.tree.variable_of))
     _, strengths, directions = np.linalg.svd(gaps(mechanism, pose[None])[1][0])
-    return directions[int((strengths > 1e-6).sum()) :].T
+    return directions[int((strengths > 2e-3 * strengths.max(initial=0) + 1e-12).sum()) :].T
 
 
 def refuse_fighting_drives(mechanism: Mechanism, pose: Array, automatic: tuple[str, ...]) -> None:
@@ -132,9 +132,9 @@ def refuse_fighting_drives(mechanism: Mechanism, pose: Array, automatic: tuple[s
     reach = freedoms(mechanism, pose)[driven]
     # Each row of this projector is zero unless that joint's motion is tied to the others'.
     ties = (
-        np.eye(len(driven)) - reach @ np.linalg.pinv(reach, rcond=1e-6) if reach.size else np.eye(len(driven))
+        np.eye(len(driven)) - reach @ np.linalg.pinv(reach, rcond=1e-3) if reach.size else np.eye(len(driven))
     )
-    tied = [names[index] for index, share in zip(driven, ties.diagonal(), strict=True) if share > 1e-9]
+    tied = [names[index] for index, share in zip(driven, ties.diagonal(), strict=True) if share > 1e-5]
     if tied:
         raise ConfigError(
             f"extra_joints: the joints {', '.join(dict.fromkeys(tied))} all have automatic gains, "

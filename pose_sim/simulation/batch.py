@@ -23,7 +23,7 @@ from pose_sim.simulation.parameters import features_for, history_depth, paramete
 
 _TRANSIENT = (
     *("efforts", "controller_efforts", "drive_piece", "stop_piece", "motor_piece"),
-    *("play_velocity", "held_effort", "steps_to_sample", "age", "halted"),
+    *("play_velocity", "last_change", "held_effort", "steps_to_sample", "age", "halted"),
 )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, replace
 from typing import Any
 
@@ -14,9 +14,14 @@ from pose_sim.dynamics.tree import WORLD
 from pose_sim.dynamics.world import UNLIMITED, Features
 from pose_sim.model.settings import Number, Tracking
 from pose_sim.simulation.arrays import Array, stacked
+from pose_sim.simulation.assembly import attached_loops
 from pose_sim.simulation.loads import NO_INERTIA
 from pose_sim.simulation.mechanism import Mechanism
 
+LOOP_TURN = 0.2
+"""Radians that a joint in a loop may turn in one step. A stiff drive could otherwise outrun the closure."""
+TRACKING_TURN = 1.5
+"""The same under a link slice, which cannot tell a whole turn in each step from rest."""
 _SEEDS = 1 << 24
 """float32 holds the whole numbers up to here."""
 
@@ -139,6 +144,8 @@ def _links(mechanism: Mechanism) -> Iterator[tuple[str, Scalars]]:
 
 def _limits(mechanism: Mechanism) -> Iterator[tuple[str, Scalars]]:
     lower, upper, speeds = map(mechanism.per_dof, ("lower_limit", "upper_limit", "velocity_limit"))
+    for dof, turn in _largest_turns(mechanism):
+        speeds[dof] = np.minimum(speeds[dof], turn / mechanism.model.settings.time_step)
     for dof, joint in enumerate(mechanism.tree.joints):
         if joint.mimic and (ratio := joint.mimic.multiplier):
             leader = mechanism.model.dofs[joint.mimic.leader].start
@@ -153,6 +160,23 @@ def _limits(mechanism: Mechanism) -> Iterator[tuple[str, Scalars]]:
     yield "upper_limit", upper
     yield "velocity_limit", speeds
     yield "effort_limit", mechanism.per_dof("effort_limit")
+
+
+def _largest_turns(mechanism: Mechanism) -> Iterator[tuple[int, Scalar]]:
+    """How far a hinge may turn in one step, for those that an iteration has to follow."""
+    tree = mechanism.tree
+
+    def hinges(bodies: Iterable[int], turn: Scalar) -> Iterator[tuple[int, Scalar]]:
+        return ((tree.bodies[index].dofs[0], turn) for index in bodies if tree.bodies[index].kind == "hinge")
+
+    for loop in attached_loops(mechanism):
+        yield from hinges(set(tree.path(loop.first.body)) ^ set(tree.path(loop.second.body)), LOOP_TURN)
+    for name, link in mechanism.model.settings.links.items():
+        gains = (
+            link.position.stiffness + link.position.damping + link.rotation.stiffness + link.rotation.damping
+        )
+        if _any(gains):
+            yield from hinges(tree.path(tree.frames[name].body), np.where(gains > 0, TRACKING_TURN, math.inf))
 
 
 def _compensated(mechanism: Mechanism) -> list[bool]:

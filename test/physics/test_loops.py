@@ -133,6 +133,15 @@ def test_the_four_bar_left_to_swing_for_a_minute_does_not_run_away():
     assert speeds[-5000:].max() < 1.2 * speeds[:5000].max()
 
 
+@pytest.mark.parametrize("time_step", [1e-3, 1 / 60])
+def test_the_four_bar_stays_closed_through_a_jump_of_a_very_stiff_crank(time_step):
+    sim = cases.loop_simulator(FOUR_BAR, [{"joint": "crank_joint", "ke": 1e9, "kd": 0}], time_step)
+    positions = sim.rollout(np.full((100, 3), 10.0)).positions[0]
+
+    assert positions[-1, 0] == pytest.approx(10)
+    assert four_bar_gaps(sim, positions).max() < 1e-6
+
+
 def four_bar(joints=None, **changes):
     (closure,) = yaml.safe_load((FOLDER / "four_bar.yaml").read_text())["extra_joints"]
     config = {
@@ -152,10 +161,33 @@ def test_an_open_loop_is_closed_at_the_start_by_its_other_joints(gains):
 
 def test_a_linkage_too_short_to_close_is_reported_and_gains_no_energy():
     sim = four_bar(link2_name="world", translation_in_link2=[0.5, 0, 0])
-    speeds = np.abs(sim.rollout(np.zeros((10_000, 3))).velocities[0, :, :2])
+    taut = sim.positions[0, :2]
+    run = sim.rollout(np.zeros((10_000, 3)))
 
     assert any("0.12 m" in warning for warning in sim.diagnostics().warnings)
-    assert speeds.max() < 0.5
+    assert np.abs(run.positions[0, :, :2] - taut).max() < 0.05  # It sags, as a taut rope must.
+    assert np.abs(run.velocities[0, 100:, :2]).max() < 1e-6
+
+
+def test_a_parallelogram_is_driven_through_its_flat_poses_without_a_kick():
+    sim = cases.loop_simulator(
+        cases.load("loops", "parallelogram"), [{"joint": "left_joint", "ke": 0, "kd": 0.5}]
+    )
+    run = sim.rollout(np.zeros((30_000, 3)), velocities=np.full((30_000, 3), 6.0))
+
+    assert run.positions[0, -1, 0] > 170
+    assert run.positions[0, :, 2] == pytest.approx(run.positions[0, :, 0], abs=0.01)
+    assert np.abs(run.velocities).max() < 15
+
+
+def test_a_planar_loop_whose_axes_were_rounded_is_not_locked():
+    rounded = (FOLDER / "four_bar.urdf").read_text().replace('rpy="0.0 -1.68', 'rpy="0.00001 -1.68')
+    config = yaml.safe_load((FOLDER / "four_bar.yaml").read_text())
+    sim = Simulator(rounded, config | {"joints": {"coupler_joint": PASSIVE, "rocker_joint": PASSIVE}})
+    run = sim.rollout(np.arange(2000)[:, None] * np.full(3, 0.006))
+
+    assert run.positions[0, -1, 0] == pytest.approx(12, abs=0.01)
+    assert np.abs(run.efforts[0, 200:]).max() < 1
 
 
 def test_a_loop_holds_against_a_limit_and_follows_a_link_slice():

@@ -5,6 +5,7 @@ Each world of a batch is one seeded case.
 
 import numpy as np
 import pytest
+from physics import cases
 from physics.trees import EVERY_TYPE, random_parts, urdf
 
 from pose_sim import Simulator
@@ -81,6 +82,19 @@ def test_a_robot_without_limits_stays_finite_under_every_slice(time_step):
 
     assert sim.diagnostics().halted_worlds == ()
     assert np.isfinite(run.velocities).all()
+
+
+@pytest.mark.parametrize("time_step", [1e-3, 1 / 60])
+@pytest.mark.parametrize("name", ["four_bar", "welded_arms", "hanging_box"])
+def test_a_loop_stays_finite_while_its_drives_fight_it(name, time_step):
+    rng, case = np.random.default_rng(0), cases.load("loops", name)
+    sim = cases.loop_simulator(case, time_step=time_step, worlds=WORLDS)
+    sim.update({"joints": {joint: random_gains(rng) for joint in case["joint_names"]}})
+
+    run = sim.rollout(jumps(rng, sim.num_dofs, steps=500))
+
+    assert sim.diagnostics().halted_worlds == ()
+    assert np.abs(run.velocities).max() * time_step < 20  # Not merely finite: it has not run away.
 
 
 @pytest.mark.parametrize("seed", range(3))
