@@ -5,7 +5,6 @@ to it. The physics therefore never branches on a scalar's value: it chooses with
 """
 
 import functools
-import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
@@ -84,7 +83,3 @@ def dot(a: Iterable[Scalar], b: Iterable[Scalar]) -> Scalar:
 def largest(values: Iterable[Scalar]) -> Scalar:
     """The largest magnitude."""
     return functools.reduce(maximum, map(abs, values), 0.0)
-
-
-def any_of(conditions: Iterable[Scalar]) -> Scalar:
-    return functools.reduce(operator.or_, conditions, False)
