@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
-from scipy.signal import savgol_filter
+from scipy.signal import savgol_coeffs, savgol_filter
 
 from pose_sim.calibration.log import Log, Signal
 from pose_sim.model import Model
@@ -65,6 +66,11 @@ def _differentiated(signal: Signal, times: Array) -> list[Array]:
     return [position, velocity, acceleration, np.clip(velocity / doubt, -1, 1)]
 
 
+@cache
+def _weights(size: int) -> Array:
+    return np.asarray(savgol_coeffs(size, _ORDER))
+
+
 def _choose_window(values: Array, step: float) -> tuple[int, float]:
     """The longest that removes little more than the noise, in samples, and that noise."""
     sizes = [min(max(round(window / step) | 1, _ORDER + 3), len(values)) for window in _WINDOWS]
@@ -73,7 +79,8 @@ def _choose_window(values: Array, step: float) -> tuple[int, float]:
     noise = float(np.std(np.diff(values, 4))) / 70**0.5  # 70 = 1 + 4² + 6² + 4² + 1.
     window = sizes[0]
     for size in sizes[1:]:
-        if np.std(values - savgol_filter(values, size, _ORDER)) > 1.15 * noise:
+        smooth = np.convolve(values, _weights(size), "valid")
+        if np.std(values[size // 2 :][: len(smooth)] - smooth) > 1.15 * noise or len(smooth) < size:
             break
         window = size
     return window, noise

@@ -32,9 +32,12 @@ class Prediction:
     ) -> None:
         self._model, self._joints, self._names, self._pieces = model, joints, names, pieces
         self._on_batch = on_batch
+        self._set_for = ""  # The log for which the batch has its present values.
+        self._rigid: dict[int, Array] = {}  # The first world's, by piece.
 
     def __call__(self, table: Array) -> Iterator[tuple[Array, Array]]:
         values = dict(zip(self._names, table.T, strict=True))
+        self._set_for = ""
         for piece in self._pieces:
             positions, efforts = (self._replayed if piece.replay else self._along_motion)(piece, values)
             predicted = np.concatenate([positions, efforts], axis=2)
@@ -59,8 +62,10 @@ class Prediction:
         sim, lags = self._batch, values[piece.lag_name]
         # Whole steps of the lag shift the commands of all worlds. The simulator delays each by what is left.
         shift = math.floor(lags.min() / sim.time_step) * sim.time_step
-        settings = as_settings(values, self._joints) | slackened(piece.measured.log)
-        sim.update(unflatten({**settings, "controller.delay": np.maximum(lags - shift, 0.0)}))
+        if self._set_for != piece.lag_name:
+            settings = as_settings(values, self._joints) | slackened(piece.measured.log)
+            sim.update(unflatten({**settings, "controller.delay": np.maximum(lags - shift, 0.0)}))
+            self._set_for = piece.lag_name
         positions, efforts = (
             table[:, 1:] for table in piece.replay.play(sim, shift, ("encoder_positions", "efforts"))
         )
@@ -79,20 +84,27 @@ class Prediction:
             slopes[:, self._model.dofs[joint].start] = np.gradient(command.at(times - lag), times)
         return slopes
 
+    def _rigid_efforts(self, piece: Piece, values: Mapping[str, Array]) -> Array:
+        """Inverse dynamics is what takes time, and most worlds have the links of the first."""
+        links = {name: column for name, column in values.items() if name.startswith("links.")}
+
+        def of(world: int) -> Array:
+            own = {name: column[world] for name, column in links.items()}
+            self._single.update(unflatten(as_settings(own, ())))
+            return rigid_efforts(self._single, piece.motion)
+
+        if links or id(piece) not in self._rigid:
+            self._rigid[id(piece)] = of(0)
+        efforts = np.tile(self._rigid[id(piece)], (len(self._names) + 1, 1, 1))
+        for world in range(1, len(efforts)):
+            if any(column[world] != column[0] for column in links.values()):
+                efforts[world] = of(world)
+        return efforts
+
     def _along_motion(self, piece: Piece, values: Mapping[str, Array]) -> tuple[Array, Array]:
         worlds, motion = len(self._names) + 1, piece.motion
         model = update_model(self._model, unflatten(as_settings(values, self._joints)), worlds=worlds)
-        # Inverse dynamics is what takes time, and most worlds have the links of the first.
-        links = {name: column for name, column in values.items() if name.startswith("links.")}
-        efforts = np.empty((worlds, *motion.positions.shape))
-        for world in range(worlds):
-            if world and all(column[world] == column[0] for column in links.values()):
-                efforts[world] = efforts[0]
-            else:
-                self._single.update(
-                    unflatten(as_settings({name: column[world] for name, column in links.items()}, ()))
-                )
-                efforts[world] = rigid_efforts(self._single, motion)
+        efforts = self._rigid_efforts(piece, values)
         efforts += (per_dof(model, "armature") - per_dof(self._model, "armature")) * motion.accelerations
         efforts += friction_efforts(model, motion)
         return np.broadcast_to(motion.positions, efforts.shape), as_recorded(model, efforts)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pose_sim.calibration.alignment import apparent_lag
+from pose_sim.calibration.compare import LONGEST_DELAY
 from pose_sim.calibration.estimation import Burden, Estimate, Parameter, estimate, mean_squares, needed
 from pose_sim.calibration.limits import widened_limits
 from pose_sim.calibration.log import Log
@@ -65,8 +66,7 @@ class Search:
     def run(self) -> tuple[Candidate, Estimate]:
         """The best candidate, and the estimate that it had while everything was still free."""
         unknowns = self._unknowns
-        first = self._along_motion()
-        parameters, values = (list(first.parameters), first.values) if first else (unknowns.usual(), {})
+        parameters, values = self._along_motion()
         sensors = {name: value for name, value in values.items() if ".effort_sensor." in name}
         choices: dict[str, Any] = widened_limits(self._configured(sensors), self._logs, self._all)
         if self._driven:
@@ -79,21 +79,22 @@ class Search:
             return Candidate(choices, kept), free
         return self._solve("the values that matter", choices, kept.parameters, kept.values, self._all), free
 
-    def _along_motion(self) -> Estimate | None:
+    def _along_motion(self) -> tuple[list[Parameter], Values]:
         """First values, from efforts along the measured motion: with scales, if they are in other units."""
-        unknowns = self._unknowns
+        unknowns, usual = self._unknowns, self._unknowns.usual()
         if not unknowns.sensed or any(joint.enabled for joint in self._model.settings.extra_joints.values()):
-            return None
+            return usual, {}
         pieces = [replace(piece, replay=None) for piece in self._few]
-        plain = self._solve("efforts", {}, unknowns.usual(), {}, pieces).estimate
-        scales = [scale for scale in unknowns.scales() if scale.name not in self._given]
-        if not scales:
-            return plain
-        scaled = self._solve("effort scales", {}, unknowns.usual() + scales, {}, pieces).estimate
-        # Scales near 1 would only stand in for errors in the masses.
-        surest = min(scales, key=lambda scale: scaled.deviations()[scale.name] / scaled.values[scale.name])
-        is_far = not 2 / 3 < scaled.values[surest.name] / surest.centre < 3 / 2
-        return scaled if is_far and scaled.beats(plain, _OTHER_UNITS) else plain
+        plain = self._solve("efforts", {}, usual, {}, pieces).estimate
+        if scales := [scale for scale in unknowns.scales() if scale.name not in self._given]:
+            unloaded = [parameter for parameter in usual if not parameter.name.startswith("links.")]
+            scaled = self._solve("effort scales", {}, unloaded + scales, {}, pieces).estimate
+            values, deviations = scaled.values, scaled.deviations()
+            # Scales near 1 would only stand in for errors in the masses.
+            surest = min(scales, key=lambda scale: deviations[scale.name] / values[scale.name])
+            if not 2 / 3 < values[surest.name] / surest.centre < 3 / 2 and scaled.beats(plain, _OTHER_UNITS):
+                return usual + scales, values
+        return usual, plain.values
 
     def _control_law(self, choices: dict[str, Any], mechanics: list[Parameter], values: Values) -> Candidate:
         """With or without feedforward and gravity compensation: the best of those that regression likes."""
@@ -116,6 +117,11 @@ class Search:
                 parameters.append(self._unknowns.encoder_delay())
             chosen = choices | {MODE: own.mode, FEEDFORWARD: law[0], COMPENSATION: law[1]}
             trial = self._solve("controller", chosen, parameters, start, self._few)
+            if any(name.endswith(".stiffness") for name in start.keys() & set(self._given)):
+                # The user's own values may lie in a better valley than the guess.
+                delays = {name: float(own.delay) for name in self._lags if abs(start[name]) < LONGEST_DELAY}
+                other = self._solve("controller", chosen, parameters, delays, self._few)
+                trial = trial if trial.estimate.beats(other.estimate, _BETTER) else other
             if best is None or trial.estimate.beats(
                 best.estimate, _BETTER if law[0] == best.choices[FEEDFORWARD] else _MUCH_BETTER
             ):

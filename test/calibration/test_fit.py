@@ -38,6 +38,7 @@ def test_hidden_parameters_are_found_and_hold_for_another_motion(cli, seed, loop
 def test_the_example_goes_as_the_manual_says(cli):
     config, printed = cli.configuration("fit", EXAMPLE / "run1.csv", "--validate", EXAMPLE / "run2.csv")
     assert_found(config, Hardware(TYPICAL), within=0.05)
+    assert "links" not in config
     assert re.search(r"joints\.elbow\.friction +0\.\d+ +± 0\.0", printed)
     before, after = re.search(r"run2.csv \(validation\) +(\S+) +(\S+)", printed).groups()
     assert float(after) < float(before) / 10
