@@ -111,4 +111,4 @@ def _known(signal: Signal, grid: Array) -> Array:
     known = (grid >= signal.times[0]) & (grid <= signal.times[-1])
     for start, end in signal.gaps():
         known[grid.searchsorted(start, "right") : grid.searchsorted(end)] = False
-    return known.astype(float)
+    return np.asarray(known, float)

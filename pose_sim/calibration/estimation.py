@@ -152,7 +152,7 @@ def needed(estimate: Estimate) -> Estimate:
         own = np.flatnonzero([p.group == group for p in estimate.parameters])
         block = covariance[np.ix_(own, own)]
         # Once an amount is gone its place has no effect, which to first order would be counted twice.
-        amounts = np.array([estimate.parameters[i].centre == estimate.parameters[i].lower for i in own])
+        amounts = np.array([p.centre == p.lower for p in estimate.parameters if p.group == group])
         change = scores[own] * amounts if amounts.any() else scores[own]
         chi_square = float(change @ np.linalg.solve(block, change))
         if group in absent or not burdens[group].is_met(chi_square, estimate.independent.sum()):
