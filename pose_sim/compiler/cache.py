@@ -6,18 +6,21 @@ import logging
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 logger = logging.getLogger(__name__)
 
 _CHECKSUM = "sha256"
+_ABANDONED = 24 * 3600.0
 
 
 def directory() -> Path:
     if chosen := os.environ.get("POSE_SIM_CACHE"):
         return Path(chosen)
-    parent = os.environ.get("WARP_CACHE_PATH") or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    home = os.path.expanduser("~/.cache")  # noqa: PTH111 - Path.home() raises for a user who has none.
+    parent = os.environ.get("WARP_CACHE_PATH") or os.environ.get("XDG_CACHE_HOME") or home
     return Path(parent) / "pose_sim"
 
 
@@ -48,6 +51,7 @@ def entry(key: str, build: Callable[[Path], None]) -> Iterator[Path]:
 def _scratch() -> tempfile.TemporaryDirectory[str]:
     try:
         directory().mkdir(parents=True, exist_ok=True)
+        _sweep()
         return tempfile.TemporaryDirectory(prefix="draft-", dir=directory(), ignore_cleanup_errors=True)
     except OSError as error:
         logger.warning(
@@ -57,6 +61,14 @@ def _scratch() -> tempfile.TemporaryDirectory[str]:
             error.strerror,
         )
         return tempfile.TemporaryDirectory(prefix="pose_sim-", ignore_cleanup_errors=True)
+
+
+def _sweep() -> None:
+    """Remove what killed processes left."""
+    for draft in directory().glob("draft-*"):
+        with contextlib.suppress(OSError):
+            if time.time() - draft.stat().st_mtime > _ABANDONED:
+                shutil.rmtree(draft)
 
 
 def _checksum(folder: Path) -> str:

@@ -11,6 +11,8 @@ from pose_sim.errors import CommandError
 
 Array = NDArray[Any]
 
+_LARGE = 10_000
+
 
 def scalars(rows: Array) -> list[Scalar]:
     """The columns of (N, length). With one row they are floats, which are ten times as quick."""
@@ -41,6 +43,10 @@ def finite(value: ArrayLike, name: str) -> Array:
         raise CommandError(
             f"{name} must be an array of real numbers, and it holds {array.dtype.name} values."
         )
+    if array.size > _LARGE and 0 in array.strides:  # A broadcast view may stand for more than fits in memory.
+        distinct = array[tuple(slice(None if stride else 1) for stride in array.strides)]
+        if distinct.size < array.size:
+            return np.broadcast_to(finite(distinct, name), array.shape)
     array = np.require(array, np.float64, "A")
     if not np.isfinite(array).all():
         place = tuple(int(index) for index in np.argwhere(~np.isfinite(array))[0])

@@ -206,7 +206,7 @@ def test_what_cannot_fit_in_memory_is_refused():
         pendulum(worlds=10**12)
     sim = pendulum(worlds=100_000)
     with pytest.raises(DeviceError, match="Recording"):
-        sim.rollout(np.zeros((10**6, 1)))
+        sim.rollout(np.broadcast_to(np.float32(0), (100_000, 10**6, 1)))
     with pytest.raises(DeviceError, match="delay"):
         sim.update({"time_step": 1e-6, "controller": {"delay": 1.0}})
     assert (sim.time, sim.time_step) == (0, 1e-3)
