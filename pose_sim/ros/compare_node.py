@@ -26,7 +26,7 @@ from pose_sim.control.track import Samples
 from pose_sim.errors import CommandError, ConfigError, PoseSimError
 from pose_sim.model import load_model
 from pose_sim.ros.compare_options import COMPARE_OPTIONS
-from pose_sim.ros.inbox import _unpacking
+from pose_sim.ros.inbox import unpacking
 from pose_sim.ros.messages import LARGEST_VALUE, joint_samples, nanoseconds
 from pose_sim.ros.options import declare_options, xacro_arguments
 from pose_sim.ros.outputs import JointPublisher
@@ -104,7 +104,7 @@ class CompareNode(LoopNode):
             except PoseSimError as error:
                 self._refuse(topic, error)
 
-        self.create_subscription(message_type, topic, _unpacking(receive), _LISTEN)
+        self.create_subscription(message_type, topic, unpacking(receive), _LISTEN)
 
     def _refuse(self, source: str, error: Exception) -> None:
         self._refused += 1

@@ -45,7 +45,7 @@ class Inbox:
         gate = _Topic(
             self, self._node, self._loop, topic, lambda data: read(_deserialized(data, message_type))
         )
-        return self._node.create_subscription(message_type, topic, _unpacking(gate.receive), qos, raw=True)
+        return self._node.create_subscription(message_type, topic, unpacking(gate.receive), qos, raw=True)
 
     def refuse(self, source: str, error: object) -> None:
         """Counts a refused command, and logs it unless that would repeat or swamp the log."""
@@ -119,7 +119,7 @@ class _Topic:
         )  # A stall must not mute the topic for long.
 
 
-def _unpacking(callback: Callable[[Any, Any], None]) -> Callable[..., None]:
+def unpacking(callback: Callable[[Any, Any], None]) -> Callable[..., None]:
     """The events executor of Jazzy and Kilted passes a message and its info as one tuple."""
 
     @wraps(callback)  # rclpy reads from the signature that the info is wanted.
