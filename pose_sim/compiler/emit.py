@@ -36,7 +36,9 @@ $types
 #define ROUND ::rint
 #define APART __attribute__((noinline))
 #define STORE(place) place
+#define PREFETCH(address)
 #else
+#define PREFETCH __builtin_prefetch
 #define ABS __builtin_elementwise_abs
 #define SQRT __builtin_elementwise_sqrt
 #define ROUND __builtin_elementwise_roundeven
@@ -88,6 +90,8 @@ auto for_each_column = [=](const whole* table, whole step, auto* cell, auto copy
     const whole across = table[COLUMN_STRIDE];
     for (whole left = table[COLUMNS]; left > 0; --left, cell += across, slot += stride)
         copy(*slot, cell, offsets);
+    // Each lane has a stream of its own in each table: more than the processor follows by itself.
+    EACH_LANE PREFETCH(cell + offsets[lane] + table[STEP_STRIDE]);
 };
 for (whole step = 0; step < steps; ++step) {
     const whole* table = job + TABLES;

@@ -95,6 +95,12 @@ class Engine:
 
         Inputs are float64 and (worlds or 1, steps or 1, length). Outputs are (worlds, steps, length).
         """
+        if steps == 1 and not outputs:  # As a live node does at 1 kHz. Describing tables would take longer.
+            self.prepare()
+            for field, rows in inputs.items():
+                self[field] = rows[:, 0]
+            self.step(1)
+            return []
         lengths = [self.layout[field].stop - self.layout[field].start for field in outputs]
         self._require(steps * sum(lengths), f"Recording {steps:,} steps of {self.worlds:,} worlds")
         launcher = self.prepare()

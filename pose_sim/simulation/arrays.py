@@ -47,8 +47,8 @@ def finite(value: ArrayLike, name: str) -> Array:
         distinct = array[tuple(slice(None if stride else 1) for stride in array.strides)]
         if distinct.size < array.size:
             return np.broadcast_to(finite(distinct, name), array.shape)
-    array = np.require(array, np.float64, "A")
-    if not np.isfinite(array).all():
+    array = array.astype(np.float64, copy=not array.flags.aligned)
+    if np.count_nonzero(np.isfinite(array)) < array.size:
         place = tuple(int(index) for index in np.argwhere(~np.isfinite(array))[0])
         raise CommandError(f"{name}{list(place) or ''} is {array[place]}, and must be finite.")
     return array
