@@ -218,13 +218,13 @@ def chain(joints):
 
 
 _COLD_START = """
-import json, resource, sys, time, numpy, pose_sim
+import json, sys, time, numpy, pose_sim
 start = time.process_time()
 sim = pose_sim.Simulator(sys.stdin.read())
 sim.step()
 ready = time.process_time()
 sim.rollout(0.01 * numpy.sin(numpy.arange(10_000) / 300)[:, None] * numpy.ones(sim.num_dofs), record=())
-megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+megabytes = int(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0]) / 1024
 print(json.dumps([ready - start, (time.process_time() - ready) * 100, megabytes]))
 """
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from pose_sim.compiler.job import Job
 from pose_sim.compiler.kernels import Kernel, warp
+from pose_sim.compiler.recycling import Recycler
 from pose_sim.compiler.storage import Array
 from pose_sim.compiler.target import Target
 
@@ -52,6 +53,7 @@ class HostLauncher:
     def __init__(self, kernel: Kernel, target: Target, worlds: int, threads: int, job_size: int) -> None:
         blocks = -(-worlds // target.lanes)
         self._dtype, self._work = target.dtype, blocks * kernel.operations
+        self._results = Recycler()
         self._whole = _Launch(kernel, target, range(blocks), job_size)
         threads = min(threads, blocks)
         edges = [blocks * part // threads for part in range(threads + 1)] if threads > 1 else []
@@ -62,7 +64,7 @@ class HostLauncher:
         return rows, rows.ctypes.data, _strides(rows.shape, rows.strides, rows.itemsize)
 
     def sink(self, shape: tuple[int, int, int]) -> tuple[Any, int, Strides]:
-        return self.source(np.empty(shape, self._dtype))
+        return self.source(self._results.empty(shape, self._dtype))
 
     def to_host(self, table: Any) -> Array:
         return np.asarray(table)

@@ -49,6 +49,16 @@ def test_arrays_that_are_handed_in_or_out_are_not_shared(worlds):
     assert (sim.joint_targets == 0.1).all()
 
 
+def test_any_view_of_a_large_result_is_safe_from_later_rollouts():
+    sim, rows = pendulum(worlds=200), np.linspace(0, 1, 1000)[:, None]
+    view = sim.rollout(rows).positions[3, ::2].T
+    expected = view.copy()
+    for _ in range(3):
+        sim.rollout(-rows)
+
+    assert (view == expected).all()
+
+
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_rollout_equals_setting_and_stepping(variant):
     rolled, stepped = simulator(variant, worlds=2), simulator(variant, worlds=2)
