@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from operator import attrgetter
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from pose_sim.control.spline import Spline
 from pose_sim.control.track import Hold, Samples, Track
 from pose_sim.model import Model, unflatten, update_model
 from pose_sim.rotations import Array
+from pose_sim.simulation.arrays import stacked
 from pose_sim.simulator import Simulator
 
 _CHUNK = 1 << 17  # Numbers in one recorded array: few enough to stay in the processor's cache.
@@ -26,12 +26,7 @@ _LOOK_AROUND = 1.0  # Seconds of the log that a stretch uses beyond its own ends
 
 def per_dof(model: Model, key: str) -> Array:
     """A dotted setting of the joints, as (worlds or 1, 1, DoFs)."""
-    columns = [
-        np.atleast_1d(attrgetter(key)(model.settings.joints[joint.name]))
-        for joint in model.movable_joints
-        for _ in range(joint.dof_count)
-    ]
-    return np.stack(np.broadcast_arrays(*columns), axis=-1)[:, None]
+    return stacked(model.per_dof(key))[:, None]
 
 
 def as_recorded(model: Model, efforts: Array) -> Array:

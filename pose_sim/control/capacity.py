@@ -12,8 +12,7 @@ _BRAKING_TIME = (0.05, 1.0)  # Seconds.
 
 def per_dof(sim: Simulator, setting: str) -> Array:
     """A setting of the joints, for each of their DoFs."""
-    joints = sim.model.settings.joints
-    return _repeated(sim, [getattr(joints[joint.name], setting) for joint in sim.model.movable_joints])
+    return np.array(sim.model.per_dof(setting), float)
 
 
 def spare_efforts(sim: Simulator) -> Array:

@@ -11,6 +11,8 @@ from pose_sim.control.holds import ORDERS, newest_derivatives
 from pose_sim.control.spline import TIME_TOLERANCE, Indices, Spline
 from pose_sim.rotations import Array
 
+LARGEST_VALUE = 1e9
+"""No robot is asked for more, and with less no arithmetic on a setpoint overflows."""
 LONGEST_TIMEOUT = 0.1
 """The most that a stream is extrapolated, in seconds, unless the user says otherwise."""
 

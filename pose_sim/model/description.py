@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, Literal
 
 from pose_sim.model.settings import Settings
@@ -147,3 +148,8 @@ class Model:
     @cached_property
     def num_dofs(self) -> int:
         return sum(joint.dof_count for joint in self.joints)
+
+    def per_dof(self, key: str) -> list[Any]:
+        """A setting of the joints, such as "encoder.delay", for each DoF."""
+        read, joints = attrgetter(key), self.settings.joints
+        return [read(joints[joint.name]) for joint in self.movable_joints for _ in range(joint.dof_count)]

@@ -22,12 +22,12 @@ from pose_sim.calibration.replay import per_dof, without_noise
 from pose_sim.calibration.shadow import Command, Measurement, Sample, Shadow
 from pose_sim.control.direct import spread
 from pose_sim.control.spline import Indices
-from pose_sim.control.track import Samples
+from pose_sim.control.track import LARGEST_VALUE, Samples
 from pose_sim.errors import CommandError, ConfigError, PoseSimError
 from pose_sim.model import load_model
 from pose_sim.ros.compare_options import COMPARE_OPTIONS
 from pose_sim.ros.inbox import unpacking
-from pose_sim.ros.messages import LARGEST_VALUE, joint_samples, nanoseconds
+from pose_sim.ros.messages import joint_samples, nanoseconds
 from pose_sim.ros.options import declare_options, xacro_arguments
 from pose_sim.ros.outputs import JointPublisher
 from pose_sim.ros.process import LoopNode, run_node

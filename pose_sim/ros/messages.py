@@ -7,13 +7,11 @@ import numpy as np
 from builtin_interfaces.msg import Time
 
 from pose_sim.control.commander import require_distinct
-from pose_sim.control.track import Samples
+from pose_sim.control.track import LARGEST_VALUE, Samples
 from pose_sim.errors import CommandError
 from pose_sim.rotations import Array
 
 MAX_POINTS = 100_000
-LARGEST_VALUE = 1e9
-"""No robot is asked for more, and with less no arithmetic on a setpoint overflows."""
 
 
 def nanoseconds(stamp: Any) -> int:

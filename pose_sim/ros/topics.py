@@ -11,11 +11,11 @@ from trajectory_msgs.msg import JointTrajectory, MultiDOFJointTrajectory
 
 from pose_sim import rotations
 from pose_sim.control.direct import spread
-from pose_sim.control.track import Samples
+from pose_sim.control.track import LARGEST_VALUE, Samples
 from pose_sim.errors import CommandError, suggestion
 from pose_sim.ros.inbox import Inbox
 from pose_sim.ros.loop import Job, Loop
-from pose_sim.ros.messages import LARGEST_VALUE, joint_samples, link_samples, nanoseconds, pose_sample
+from pose_sim.ros.messages import joint_samples, link_samples, nanoseconds, pose_sample
 from pose_sim.rotations import Array
 
 

@@ -47,8 +47,8 @@ def assemble(mechanism: Mechanism, positions: Array) -> Array:
     somewhere only if those left at zero cannot.
     """
     tree, dofs = mechanism.tree, list(mechanism.tree.variable_of)
-    gains = stacked(mechanism.per_dof("stiffness")) + stacked(mechanism.per_dof("damping"))
-    limits = stacked(mechanism.per_dof("lower_limit")), stacked(mechanism.per_dof("upper_limit"))
+    gains = stacked(mechanism.model.per_dof("stiffness")) + stacked(mechanism.model.per_dof("damping"))
+    limits = stacked(mechanism.model.per_dof("lower_limit")), stacked(mechanism.model.per_dof("upper_limit"))
     positions, passive, *_ = np.broadcast_arrays(positions, gains == 0, *limits)
     unplaced = np.stack(
         [~positions[:, mechanism.model.dofs[joint.name]].any(axis=1) for joint in tree.joints], axis=1

@@ -40,7 +40,7 @@ def joint_loads(mechanism: Mechanism) -> dict[str, JointLoad]:
     peaks = []
     for positions in _poses(mechanism):
         placements = local_placements(Kinematics(tree, positions))
-        felt = mechanism.per_dof("armature")
+        felt = mechanism.model.per_dof("armature")
         for index, composite in composite_inertias(tree, placements, inertias).items():
             for dof, axis in zip(tree.bodies[index].dofs, placements[index].axes, strict=True):
                 felt[dof] = felt[dof] + axis.dot(composite.momentum(axis))
@@ -69,7 +69,7 @@ def least_inertias(mechanism: Mechanism, rotors: dict[int, float]) -> tuple[dict
     mobility = np.concatenate([batch.reshape(-1, *batch.shape[-3:]) for batch in mobilities])
     least = 1 / np.diagonal(mobility, axis1=-2, axis2=-1).max(axis=0)
     for dof in tree.play_of:  # Inside its play a motor moves only its rotor.
-        rotor = np.maximum(mechanism.per_dof("armature")[dof], rotors.get(dof, 0.0))
+        rotor = np.maximum(mechanism.model.per_dof("armature")[dof], rotors.get(dof, 0.0))
         least = np.where(
             np.arange(len(dofs)) == dofs.index(dof), np.minimum(least, np.reshape(rotor, (-1, 1))), least
         )
@@ -104,7 +104,7 @@ def assumed_rotors(mechanism: Mechanism) -> dict[int, float]:
 def _poses(mechanism: Mechanism) -> Iterator[Scalars]:
     """Batches of DoF positions, each (poses, worlds or 1). The first pose is the initial one."""
     tree, initial = mechanism.tree, scalars(mechanism.initial_positions())
-    lower, upper = mechanism.per_dof("lower_limit"), mechanism.per_dof("upper_limit")
+    lower, upper = mechanism.model.per_dof("lower_limit"), mechanism.model.per_dof("upper_limit")
     worlds = len(
         stacked([*initial, *lower, *upper, *(v for i in mechanism.inertias.values() for v in i.pack())])
     )

@@ -38,19 +38,9 @@ class Mechanism:
                 inertias[body] = inertias.get(body, MASSLESS) + own.moved(body_from_link)
         return inertias
 
-    def per_dof(self, key: str) -> list[Scalar]:
-        """A joint setting, such as "encoder.delay", for each DoF."""
-        values = []
-        for joint in self.model.movable_joints:
-            value = self.model.settings.joints[joint.name]
-            for part in key.split("."):
-                value = getattr(value, part)
-            values += [value] * joint.dof_count
-        return values
-
     def folded(self, key: str, power: int) -> list[Scalar]:
-        """The same, with each mimic follower's share added to its leader's."""
-        values = self.per_dof(key)
+        """A joint setting for each DoF, with each mimic follower's share added to its leader's."""
+        values = self.model.per_dof(key)
         for dof, joint in enumerate(self.tree.joints):
             if joint.mimic:
                 leader = self.model.dofs[joint.mimic.leader].start
@@ -89,7 +79,7 @@ class Mechanism:
     def mass_matrix(self, positions: Scalars) -> Symmetric:
         """Of the DoFs, with their armatures."""
         matrix = crba(self.tree, local_placements(Kinematics(self.tree, positions)), self.inertias)
-        for dof, armature in enumerate(self.per_dof("armature")):
+        for dof, armature in enumerate(self.model.per_dof("armature")):
             matrix.add(dof, dof, armature)
         return matrix
 
@@ -103,7 +93,9 @@ class Mechanism:
         tree, rates = self.tree, scalars(accelerations)
         placements = local_placements(Kinematics(tree, scalars(positions)))
         forces = rnea(tree, placements, self.inertias, self.gravity, scalars(velocities), rates)
-        forces = [f + rotor * a for f, rotor, a in zip(forces, self.per_dof("armature"), rates, strict=True)]
+        forces = [
+            f + rotor * a for f, rotor, a in zip(forces, self.model.per_dof("armature"), rates, strict=True)
+        ]
         rows = max(len(positions), len(velocities), len(accelerations))
         return stacked(tree.at_drives(tree.variable_forces(forces)), rows)
 

@@ -31,7 +31,7 @@ def features_for(mechanism: Mechanism, used: Features) -> Features:
     model, settings = mechanism.model, mechanism.model.settings
 
     def nonzero(*keys: str) -> bool:
-        return any(_any(value) for key in keys for value in mechanism.per_dof(key))
+        return any(_any(value) for key in keys for value in mechanism.model.per_dof(key))
 
     def tracked(part: str) -> frozenset[str]:
         moving = (name for name in settings.links if mechanism.tree.frames[name].body != WORLD)
@@ -40,8 +40,8 @@ def features_for(mechanism: Mechanism, used: Features) -> Features:
     large = [settings.joints[joint.name] for joint in model.movable_joints if joint.dof_count > 1]
     needed = Features(
         friction=nonzero("friction"),
-        saturation=any(_any(value >= 0) for value in mechanism.per_dof("saturation")),
-        motors=any(_any(value < math.inf) for value in mechanism.per_dof("motor.stall_effort")),
+        saturation=any(_any(value >= 0) for value in mechanism.model.per_dof("saturation")),
+        motors=any(_any(value < math.inf) for value in mechanism.model.per_dof("motor.stall_effort")),
         gravity_compensation=any(_compensated(mechanism)),
         command_delay=_any(settings.controller.delay),
         encoders=bool(mechanism.tree.play_of)
@@ -72,7 +72,9 @@ def history_depth(mechanism: Mechanism, features: Features) -> int:
     if not (features.command_delay or features.encoder_delay):
         return 0
     settings = mechanism.model.settings
-    longest = max(np.max(delay) for delay in (settings.controller.delay, *mechanism.per_dof("encoder.delay")))
+    longest = max(
+        np.max(delay) for delay in (settings.controller.delay, *mechanism.model.per_dof("encoder.delay"))
+    )
     return int(longest / settings.time_step) + 2
 
 
@@ -95,10 +97,10 @@ def _general(mechanism: Mechanism, worlds: int) -> Iterator[tuple[str, Scalars]]
     yield "gravity", settings.gravity
     yield "sample_steps", [np.maximum(_steps(1 / controller.rate, h), 1.0)]
     yield "command_lag", [_steps(controller.delay, h)]
-    yield "output_side", [float(side == "output") for side in mechanism.per_dof("encoder.side")]
-    yield "encoder_lag", [_steps(delay, h) for delay in mechanism.per_dof("encoder.delay")]
+    yield "output_side", [float(side == "output") for side in mechanism.model.per_dof("encoder.side")]
+    yield "encoder_lag", [_steps(delay, h) for delay in mechanism.model.per_dof("encoder.delay")]
     for key in ("resolution", "offset", "noise"):
-        yield f"encoder_{key}", mechanism.per_dof(f"encoder.{key}")
+        yield f"encoder_{key}", mechanism.model.per_dof(f"encoder.{key}")
     yield "seed", [(np.arange(worlds) + settings.seed * 1_000_003 % _SEEDS) % _SEEDS]
     loops = [settings.extra_joints[loop.joint.name] for loop in mechanism.tree.loops]
     yield "attached", [float(loop.enabled) for loop in loops]
@@ -110,14 +112,17 @@ def _drives(mechanism: Mechanism, rotors: Mapping[int, float]) -> Iterator[tuple
     # The joint slice does not act on the translation of a floating joint.
     free = {b.dofs[0] for b in tree.bodies if b.kind == "slide" and tree.joints[b.dofs[0]].type == "floating"}
     for key in ("stiffness", "damping"):
-        yield key, [0.0 if dof in free else gain for dof, gain in enumerate(mechanism.per_dof(key))]
-    yield "saturation", mechanism.per_dof("saturation")
+        yield key, [0.0 if dof in free else gain for dof, gain in enumerate(mechanism.model.per_dof(key))]
+    yield "saturation", mechanism.model.per_dof("saturation")
     yield "compensated", [float(on) for on in _compensated(mechanism)]
     yield "armature", armatures(mechanism, rotors)
     yield "passive_damping", mechanism.folded("passive_damping", 2)
     yield "friction", mechanism.folded("friction", 1)
     yield "backlash", _backlash(mechanism)
-    stall, speed = mechanism.per_dof("motor.stall_effort"), mechanism.per_dof("motor.no_load_speed")
+    stall, speed = (
+        mechanism.model.per_dof("motor.stall_effort"),
+        mechanism.model.per_dof("motor.no_load_speed"),
+    )
     yield "stall_effort", stall
     yield "motor_damping", [np.where(e < math.inf, e, 0.0) / v for e, v in zip(stall, speed, strict=True)]
 
@@ -130,7 +135,7 @@ def armatures(mechanism: Mechanism, rotors: Mapping[int, float]) -> list[Scalar]
 
 def _backlash(mechanism: Mechanism) -> list[Scalar]:
     """A play cannot be wider than its joint's range."""
-    plays, lower, upper = map(mechanism.per_dof, ("backlash", "lower_limit", "upper_limit"))
+    plays, lower, upper = map(mechanism.model.per_dof, ("backlash", "lower_limit", "upper_limit"))
     return [np.minimum(plays[dof], (upper[dof] - lower[dof]) / 2) for dof in mechanism.tree.play_of]
 
 
@@ -143,7 +148,7 @@ def _links(mechanism: Mechanism) -> Iterator[tuple[str, Scalars]]:
 
 
 def _limits(mechanism: Mechanism) -> Iterator[tuple[str, Scalars]]:
-    lower, upper, speeds = map(mechanism.per_dof, ("lower_limit", "upper_limit", "velocity_limit"))
+    lower, upper, speeds = map(mechanism.model.per_dof, ("lower_limit", "upper_limit", "velocity_limit"))
     for dof, turn in _largest_turns(mechanism):
         speeds[dof] = np.minimum(speeds[dof], turn / mechanism.model.settings.time_step)
     for dof, joint in enumerate(mechanism.tree.joints):
@@ -159,7 +164,7 @@ def _limits(mechanism: Mechanism) -> Iterator[tuple[str, Scalars]]:
     yield "lower_limit", lower
     yield "upper_limit", upper
     yield "velocity_limit", speeds
-    yield "effort_limit", mechanism.per_dof("effort_limit")
+    yield "effort_limit", mechanism.model.per_dof("effort_limit")
 
 
 def _largest_turns(mechanism: Mechanism) -> Iterator[tuple[int, Scalar]]:
@@ -182,7 +187,7 @@ def _largest_turns(mechanism: Mechanism) -> Iterator[tuple[int, Scalar]]:
 def _compensated(mechanism: Mechanism) -> list[bool]:
     """The controller's setting leaves out output joints, and floating joints without gains."""
     settings = mechanism.model.settings
-    outputs = set(mechanism.per_dof("encoder.output_joint"))
+    outputs = set(mechanism.model.per_dof("encoder.output_joint"))
     chosen = []
     for joint in mechanism.tree.joints:
         own, child = settings.joints[joint.name], settings.links[joint.child]

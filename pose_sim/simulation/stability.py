@@ -60,7 +60,7 @@ def unstable_loops(
         return np.asarray(rows[min(world, len(rows) - 1)])
 
     keys = ("stiffness", "damping", "passive_damping", "encoder.delay")
-    stiffness, damping, drag, delay = (here(mechanism.per_dof(key))[dofs] for key in keys)
+    stiffness, damping, drag, delay = (here(mechanism.model.per_dof(key))[dofs] for key in keys)
     period = max(1 / here([settings.controller.rate])[0], settings.time_step)
     rotor = here(armatures(mechanism, rotors))[dofs]
     inertias = mechanism.drive_inertia(scalars(pose[None]))

@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
+from pose_sim.control.track import LARGEST_VALUE
 from pose_sim.errors import CommandError, ConfigError, suggestion
 
 
@@ -73,5 +74,5 @@ def _check_choice(key: str, value: str, choices: Collection[str]) -> None:
 
 def require_sound(value: float, what: str) -> None:
     """Refuses a commanded value that is not a number, or larger than any robot is asked for."""
-    if not abs(value) <= 1e9:
+    if not abs(value) <= LARGEST_VALUE:
         raise CommandError(f"The {what} is {value}.")
