@@ -47,6 +47,12 @@ class Demonstration(Node):
         self._swing = np.zeros_like(self._home)
         self._swing[self._dofs] = (towards_room * np.minimum((upper - lower) / 4, _AMPLITUDE))[self._dofs]
 
+        if self._sim.model.settings.controller.mode == "implicit":
+            # With a cold cache the link-only phase would spend its time waiting for its kernel.
+            slices = {"position": {"stiffness": 1.0}, "rotation": {"stiffness": 1.0}}
+            later = {"controller": {"gravity_compensation": True}, "links": {self._tip: slices}}
+            target.loop.when_compiled(later, lambda: None)
+
         self._start: float | None = None
         self._answered = -math.inf
         self._phase, self._shown, self._real_time_factor = PHASES[0], -math.inf, "-"
