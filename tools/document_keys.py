@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from pose_sim.model.keys import GENERAL, SECTIONS
+from pose_sim.model.config.keys import GENERAL, SECTIONS
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "configuration.md"
 

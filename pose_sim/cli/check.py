@@ -11,8 +11,8 @@ import numpy as np
 
 from pose_sim.cli.robot_arguments import add_robot_arguments, load_robot
 from pose_sim.model import Model
+from pose_sim.model.config.keys import JOINT
 from pose_sim.model.description import Joint
-from pose_sim.model.keys import JOINT
 from pose_sim.model.settings import JointSettings, Number
 from pose_sim.simulator import Simulator
 

@@ -1,10 +1,10 @@
 """URDF, xacro and configuration, as one validated and frozen Model."""
 
 from pose_sim.model.bundled import resolve_robot
-from pose_sim.model.config import declaration, dump_config, flatten, merge_config, read_config, unflatten
+from pose_sim.model.config.data import declaration, dump_config, flatten, merge_config, read_config, unflatten
+from pose_sim.model.config.parsing import ConfigLike
 from pose_sim.model.description import Model
 from pose_sim.model.loader import load_model, update_model
-from pose_sim.model.parsing import ConfigLike
 
 __all__ = [
     "ConfigLike",

@@ -9,13 +9,13 @@ from xml.etree import ElementTree
 from pose_sim import rotations
 from pose_sim.errors import ModelError
 from pose_sim.model.description import IDENTITY, Joint
-from pose_sim.model.estimates import estimate_inertials
-from pose_sim.model.markup import Element
 from pose_sim.model.notes import Notes
 from pose_sim.model.settings import JointSettings
-from pose_sim.model.shapes import ShapeReader
-from pose_sim.model.source import Source, read_source
-from pose_sim.model.urdf import Tree, parents_first, read_urdf
+from pose_sim.model.urdf.estimates import estimate_inertials
+from pose_sim.model.urdf.markup import Element
+from pose_sim.model.urdf.reader import Tree, parents_first, read_urdf
+from pose_sim.model.urdf.shapes import ShapeReader
+from pose_sim.model.urdf.source import Source, read_source
 
 WORLD = "world"
 

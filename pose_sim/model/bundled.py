@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from pose_sim.errors import ModelError
-from pose_sim.model.parsing import ConfigLike
+from pose_sim.model.config.parsing import ConfigLike
 from pose_sim.paths import bundled
 
 BUNDLED_ROBOTS = {  # Each name's file in urdf/, and its configuration in config/.

@@ -12,14 +12,14 @@ from pose_sim.errors import ConfigError, ModelError, suggestion
 from pose_sim.model import inertia
 from pose_sim.model.bodies import WORLD, Body, is_placed, load_body
 from pose_sim.model.bundled import resolve_robot
+from pose_sim.model.config.entries import assign, gather
+from pose_sim.model.config.extra_joints import check_unchanged, read_extra_joint
+from pose_sim.model.config.joints import configure_joints
+from pose_sim.model.config.keys import BODY, EXTRA_JOINT, GENERAL, Table
+from pose_sim.model.config.parsing import ConfigLike, Entry, KeyRefusedError, Parsed, parsed_config
 from pose_sim.model.description import IDENTITY, Model
-from pose_sim.model.entries import assign, gather
-from pose_sim.model.extra_joints import check_unchanged, read_extra_joint
-from pose_sim.model.joints import configure_joints
-from pose_sim.model.keys import BODY, EXTRA_JOINT, GENERAL, Table
 from pose_sim.model.limits import MAX_BODIES, MAX_DOFS, MAX_EXTRA_JOINTS, MAX_JOINTS
 from pose_sim.model.notes import Notes
-from pose_sim.model.parsing import ConfigLike, Entry, KeyRefusedError, Parsed, parsed_config
 from pose_sim.model.settings import ExtraJointSettings, LinkSettings, Settings
 
 _SETTLED = "is settled when the simulator is built."

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from pose_sim.model.values import Real
+from pose_sim.model.config.values import Real
 from pose_sim.ros.launching import ARGUMENTS, Process, launch_values
 from pose_sim.ros.options import OPTIONS, Option, Text
 

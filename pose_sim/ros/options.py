@@ -9,7 +9,7 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
 from pose_sim.errors import ConfigError
-from pose_sim.model.values import Choice, Flag, Integer, Kind, Optional, Real, RefusedError, refusal
+from pose_sim.model.config.values import Choice, Flag, Integer, Kind, Optional, Real, RefusedError, refusal
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from model.files import ARM, BOX
 
 from pose_sim.errors import PoseSimError
 from pose_sim.model import flatten, load_model, merge_config, unflatten, update_model
-from pose_sim.model.keys import GENERAL, SECTIONS
+from pose_sim.model.config.keys import GENERAL, SECTIONS
 from pose_sim.paths import bundled
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

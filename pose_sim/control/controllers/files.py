@@ -12,8 +12,8 @@ from typing import Any
 from pose_sim.control.controllers.manager import GRIPPER, PARALLEL_GRIPPER, TRAJECTORY
 from pose_sim.control.controllers.parameters import Declaration
 from pose_sim.errors import ConfigError
+from pose_sim.model.config.yaml_file import read_yaml
 from pose_sim.model.text import DECIMAL
-from pose_sim.model.yaml_file import read_yaml
 
 logger = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from pose_sim.errors import ConfigError
 from pose_sim.model import Model, update_model
+from pose_sim.model.config.yaml_file import read_yaml
 from pose_sim.model.packages import Packages
-from pose_sim.model.yaml_file import read_yaml
 from pose_sim.paths import bundled
 
 

@@ -11,7 +11,7 @@ from pose_sim.control.controllers.moveit_package import MoveItPackage
 from pose_sim.control.controllers.parameters import Declaration
 from pose_sim.errors import ConfigError
 from pose_sim.model import ConfigLike, Model, read_config
-from pose_sim.model.source import locate
+from pose_sim.model.urdf.source import locate
 
 
 class Selection:

@@ -15,9 +15,9 @@ from pose_sim.control.controllers.selection import Selection
 from pose_sim.errors import ConfigError
 from pose_sim.model import resolve_robot
 from pose_sim.model.bodies import is_placed
+from pose_sim.model.config.values import Flag, Real
 from pose_sim.model.notes import Notes
-from pose_sim.model.source import locate, read_source
-from pose_sim.model.values import Flag, Real
+from pose_sim.model.urdf.source import locate, read_source
 from pose_sim.ros import launching
 from pose_sim.ros.launching import Process, launch_values, sim_processes
 from pose_sim.ros.options import OPTIONS, Option, Text, xacro_arguments

@@ -10,7 +10,7 @@ from pose_sim import rotations
 from pose_sim.model import inertia
 from pose_sim.model.description import Joint, Shape
 from pose_sim.model.settings import LinkSettings
-from pose_sim.model.urdf import Tree, parents_first
+from pose_sim.model.urdf.reader import Tree, parents_first
 from pose_sim.rotations import Array
 
 DENSITY = 1000.0  # kg/m³. Arms are hollow shells around motors, and come out near water.

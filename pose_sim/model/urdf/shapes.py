@@ -7,9 +7,9 @@ from typing import cast
 
 from pose_sim.errors import ModelError
 from pose_sim.model.description import Pose, Shape, Vector
-from pose_sim.model.markup import Element
 from pose_sim.model.notes import Notes
-from pose_sim.model.source import Source
+from pose_sim.model.urdf.markup import Element
+from pose_sim.model.urdf.source import Source
 
 Color = tuple[float, float, float, float]
 _ZERO = (0.0, 0.0, 0.0)

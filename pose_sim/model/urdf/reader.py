@@ -8,11 +8,11 @@ from typing import cast
 from pose_sim.errors import suggestion
 from pose_sim.model import inertia
 from pose_sim.model.description import DOF_COUNT, Joint, JointType, Link, Mimic
-from pose_sim.model.markup import Element
 from pose_sim.model.notes import Notes
 from pose_sim.model.settings import JointSettings, LinkSettings
-from pose_sim.model.shapes import ShapeReader, as_vector, read_origin, unit
-from pose_sim.model.source import Source
+from pose_sim.model.urdf.markup import Element
+from pose_sim.model.urdf.shapes import ShapeReader, as_vector, read_origin, unit
+from pose_sim.model.urdf.source import Source
 
 _UNBOUNDED = (-math.inf, math.inf)
 

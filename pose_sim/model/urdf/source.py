@@ -14,10 +14,10 @@ from xml.dom import minidom
 
 from pose_sim.errors import ModelError
 from pose_sim.model.limits import MAX_JOINTS, MAX_ROBOT_BYTES
-from pose_sim.model.markup import Element, parse_xml, tidy
 from pose_sim.model.notes import Notes
 from pose_sim.model.packages import Packages
 from pose_sim.model.text import read_text
+from pose_sim.model.urdf.markup import Element, parse_xml, tidy
 
 _XACRO = threading.Lock()  # xacro keeps its state in globals.
 _HOW_TO_GIVE = "give it one in xacro_args, or with --xacro {}:=VALUE."

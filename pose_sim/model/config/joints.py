@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from pose_sim.errors import suggestion
+from pose_sim.model.config.entries import Changes, assign, gather
+from pose_sim.model.config.keys import JOINT
+from pose_sim.model.config.parsing import Entry
+from pose_sim.model.config.values import Real, Reals, RefusedError
 from pose_sim.model.description import Joint, Mimic, Model
-from pose_sim.model.entries import Changes, assign, gather
-from pose_sim.model.keys import JOINT
 from pose_sim.model.notes import Notes
-from pose_sim.model.parsing import Entry
 from pose_sim.model.settings import JointSettings, Number
-from pose_sim.model.values import Real, Reals, RefusedError
 
 _GAINS = ("stiffness", "damping")
 _PLACEMENT = ("initial_position", "lower_limit", "upper_limit")

@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from pose_sim.model.description import Joint
-from pose_sim.model.values import (
+from pose_sim.model.config.values import (
     Arguments,
     Choice,
     Coordinates,
@@ -19,6 +18,7 @@ from pose_sim.model.values import (
     Real,
     Reals,
 )
+from pose_sim.model.description import Joint
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ import numpy as np
 import yaml
 
 from pose_sim.errors import ConfigError, suggestion
+from pose_sim.model.config.keys import GENERAL, SECTIONS, Key
+from pose_sim.model.config.parsing import ConfigLike, extra_joint_items, parsed_config
 from pose_sim.model.description import Model
-from pose_sim.model.keys import GENERAL, SECTIONS, Key
-from pose_sim.model.parsing import ConfigLike, extra_joint_items, parsed_config
-from pose_sim.model.source import is_text
+from pose_sim.model.urdf.source import is_text
 
 
 def read_config(config: ConfigLike) -> dict[str, Any]:

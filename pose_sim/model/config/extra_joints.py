@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from pose_sim.errors import suggestion
 from pose_sim.model.bodies import WORLD
+from pose_sim.model.config.parsing import Entry
 from pose_sim.model.description import IDENTITY, ExtraJoint, Model
 from pose_sim.model.notes import Notes
-from pose_sim.model.parsing import Entry
-from pose_sim.model.shapes import as_pose
+from pose_sim.model.urdf.shapes import as_pose
 
 _DEFAULT_AXIS = (0.0, 0.0, 1.0)
 

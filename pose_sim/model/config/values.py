@@ -16,8 +16,8 @@ import numpy as np
 from pose_sim import rotations
 from pose_sim.errors import suggestion
 from pose_sim.model.settings import Number
-from pose_sim.model.shapes import unit
 from pose_sim.model.text import DECIMAL, comma_hint
+from pose_sim.model.urdf.shapes import unit
 from pose_sim.rotations import Array
 
 Worlds = int | None

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Any, TypeVar
 
 from pose_sim.errors import suggestion
-from pose_sim.model.parsing import Entry, KeyRefusedError
+from pose_sim.model.config.parsing import Entry, KeyRefusedError
 
 T = TypeVar("T")
 

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from pose_sim.errors import ConfigError, suggestion
-from pose_sim.model.keys import GENERAL, SECTIONS, Table
-from pose_sim.model.source import is_text, locate
+from pose_sim.model.config.keys import GENERAL, SECTIONS, Table
+from pose_sim.model.config.values import Name, RefusedError, Worlds, refusal
+from pose_sim.model.config.yaml_file import KeyPath, read_yaml
 from pose_sim.model.text import COMMA_ADVICE
-from pose_sim.model.values import Name, RefusedError, Worlds, refusal
-from pose_sim.model.yaml_file import KeyPath, read_yaml
+from pose_sim.model.urdf.source import is_text, locate
 
 ConfigLike = str | os.PathLike[str] | Mapping[str, Any] | None
 

@@ -1,0 +1,1 @@
+"""URDF and xacro, read into links and joints, and repaired."""
