@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from pose_sim.dynamics.scalar import TINY, Scalar, maximum, nearest_integer, sqrt, where
+from pose_sim.dynamics.math.scalar import TINY, Scalar, maximum, nearest_integer, sqrt, where
 
 _TURN_HIGH = 6.28125
 """2 pi to so few bits that its whole multiples are exact."""

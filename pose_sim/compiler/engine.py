@@ -14,7 +14,7 @@ from pose_sim.compiler.launch import DeviceLauncher, HostLauncher, Launcher
 from pose_sim.compiler.storage import Array, Storage, allocate
 from pose_sim.compiler.target import Target
 from pose_sim.compiler.trace import lay_out, slot_count
-from pose_sim.dynamics.tree import Tree
+from pose_sim.dynamics.multibody.tree import Tree
 from pose_sim.dynamics.world import Features, fields
 
 

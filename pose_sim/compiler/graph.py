@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pose_sim.compiler import elementary
-from pose_sim.dynamics.scalar import Scalar, Symbol, is_constant, is_zero
+from pose_sim.dynamics.math.scalar import Scalar, Symbol, is_constant, is_zero
 
 CONDITIONS = frozenset({"<", "<=", "==", "!=", "and", "or", "not"})
 

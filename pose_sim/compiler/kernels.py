@@ -19,8 +19,8 @@ from pose_sim.compiler import cache
 from pose_sim.compiler.emit import module_source
 from pose_sim.compiler.target import Target, processor
 from pose_sim.compiler.trace import Program, lay_out, slot_count, trace
+from pose_sim.dynamics.multibody.tree import Tree
 from pose_sim.dynamics.step import step
-from pose_sim.dynamics.tree import Tree
 from pose_sim.dynamics.world import Features, fields
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 
 from pose_sim.compiler.graph import CONDITIONS, Loop, Node, Scope, needed_by
 from pose_sim.compiler.trace import Program
-from pose_sim.dynamics.scalar import Scalar
+from pose_sim.dynamics.math.scalar import Scalar
 
 _FORMS = {
     **{op: f"({{0}} {op} {{1}})" for op in ("*", "/", "<", "<=", "==", "!=")},

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pose_sim.compiler.graph import Carried, Graph, Loop, Node, Scope, needed_by
-from pose_sim.dynamics.scalar import Scalar, Scalars
+from pose_sim.dynamics.math.scalar import Scalar, Scalars
 from pose_sim.dynamics.world import Body, Result, State, World
 
 Layout = Mapping[str, slice]

@@ -1,6 +1,6 @@
 """Signals that arrive late."""
 
-from pose_sim.dynamics.scalar import Scalar, maximum, minimum, nearest_integer, where
+from pose_sim.dynamics.math.scalar import Scalar, maximum, minimum, nearest_integer, where
 from pose_sim.dynamics.world import World
 
 

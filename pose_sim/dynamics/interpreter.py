@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from pose_sim.dynamics.scalar import Scalar, Scalars
+from pose_sim.dynamics.math.scalar import Scalar, Scalars
+from pose_sim.dynamics.multibody.tree import Tree
 from pose_sim.dynamics.step import step
-from pose_sim.dynamics.tree import Tree
 from pose_sim.dynamics.world import Body, Features, Result, State
 
 

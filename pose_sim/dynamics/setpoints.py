@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from pose_sim.dynamics import rotation
 from pose_sim.dynamics.delay import delayed, past
-from pose_sim.dynamics.kinematics import Kinematics, advance, difference
-from pose_sim.dynamics.rotation import Pose
-from pose_sim.dynamics.scalar import Scalar, Scalars, nearest_integer, where, where_each
-from pose_sim.dynamics.spatial import Spatial, Vec3
-from pose_sim.dynamics.tree import Tree
+from pose_sim.dynamics.math import rotation
+from pose_sim.dynamics.math.rotation import Pose
+from pose_sim.dynamics.math.scalar import Scalar, Scalars, nearest_integer, where, where_each
+from pose_sim.dynamics.math.spatial import Spatial, Vec3
+from pose_sim.dynamics.multibody.kinematics import Kinematics, advance, difference
+from pose_sim.dynamics.multibody.tree import Tree
 from pose_sim.dynamics.world import Features, World, only_if
 
 

@@ -1,17 +1,17 @@
 """One time step of one world."""
 
-from pose_sim.dynamics import encoders
-from pose_sim.dynamics.drives import Drives
-from pose_sim.dynamics.inertia import Articulated, is_deep, mass_matrix
-from pose_sim.dynamics.joint_laws import Pieces
-from pose_sim.dynamics.kinematics import Kinematics, advance
-from pose_sim.dynamics.loops import Closures
-from pose_sim.dynamics.rigid_body import local_placements, rnea
-from pose_sim.dynamics.scalar import Scalar, Scalars, clamp, dot, maximum, minimum, where, where_each
+from pose_sim.dynamics.forces.drives import Drives
+from pose_sim.dynamics.forces.joint_laws import Pieces
+from pose_sim.dynamics.forces.link_slices import LinkSlices
+from pose_sim.dynamics.forces.loops import Closures
+from pose_sim.dynamics.math.scalar import Scalar, Scalars, clamp, dot, maximum, minimum, where, where_each
+from pose_sim.dynamics.math.spatial import Inertia, Vec3
+from pose_sim.dynamics.multibody.inertia import Articulated, is_deep, mass_matrix
+from pose_sim.dynamics.multibody.kinematics import Kinematics, advance
+from pose_sim.dynamics.multibody.rigid_body import local_placements, rnea
+from pose_sim.dynamics.multibody.tree import Tree
+from pose_sim.dynamics.sensors import encoders
 from pose_sim.dynamics.setpoints import take_setpoints
-from pose_sim.dynamics.spatial import Inertia, Vec3
-from pose_sim.dynamics.tracking import LinkSlices
-from pose_sim.dynamics.tree import Tree
 from pose_sim.dynamics.velocity import Couplings, Outcome, Problem, solve_linear, solve_nonlinear
 from pose_sim.dynamics.world import UNLIMITED, Features, World, bodies_with_links
 

@@ -8,14 +8,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pose_sim.dynamics.drives import Drives
-from pose_sim.dynamics.joint_laws import JointLaw, Line, Pieces, search
-from pose_sim.dynamics.kinematics import Kinematics, advance
-from pose_sim.dynamics.linear import Symmetric, System
-from pose_sim.dynamics.loops import Closures
-from pose_sim.dynamics.scalar import Scalar, Scalars, clamp, dot, is_zero, largest, negate, where, where_each
-from pose_sim.dynamics.tracking import LinkSlices, Pull
-from pose_sim.dynamics.tree import Tree
+from pose_sim.dynamics.forces.drives import Drives
+from pose_sim.dynamics.forces.joint_laws import JointLaw, Line, Pieces, search
+from pose_sim.dynamics.forces.link_slices import LinkSlices, Pull
+from pose_sim.dynamics.forces.loops import Closures
+from pose_sim.dynamics.math.linear import Symmetric, System
+from pose_sim.dynamics.math.scalar import (
+    Scalar,
+    Scalars,
+    clamp,
+    dot,
+    is_zero,
+    largest,
+    negate,
+    where,
+    where_each,
+)
+from pose_sim.dynamics.multibody.kinematics import Kinematics, advance
+from pose_sim.dynamics.multibody.tree import Tree
 from pose_sim.dynamics.world import World
 
 MAX_PASSES = 60

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
-from pose_sim.dynamics.scalar import Scalar, Scalars
-from pose_sim.dynamics.tree import Tree
+from pose_sim.dynamics.math.scalar import Scalar, Scalars
+from pose_sim.dynamics.multibody.tree import Tree
 
 State = TypeVar("State")
 Result = TypeVar("Result")

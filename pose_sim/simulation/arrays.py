@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pose_sim.dynamics.scalar import Scalar
+from pose_sim.dynamics.math.scalar import Scalar
 from pose_sim.errors import CommandError
 
 Array = NDArray[Any]

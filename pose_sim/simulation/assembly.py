@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from pose_sim.dynamics.gap import Gap
-from pose_sim.dynamics.kinematics import Kinematics, advance
-from pose_sim.dynamics.tree import Loop
+from pose_sim.dynamics.multibody.gap import Gap
+from pose_sim.dynamics.multibody.kinematics import Kinematics, advance
+from pose_sim.dynamics.multibody.tree import Loop
 from pose_sim.errors import ConfigError
 from pose_sim.simulation.arrays import Array, scalars, stacked
 from pose_sim.simulation.mechanism import Mechanism

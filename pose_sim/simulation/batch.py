@@ -9,9 +9,9 @@ import numpy as np
 from pose_sim.compiler.engine import Engine, Image
 from pose_sim.compiler.kernels import kernel
 from pose_sim.compiler.target import Target
-from pose_sim.dynamics import encoders
-from pose_sim.dynamics.kinematics import advance
-from pose_sim.dynamics.scalar import Scalar, Scalars
+from pose_sim.dynamics.math.scalar import Scalar, Scalars
+from pose_sim.dynamics.multibody.kinematics import advance
+from pose_sim.dynamics.sensors import encoders
 from pose_sim.dynamics.world import Features
 from pose_sim.errors import CommandError
 from pose_sim.model import Model

@@ -3,8 +3,8 @@
 import numpy as np
 
 from pose_sim import rotations
-from pose_sim.dynamics.rotation import perpendiculars
-from pose_sim.dynamics.spatial import Vec3
+from pose_sim.dynamics.math.rotation import perpendiculars
+from pose_sim.dynamics.math.spatial import Vec3
 from pose_sim.model.description import IDENTITY, Model
 from pose_sim.simulation.arrays import Array
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pose_sim.dynamics.kinematics import Kinematics
-from pose_sim.dynamics.rigid_body import composite_inertias, local_placements, rnea
-from pose_sim.dynamics.scalar import Scalar, Scalars
-from pose_sim.dynamics.spatial import MASSLESS, Inertia, point_mass
-from pose_sim.dynamics.tree import WORLD
+from pose_sim.dynamics.math.scalar import Scalar, Scalars
+from pose_sim.dynamics.math.spatial import MASSLESS, Inertia, point_mass
+from pose_sim.dynamics.multibody.kinematics import Kinematics
+from pose_sim.dynamics.multibody.rigid_body import composite_inertias, local_placements, rnea
+from pose_sim.dynamics.multibody.tree import WORLD
 from pose_sim.model.settings import Number
 from pose_sim.simulation.arrays import Array, scalars, stacked
 from pose_sim.simulation.mechanism import Mechanism

@@ -7,13 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from pose_sim.dynamics.kinematics import Kinematics
-from pose_sim.dynamics.linear import Symmetric
-from pose_sim.dynamics.rigid_body import crba, local_placements, rnea
-from pose_sim.dynamics.rotation import Pose
-from pose_sim.dynamics.scalar import Scalar, Scalars
-from pose_sim.dynamics.spatial import MASSLESS, Inertia, Mat3, Vec3, point_mass
-from pose_sim.dynamics.tree import WORLD, Tree
+from pose_sim.dynamics.math.linear import Symmetric
+from pose_sim.dynamics.math.rotation import Pose
+from pose_sim.dynamics.math.scalar import Scalar, Scalars
+from pose_sim.dynamics.math.spatial import MASSLESS, Inertia, Mat3, Vec3, point_mass
+from pose_sim.dynamics.multibody.kinematics import Kinematics
+from pose_sim.dynamics.multibody.rigid_body import crba, local_placements, rnea
+from pose_sim.dynamics.multibody.tree import WORLD, Tree
 from pose_sim.errors import CommandError, suggestion
 from pose_sim.model.description import Model
 from pose_sim.simulation.arrays import Array, scalars, stacked

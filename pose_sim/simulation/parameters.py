@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from pose_sim.dynamics.scalar import Scalar, Scalars
-from pose_sim.dynamics.tree import WORLD
+from pose_sim.dynamics.math.scalar import Scalar, Scalars
+from pose_sim.dynamics.multibody.tree import WORLD
 from pose_sim.dynamics.world import UNLIMITED, Features
 from pose_sim.model.settings import Number, Tracking
 from pose_sim.simulation.arrays import Array, stacked

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pose_sim.dynamics.scalar import Scalars
+from pose_sim.dynamics.math.scalar import Scalars
 from pose_sim.simulation.arrays import Array, scalars, stacked
 from pose_sim.simulation.assembly import freedoms
 from pose_sim.simulation.mechanism import Mechanism

@@ -5,7 +5,7 @@ import pytest
 
 from pose_sim.compiler import elementary
 from pose_sim.compiler.graph import Graph
-from pose_sim.dynamics.scalar import where
+from pose_sim.dynamics.math.scalar import where
 
 
 def test_constants_fold_and_equal_terms_are_shared():

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pose_sim.dynamics.scalar import Scalar, Scalars, dot, sqrt
+from pose_sim.dynamics.math.scalar import Scalar, Scalars, dot, sqrt
 
 
 @dataclass(slots=True)

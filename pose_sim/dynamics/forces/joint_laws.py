@@ -11,8 +11,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pose_sim.dynamics.linear import Row, System
-from pose_sim.dynamics.scalar import Scalar, Scalars, clamp, maximum, negate, where, where_each
+from pose_sim.dynamics.math.linear import Row, System
+from pose_sim.dynamics.math.scalar import Scalar, Scalars, clamp, maximum, negate, where, where_each
 from pose_sim.dynamics.world import World
 
 SIMULTANEOUS_PASSES = 24

@@ -4,8 +4,18 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from pose_sim.dynamics.scalar import TINY, Scalar, Scalars, atan2, maximum, sin_cos, sqrt, where, where_each
-from pose_sim.dynamics.spatial import EYE, Mat3, Transform, Vec3
+from pose_sim.dynamics.math.scalar import (
+    TINY,
+    Scalar,
+    Scalars,
+    atan2,
+    maximum,
+    sin_cos,
+    sqrt,
+    where,
+    where_each,
+)
+from pose_sim.dynamics.math.spatial import EYE, Mat3, Transform, Vec3
 
 
 class Quat(NamedTuple):

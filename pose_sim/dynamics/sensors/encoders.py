@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from pose_sim.dynamics.delay import delayed
-from pose_sim.dynamics.scalar import TINY, Scalar, Scalars, maximum, minimum, nearest_integer, where
-from pose_sim.dynamics.tree import Tree
+from pose_sim.dynamics.math.scalar import TINY, Scalar, Scalars, maximum, minimum, nearest_integer, where
+from pose_sim.dynamics.multibody.tree import Tree
 from pose_sim.dynamics.world import Features, Memory, World
 
 State = Callable[[str], Scalars]

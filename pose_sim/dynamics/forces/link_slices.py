@@ -7,15 +7,25 @@ slices' Gauss-Newton matrix is the mass matrix of a tree made of those masses, a
 from collections import defaultdict
 from typing import NamedTuple
 
-from pose_sim.dynamics import rotation
-from pose_sim.dynamics.kinematics import Kinematics
-from pose_sim.dynamics.linear import Symmetric
-from pose_sim.dynamics.rigid_body import Placement, Placements, crba, dof_forces
-from pose_sim.dynamics.scalar import Scalar, Scalars
+from pose_sim.dynamics.forces.springs import RotationError, Spring
+from pose_sim.dynamics.math import rotation
+from pose_sim.dynamics.math.linear import Symmetric
+from pose_sim.dynamics.math.scalar import Scalar, Scalars
+from pose_sim.dynamics.math.spatial import (
+    EYE,
+    IDENTITY,
+    MASSLESS,
+    ZERO,
+    Inertia,
+    Mat3,
+    Spatial,
+    Vec3,
+    point_mass,
+)
+from pose_sim.dynamics.multibody.kinematics import Kinematics
+from pose_sim.dynamics.multibody.rigid_body import Placement, Placements, crba, dof_forces
+from pose_sim.dynamics.multibody.tree import WORLD
 from pose_sim.dynamics.setpoints import Setpoints
-from pose_sim.dynamics.spatial import EYE, IDENTITY, MASSLESS, ZERO, Inertia, Mat3, Spatial, Vec3, point_mass
-from pose_sim.dynamics.springs import RotationError, Spring
-from pose_sim.dynamics.tree import WORLD
 from pose_sim.dynamics.world import Features, World
 
 

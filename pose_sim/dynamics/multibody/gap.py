@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from pose_sim.dynamics import rotation
-from pose_sim.dynamics.kinematics import Kinematics
-from pose_sim.dynamics.scalar import TINY, Scalar, where
-from pose_sim.dynamics.spatial import AXES, Spatial, Transform, Vec3
-from pose_sim.dynamics.tree import WORLD, Loop
+from pose_sim.dynamics.math import rotation
+from pose_sim.dynamics.math.scalar import TINY, Scalar, where
+from pose_sim.dynamics.math.spatial import AXES, Spatial, Transform, Vec3
+from pose_sim.dynamics.multibody.kinematics import Kinematics
+from pose_sim.dynamics.multibody.tree import WORLD, Loop
 from pose_sim.model.description import ExtraJointType
 
 ROWS: Mapping[ExtraJointType, tuple[int, ...]] = {

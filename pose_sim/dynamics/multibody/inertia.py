@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from pose_sim.dynamics.linear import Pivot, Row, Solution, Symmetric
-from pose_sim.dynamics.rigid_body import Placements, crba, rnea
-from pose_sim.dynamics.scalar import TINY, Scalar, Scalars, dot, is_zero
-from pose_sim.dynamics.spatial import AXES, EYE, MASSLESS, ZERO, Inertia, Spatial, Transform
-from pose_sim.dynamics.tree import WORLD, Tree
+from pose_sim.dynamics.math.linear import Pivot, Row, Solution, Symmetric
+from pose_sim.dynamics.math.scalar import TINY, Scalar, Scalars, dot, is_zero
+from pose_sim.dynamics.math.spatial import AXES, EYE, MASSLESS, ZERO, Inertia, Spatial, Transform
+from pose_sim.dynamics.multibody.rigid_body import Placements, crba, rnea
+from pose_sim.dynamics.multibody.tree import WORLD, Tree
 
 DEEP = 8
 """From this mean number of ancestors, articulated bodies take fewer operations than a matrix."""

@@ -1,9 +1,9 @@
 """Where the bodies are, and how each DoF moves them."""
 
-from pose_sim.dynamics import rotation
-from pose_sim.dynamics.scalar import Scalar, Scalars
-from pose_sim.dynamics.spatial import EYE, IDENTITY, ZERO, Spatial, Transform, Vec3
-from pose_sim.dynamics.tree import WORLD, Body, Frame, Tree
+from pose_sim.dynamics.math import rotation
+from pose_sim.dynamics.math.scalar import Scalar, Scalars
+from pose_sim.dynamics.math.spatial import EYE, IDENTITY, ZERO, Spatial, Transform, Vec3
+from pose_sim.dynamics.multibody.tree import WORLD, Body, Frame, Tree
 
 
 class Kinematics:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from pose_sim.dynamics.rotation import Pose, perpendiculars
-from pose_sim.dynamics.scalar import Scalar, Scalars
-from pose_sim.dynamics.spatial import AXES, IDENTITY, ZERO, Mat3, Transform, Vec3
+from pose_sim.dynamics.math.rotation import Pose, perpendiculars
+from pose_sim.dynamics.math.scalar import Scalar, Scalars
+from pose_sim.dynamics.math.spatial import AXES, IDENTITY, ZERO, Mat3, Transform, Vec3
 from pose_sim.model.description import ExtraJoint, Joint, Model
 
 WORLD = -1

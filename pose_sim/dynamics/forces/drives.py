@@ -1,13 +1,13 @@
 """Joint drives: the joint slice, feedforward and gravity compensation, with their limits and friction."""
 
-from pose_sim.dynamics import rotation
-from pose_sim.dynamics.joint_laws import JointLaw, Line
-from pose_sim.dynamics.kinematics import advance
-from pose_sim.dynamics.scalar import Scalar, Scalars, clamp, maximum, minimum, where, where_each
+from pose_sim.dynamics.forces.joint_laws import JointLaw, Line
+from pose_sim.dynamics.forces.springs import RotationError, Spring
+from pose_sim.dynamics.math import rotation
+from pose_sim.dynamics.math.scalar import Scalar, Scalars, clamp, maximum, minimum, where, where_each
+from pose_sim.dynamics.math.spatial import Vec3
+from pose_sim.dynamics.multibody.kinematics import advance
+from pose_sim.dynamics.multibody.tree import Tree, Variable
 from pose_sim.dynamics.setpoints import Setpoints
-from pose_sim.dynamics.spatial import Vec3
-from pose_sim.dynamics.springs import RotationError, Spring
-from pose_sim.dynamics.tree import Tree, Variable
 from pose_sim.dynamics.world import Features, World
 
 RECOVERY = 0.2

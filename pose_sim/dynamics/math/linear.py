@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from pose_sim.dynamics.scalar import Scalar, Scalars, dot, is_zero, where
+from pose_sim.dynamics.math.scalar import Scalar, Scalars, dot, is_zero, where
 
 
 class Row(NamedTuple):

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from pose_sim.dynamics import rotation
-from pose_sim.dynamics.rotation import UNROTATED, Quat
-from pose_sim.dynamics.scalar import TINY, Scalar, where
-from pose_sim.dynamics.spatial import Vec3
+from pose_sim.dynamics.math import rotation
+from pose_sim.dynamics.math.rotation import UNROTATED, Quat
+from pose_sim.dynamics.math.scalar import TINY, Scalar, where
+from pose_sim.dynamics.math.spatial import Vec3
 
 
 class Spring(NamedTuple):

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from pose_sim.dynamics.kinematics import Kinematics
-from pose_sim.dynamics.linear import Symmetric
-from pose_sim.dynamics.scalar import Scalar, Scalars
-from pose_sim.dynamics.spatial import MASSLESS, ZERO, Inertia, Spatial, Transform, Vec3
-from pose_sim.dynamics.tree import WORLD, Tree
+from pose_sim.dynamics.math.linear import Symmetric
+from pose_sim.dynamics.math.scalar import Scalar, Scalars
+from pose_sim.dynamics.math.spatial import MASSLESS, ZERO, Inertia, Spatial, Transform, Vec3
+from pose_sim.dynamics.multibody.kinematics import Kinematics
+from pose_sim.dynamics.multibody.tree import WORLD, Tree
 
 
 class Placement(NamedTuple):

@@ -6,11 +6,22 @@ import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pose_sim.dynamics.gap import Gap
-from pose_sim.dynamics.kinematics import Kinematics
-from pose_sim.dynamics.linear import Symmetric
-from pose_sim.dynamics.scalar import TINY, Scalar, Scalars, clamp, dot, is_zero, largest, minimum, sqrt, where
-from pose_sim.dynamics.tree import Tree
+from pose_sim.dynamics.math.linear import Symmetric
+from pose_sim.dynamics.math.scalar import (
+    TINY,
+    Scalar,
+    Scalars,
+    clamp,
+    dot,
+    is_zero,
+    largest,
+    minimum,
+    sqrt,
+    where,
+)
+from pose_sim.dynamics.multibody.gap import Gap
+from pose_sim.dynamics.multibody.kinematics import Kinematics
+from pose_sim.dynamics.multibody.tree import Tree
 from pose_sim.dynamics.world import UNLIMITED, World
 
 RADIANS_PER_METRE = 4.0

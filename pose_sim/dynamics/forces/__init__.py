@@ -1,0 +1,1 @@
+"""The forces on the tree, one law to a file."""

@@ -1,0 +1,1 @@
+"""A tree of rigid bodies: its kinematics and its inertia."""
