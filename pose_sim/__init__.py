@@ -2,8 +2,8 @@
 
 from pose_sim.control.holds import RotationHold, SetpointHold
 from pose_sim.errors import CommandError, ConfigError, DeviceError, ModelError, PoseSimError
-from pose_sim.simulation.controller_params import PoseControllerParams, TrackingParams
 from pose_sim.simulator import Simulator
+from pose_sim.simulator.controller_params import PoseControllerParams, TrackingParams
 
 __all__ = [
     "CommandError",

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from pose_sim.analysis.arrays import stacked
 from pose_sim.calibration.alignment import without_jitter
 from pose_sim.calibration.log import COMMANDS, Log, Signal
 from pose_sim.calibration.motion import Motion
@@ -15,7 +16,6 @@ from pose_sim.control.spline import Spline
 from pose_sim.control.track import Hold, Samples, Track
 from pose_sim.model import Model, unflatten, update_model
 from pose_sim.rotations import Array
-from pose_sim.simulation.arrays import stacked
 from pose_sim.simulator import Simulator
 
 _CHUNK = 1 << 17  # Numbers in one recorded array: few enough to stay in the processor's cache.

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pose_sim.analysis.link_targets import joint_targets_from_links
 from pose_sim.control.chains import chain_of, has_gains
 from pose_sim.control.drives import Drives
 from pose_sim.control.overrides import Config, Overrides, Part, as_config
@@ -15,7 +16,6 @@ from pose_sim.control.takeover import TakeOver
 from pose_sim.control.track import Hold, Samples, Track
 from pose_sim.errors import CommandError
 from pose_sim.rotations import Array
-from pose_sim.simulation.link_targets import joint_targets_from_links
 from pose_sim.simulator import Simulator
 
 WhenCompiled = Callable[[Config, Callable[[], None]], object]

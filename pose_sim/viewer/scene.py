@@ -7,9 +7,9 @@ import trimesh
 import viser
 
 from pose_sim import rotations
+from pose_sim.analysis.mechanism import Mechanism
 from pose_sim.model.description import Joint, Model
 from pose_sim.rotations import Array
-from pose_sim.simulation.mechanism import Mechanism
 from pose_sim.viewer.messages import Frame
 from pose_sim.viewer.shapes import Part, link_parts
 

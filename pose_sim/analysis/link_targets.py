@@ -3,10 +3,10 @@
 import numpy as np
 
 from pose_sim import rotations
+from pose_sim.analysis.arrays import Array
 from pose_sim.dynamics.math.rotation import perpendiculars
 from pose_sim.dynamics.math.spatial import Vec3
 from pose_sim.model.description import IDENTITY, Model
-from pose_sim.simulation.arrays import Array
 
 _BLEND = 0.5
 """Within this many radians of a half turn, a hinge's target blends into one that is continuous there."""

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pose_sim.analysis.arrays import Array, scalars, stacked
+from pose_sim.analysis.assembly import freedoms
+from pose_sim.analysis.loads import armatures
+from pose_sim.analysis.mechanism import Mechanism
 from pose_sim.dynamics.math.scalar import Scalars
-from pose_sim.simulation.arrays import Array, scalars, stacked
-from pose_sim.simulation.assembly import freedoms
-from pose_sim.simulation.mechanism import Mechanism
-from pose_sim.simulation.parameters import armatures
 
 _LONGEST_DELAY = 40
 """Samples. A longer delay is analysed with longer samples, which then matter little beside it."""

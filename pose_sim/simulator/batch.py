@@ -6,6 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pose_sim.analysis import assembly
+from pose_sim.analysis.arrays import Array, scalars, stacked
+from pose_sim.analysis.gains import AutomaticGains
+from pose_sim.analysis.mechanism import Mechanism
 from pose_sim.compiler.engine import Engine, Image
 from pose_sim.compiler.kernels import kernel
 from pose_sim.compiler.target import Target
@@ -15,11 +19,7 @@ from pose_sim.dynamics.sensors import encoders
 from pose_sim.dynamics.world import Features
 from pose_sim.errors import CommandError
 from pose_sim.model import Model
-from pose_sim.simulation import assembly
-from pose_sim.simulation.arrays import Array, scalars, stacked
-from pose_sim.simulation.gains import AutomaticGains
-from pose_sim.simulation.mechanism import Mechanism
-from pose_sim.simulation.parameters import features_for, history_depth, parameter_fields
+from pose_sim.simulator.parameters import features_for, history_depth, parameter_fields
 
 _TRANSIENT = (
     *("efforts", "controller_efforts", "drive_piece", "stop_piece", "motor_piece"),

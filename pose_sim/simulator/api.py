@@ -10,18 +10,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pose_sim.analysis import assembly
+from pose_sim.analysis.arrays import Array, normalised, per_world, scalars
+from pose_sim.analysis.gains import automatic_joints
+from pose_sim.analysis.link_targets import joint_targets_from_links
+from pose_sim.analysis.loads import JointLoad
+from pose_sim.analysis.mechanism import dense
 from pose_sim.errors import CommandError, suggestion
 from pose_sim.model import ConfigLike, Model, load_model, update_model
-from pose_sim.simulation import assembly, diagnostics
-from pose_sim.simulation.arrays import Array, normalised, per_world, scalars
-from pose_sim.simulation.batch import Batch, Snapshot
-from pose_sim.simulation.controller_params import PoseControllerParams, params_as_config, read_params
-from pose_sim.simulation.gains import automatic_joints
-from pose_sim.simulation.link_targets import joint_targets_from_links
-from pose_sim.simulation.loads import JointLoad
-from pose_sim.simulation.mechanism import dense
-from pose_sim.simulation.options import choose_target, choose_threads, whole_number
-from pose_sim.simulation.rollout import Rollout, Tables, result_field
+from pose_sim.simulator import diagnostics
+from pose_sim.simulator.batch import Batch, Snapshot
+from pose_sim.simulator.controller_params import PoseControllerParams, params_as_config, read_params
+from pose_sim.simulator.options import choose_target, choose_threads, whole_number
+from pose_sim.simulator.rollout import Rollout, Tables, result_field
 
 logger = logging.getLogger(__name__)
 

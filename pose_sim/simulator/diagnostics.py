@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pose_sim.simulation import assembly
-from pose_sim.simulation.arrays import Array
-from pose_sim.simulation.batch import Batch
-from pose_sim.simulation.loads import NO_INERTIA
-from pose_sim.simulation.stability import unstable_loops
+from pose_sim.analysis import assembly
+from pose_sim.analysis.arrays import Array
+from pose_sim.analysis.loads import NO_INERTIA
+from pose_sim.analysis.stability import unstable_loops
+from pose_sim.simulator.batch import Batch
 
 _NAMED_WORLDS = 5
 

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from pose_sim.analysis.arrays import Array, scalars, stacked
 from pose_sim.dynamics.math.linear import Symmetric
 from pose_sim.dynamics.math.rotation import Pose
 from pose_sim.dynamics.math.scalar import Scalar, Scalars
@@ -16,7 +17,6 @@ from pose_sim.dynamics.multibody.rigid_body import crba, local_placements, rnea
 from pose_sim.dynamics.multibody.tree import WORLD, Tree
 from pose_sim.errors import CommandError, suggestion
 from pose_sim.model.description import Model
-from pose_sim.simulation.arrays import Array, scalars, stacked
 
 
 class Mechanism:

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pose_sim.analysis.arrays import Array, normalised, per_step
 from pose_sim.errors import CommandError, suggestion
-from pose_sim.simulation.arrays import Array, normalised, per_step
-from pose_sim.simulation.batch import Batch
+from pose_sim.simulator.batch import Batch
 
 RESULTS = (
     "positions",

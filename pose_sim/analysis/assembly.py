@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
+from pose_sim.analysis.arrays import Array, scalars, stacked
+from pose_sim.analysis.mechanism import Mechanism
 from pose_sim.dynamics.multibody.gap import Gap
 from pose_sim.dynamics.multibody.kinematics import Kinematics, advance
 from pose_sim.dynamics.multibody.tree import Loop
 from pose_sim.errors import ConfigError
-from pose_sim.simulation.arrays import Array, scalars, stacked
-from pose_sim.simulation.mechanism import Mechanism
 
 CLOSED = 1e-9
 """A gap below this, in metres or radians, is none."""

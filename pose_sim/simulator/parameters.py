@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from pose_sim.analysis.arrays import Array, stacked
+from pose_sim.analysis.assembly import attached_loops
+from pose_sim.analysis.loads import armatures
+from pose_sim.analysis.mechanism import Mechanism
 from pose_sim.dynamics.math.scalar import Scalar, Scalars
 from pose_sim.dynamics.multibody.tree import WORLD
 from pose_sim.dynamics.world import UNLIMITED, Features
 from pose_sim.model.settings import Number, Tracking
-from pose_sim.simulation.arrays import Array, stacked
-from pose_sim.simulation.assembly import attached_loops
-from pose_sim.simulation.loads import NO_INERTIA
-from pose_sim.simulation.mechanism import Mechanism
 
 LOOP_TURN = 0.2
 """Radians that a joint in a loop may turn in one step. A stiff drive could otherwise outrun the closure."""
@@ -125,12 +125,6 @@ def _drives(mechanism: Mechanism, rotors: Mapping[int, float]) -> Iterator[tuple
     )
     yield "stall_effort", stall
     yield "motor_damping", [np.where(e < math.inf, e, 0.0) / v for e, v in zip(stall, speed, strict=True)]
-
-
-def armatures(mechanism: Mechanism, rotors: Mapping[int, float]) -> list[Scalar]:
-    """Each DoF's own, or the one assumed where it needs one and has none."""
-    given = mechanism.folded("armature", 2)
-    return [np.where(a < NO_INERTIA, rotors[dof], a) if dof in rotors else a for dof, a in enumerate(given)]
 
 
 def _backlash(mechanism: Mechanism) -> list[Scalar]:

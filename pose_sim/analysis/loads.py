@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
+from pose_sim.analysis.arrays import Array, scalars, stacked
+from pose_sim.analysis.mechanism import Mechanism
 from pose_sim.dynamics.math.scalar import Scalar, Scalars
 from pose_sim.dynamics.math.spatial import MASSLESS, Inertia, point_mass
 from pose_sim.dynamics.multibody.kinematics import Kinematics
 from pose_sim.dynamics.multibody.rigid_body import composite_inertias, local_placements, rnea
 from pose_sim.dynamics.multibody.tree import WORLD
 from pose_sim.model.settings import Number
-from pose_sim.simulation.arrays import Array, scalars, stacked
-from pose_sim.simulation.mechanism import Mechanism
 
 POSES = 128
 _BATCH = 16_384
@@ -99,6 +99,12 @@ def assumed_rotors(mechanism: Mechanism) -> dict[int, float]:
             rotors[dof] = least
         matrix -= np.outer(matrix[index], matrix[index]) / (matrix[index, index] + loose * least)
     return rotors
+
+
+def armatures(mechanism: Mechanism, rotors: Mapping[int, float]) -> list[Scalar]:
+    """Each DoF's own, or the one assumed where it needs one and has none."""
+    given = mechanism.folded("armature", 2)
+    return [np.where(a < NO_INERTIA, rotors[dof], a) if dof in rotors else a for dof, a in enumerate(given)]
 
 
 def _poses(mechanism: Mechanism) -> Iterator[Scalars]:

@@ -1,1 +1,0 @@
-"""What the Simulator does on the host: checking input, choosing gains, assembling loops and reporting."""
