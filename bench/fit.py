@@ -16,11 +16,11 @@ from pathlib import Path
 
 import numpy as np
 
-from pose_sim.calibration.csv_log import format_csv
 from pose_sim.calibration.excitation import excitation
-from pose_sim.calibration.log import Signal
 from pose_sim.calibration.simulate import simulate
 from pose_sim.model import load_model
+from pose_sim.recordings.csv_log import format_csv
+from pose_sim.recordings.log import Signal
 
 NOISE = {"position": 5e-5, "velocity": 5e-3, "effort": 0.05}
 TYPICAL = {"stiffness": 800, "damping": 40, "armature": 0.3, "passive_damping": 2.0, "friction": 1.5}

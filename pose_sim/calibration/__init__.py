@@ -1,1 +1,1 @@
-"""The simulator beside a real robot: logs, comparison, fitting and retargeting."""
+"""The simulator beside a real robot: comparison, fitting and retargeting."""

@@ -7,7 +7,7 @@ from scipy.ndimage import median_filter, minimum_filter1d, uniform_filter1d
 from scipy.optimize import minimize_scalar
 from scipy.signal import correlate
 
-from pose_sim.calibration.log import Log, Signal
+from pose_sim.recordings.log import Log, Signal
 from pose_sim.rotations import Array
 
 Pairs = Sequence[tuple[Signal, Signal]]

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from pose_sim.calibration.log import Log, Signal
 from pose_sim.calibration.motion import initial_positions
 from pose_sim.calibration.replay import per_dof
 from pose_sim.errors import CommandError
 from pose_sim.model import Model
+from pose_sim.recordings.log import Log, Signal
 from pose_sim.rotations import Array
 from pose_sim.simulator import Simulator
 

@@ -8,8 +8,8 @@ from functools import cache
 import numpy as np
 from scipy.signal import savgol_coeffs, savgol_filter
 
-from pose_sim.calibration.log import Log, Signal
 from pose_sim.model import Model
+from pose_sim.recordings.log import Log, Signal
 from pose_sim.rotations import Array
 
 _WINDOWS = 0.04 * 1.5 ** np.arange(7)  # Seconds. The shortest passes about 40 Hz.

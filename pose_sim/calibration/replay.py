@@ -9,12 +9,12 @@ import numpy as np
 
 from pose_sim.analysis.arrays import stacked
 from pose_sim.calibration.alignment import without_jitter
-from pose_sim.calibration.log import COMMANDS, Log, Signal
 from pose_sim.calibration.motion import Motion
 from pose_sim.calibration.stretches import is_dropout
-from pose_sim.control.spline import Spline
-from pose_sim.control.track import Hold, Samples, Track
+from pose_sim.control.setpoints.spline import Spline
+from pose_sim.control.setpoints.track import Hold, Samples, Track
 from pose_sim.model import Model, unflatten, update_model
+from pose_sim.recordings.log import COMMANDS, Log, Signal
 from pose_sim.rotations import Array
 from pose_sim.simulator import Simulator
 

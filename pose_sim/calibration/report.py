@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pose_sim.calibration.compare import Channel, Comparison
-from pose_sim.calibration.log import Signal
+from pose_sim.calibration.compare.comparison import Channel, Comparison
+from pose_sim.recordings.log import Signal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

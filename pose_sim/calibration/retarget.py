@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from pose_sim.calibration.estimation import Parameter, estimate
 from pose_sim.calibration.excitation import driven_joints
+from pose_sim.calibration.fit.estimation import Parameter, estimate
 from pose_sim.calibration.motion import initial_positions
 from pose_sim.calibration.quiet import quiet_simulators
 from pose_sim.calibration.replay import per_dof

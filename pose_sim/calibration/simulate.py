@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pose_sim.calibration.log import COMMANDS, MEASUREMENTS, Log, LogError, Signal
 from pose_sim.calibration.replay import Replay, simulator_for
 from pose_sim.model import Model
+from pose_sim.recordings.log import COMMANDS, MEASUREMENTS, Log, LogError, Signal
 from pose_sim.simulator import Simulator
 
 

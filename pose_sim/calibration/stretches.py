@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pose_sim.calibration.log import COMMANDS, Log, LogError, Signal
 from pose_sim.model import Model
+from pose_sim.recordings.log import COMMANDS, Log, LogError, Signal
 from pose_sim.rotations import Array
 
 Span = tuple[float, float]

@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from pose_sim.calibration import report
-    from pose_sim.calibration.compare import compare
+    from pose_sim.calibration.compare.comparison import compare
     from pose_sim.calibration.files import write_atomically
 
     if arguments.report:

@@ -21,9 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from pose_sim.calibration.csv_log import format_csv
     from pose_sim.calibration.excitation import excitation
     from pose_sim.calibration.files import write_atomically
+    from pose_sim.recordings.csv_log import format_csv
 
     guard_inputs(arguments, arguments.output)
     log = excitation(

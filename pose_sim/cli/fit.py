@@ -19,8 +19,8 @@ from pose_sim.cli.robot_arguments import add_robot_arguments, load_robot, robot_
 from pose_sim.model import Model, dump_config, load_model
 
 if TYPE_CHECKING:
-    from pose_sim.calibration.fit import Fit
-    from pose_sim.calibration.log import Log
+    from pose_sim.calibration.fit.fitting import Fit
+    from pose_sim.recordings.log import Log
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     from tqdm import tqdm
 
     from pose_sim.calibration.files import write_atomically
-    from pose_sim.calibration.fit import fit
+    from pose_sim.calibration.fit.fitting import fit
     from pose_sim.calibration.stretches import require_measurements
 
     guard_inputs(arguments, arguments.output, *arguments.logs, arguments.validate)
@@ -78,7 +78,7 @@ def _print_values(result: Fit) -> None:
 
 
 def _print_errors(before: Model, after: Model, logs: list[Log], fitted_count: int) -> None:
-    from pose_sim.calibration.compare import compare
+    from pose_sim.calibration.compare.comparison import compare
     from pose_sim.calibration.quiet import quiet_simulators
 
     rows = [("RMS error", "position before, mrad", "after", "effort before, N·m", "after")]

@@ -10,7 +10,7 @@ from pose_sim.calibration.files import check_output
 from pose_sim.model import Model, resolve_robot
 
 if TYPE_CHECKING:
-    from pose_sim.calibration.log import Log
+    from pose_sim.recordings.log import Log
 
 LOG_HELP = "a CSV file, or a rosbag2 recording"
 
@@ -25,7 +25,7 @@ def add_output_argument(parser: argparse.ArgumentParser, metavar: str, what: str
 
 
 def load_log(arguments: argparse.Namespace, path: Path, model: Model) -> "Log":
-    from pose_sim.calibration.reading import read_log
+    from pose_sim.recordings.reading import read_log
 
     return read_log(path, model, arguments.measured_topic, arguments.command_topic)
 

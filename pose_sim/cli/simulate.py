@@ -26,9 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from pose_sim.calibration.csv_log import format_csv
     from pose_sim.calibration.files import write_atomically
     from pose_sim.calibration.simulate import simulate
+    from pose_sim.recordings.csv_log import format_csv
 
     guard_inputs(arguments, arguments.output, arguments.log)
     if arguments.output.suffix.lower() in (".mcap", ".db3"):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pose_sim.control.spline import Indices, Spline
+from pose_sim.control.setpoints.spline import Indices, Spline
 from pose_sim.rotations import Array
 from pose_sim.simulator import Simulator
 

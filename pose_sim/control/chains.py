@@ -4,7 +4,7 @@ import logging
 
 import numpy as np
 
-from pose_sim.control.spline import Indices
+from pose_sim.control.setpoints.spline import Indices
 from pose_sim.errors import CommandError, suggestion
 from pose_sim.model.description import Model
 

@@ -12,9 +12,9 @@ from pose_sim.control.drives import Drives
 from pose_sim.control.links import LinkTargets, WhenCompiled
 from pose_sim.control.overrides import Config, Overrides
 from pose_sim.control.ownership import Owner, Ownership
-from pose_sim.control.spline import TIME_TOLERANCE, Indices, Setpoint, Spline
+from pose_sim.control.setpoints.spline import TIME_TOLERANCE, Indices, Setpoint, Spline
+from pose_sim.control.setpoints.track import Hold, Samples
 from pose_sim.control.takeover import PERIOD
-from pose_sim.control.track import Hold, Samples
 from pose_sim.errors import CommandError, suggestion
 from pose_sim.rotations import Array
 from pose_sim.simulator import Simulator

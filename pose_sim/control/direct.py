@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pose_sim.control.spline import TIME_TOLERANCE, Indices
-from pose_sim.control.track import Hold
+from pose_sim.control.setpoints.spline import TIME_TOLERANCE, Indices
+from pose_sim.control.setpoints.track import Hold
 from pose_sim.errors import CommandError
 from pose_sim.model import Model
 from pose_sim.rotations import Array

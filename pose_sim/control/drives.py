@@ -9,9 +9,9 @@ import numpy as np
 from pose_sim.control import capacity
 from pose_sim.control.direct import DirectCommands
 from pose_sim.control.overrides import Config, Overrides, Part
-from pose_sim.control.schedule import Schedule
-from pose_sim.control.spline import Indices, Setpoint, Spline
-from pose_sim.control.track import Hold, Samples
+from pose_sim.control.setpoints.schedule import Schedule
+from pose_sim.control.setpoints.spline import Indices, Setpoint, Spline
+from pose_sim.control.setpoints.track import Hold, Samples
 from pose_sim.rotations import Array
 from pose_sim.simulator import Simulator
 

@@ -11,9 +11,9 @@ from pose_sim.analysis.link_targets import joint_targets_from_links
 from pose_sim.control.chains import chain_of, has_gains
 from pose_sim.control.drives import Drives
 from pose_sim.control.overrides import Config, Overrides, Part, as_config
-from pose_sim.control.spline import POSES, Indices, Spline
+from pose_sim.control.setpoints.spline import POSES, Indices, Spline
+from pose_sim.control.setpoints.track import Hold, Samples, Track
 from pose_sim.control.takeover import TakeOver
-from pose_sim.control.track import Hold, Samples, Track
 from pose_sim.errors import CommandError
 from pose_sim.rotations import Array
 from pose_sim.simulator import Simulator

@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from pose_sim.control.spline import Indices
+from pose_sim.control.setpoints.spline import Indices
 
 
 class Owner(Protocol):

@@ -9,7 +9,7 @@ import numpy as np
 
 from pose_sim.control.capacity import per_dof, spare_efforts
 from pose_sim.control.overrides import Config
-from pose_sim.control.spline import POSES, Indices, Setpoint
+from pose_sim.control.setpoints.spline import POSES, Indices, Setpoint
 from pose_sim.rotations import Array
 from pose_sim.simulator import Simulator
 

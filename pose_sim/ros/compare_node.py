@@ -16,15 +16,15 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
-from pose_sim.calibration.divergence import Divergence, Tolerances
-from pose_sim.calibration.log import MEASUREMENTS
+from pose_sim.calibration.compare.divergence import Divergence, Tolerances
+from pose_sim.calibration.compare.shadow import Command, Measurement, Sample, Shadow
 from pose_sim.calibration.replay import per_dof, without_noise
-from pose_sim.calibration.shadow import Command, Measurement, Sample, Shadow
 from pose_sim.control.direct import spread
-from pose_sim.control.spline import Indices
-from pose_sim.control.track import LARGEST_VALUE, Samples
+from pose_sim.control.setpoints.spline import Indices
+from pose_sim.control.setpoints.track import LARGEST_VALUE, Samples
 from pose_sim.errors import CommandError, ConfigError, PoseSimError
 from pose_sim.model import load_model
+from pose_sim.recordings.log import MEASUREMENTS
 from pose_sim.ros.compare_options import COMPARE_OPTIONS
 from pose_sim.ros.inbox import unpacking
 from pose_sim.ros.messages import joint_samples, nanoseconds

@@ -7,7 +7,7 @@ import numpy as np
 from builtin_interfaces.msg import Time
 
 from pose_sim.control.commander import require_distinct
-from pose_sim.control.track import LARGEST_VALUE, Samples
+from pose_sim.control.setpoints.track import LARGEST_VALUE, Samples
 from pose_sim.errors import CommandError
 from pose_sim.rotations import Array
 

@@ -11,7 +11,7 @@ from trajectory_msgs.msg import JointTrajectory, MultiDOFJointTrajectory
 
 from pose_sim import rotations
 from pose_sim.control.direct import spread
-from pose_sim.control.track import LARGEST_VALUE, Samples
+from pose_sim.control.setpoints.track import LARGEST_VALUE, Samples
 from pose_sim.errors import CommandError, suggestion
 from pose_sim.ros.inbox import Inbox
 from pose_sim.ros.loop import Job, Loop

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pose_sim.control.capacity import per_dof
-from pose_sim.control.track import Samples
+from pose_sim.control.setpoints.track import Samples
 from pose_sim.errors import PoseSimError
 from pose_sim.ros.inbox import Inbox
 from pose_sim.ros.loop import Loop

@@ -9,8 +9,8 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from pose_sim import PoseSimError
-from pose_sim.calibration.reading import read_log
 from pose_sim.model import load_model
+from pose_sim.recordings.reading import read_log
 
 EPOCH = 1_800_000_000
 CONTROLLER_STATE = "control_msgs/msg/JointTrajectoryControllerState"

@@ -7,9 +7,9 @@ import pytest
 from calibration.hardware import ARM
 
 from pose_sim import PoseSimError
-from pose_sim.calibration.csv_log import format_csv
-from pose_sim.calibration.reading import read_log
 from pose_sim.model import load_model
+from pose_sim.recordings.csv_log import format_csv
+from pose_sim.recordings.reading import read_log
 
 CLEAN = """time,elbow/command,elbow/position,waist/effort
 0,0.5,0.25,1.5

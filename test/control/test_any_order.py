@@ -5,8 +5,8 @@ import pytest
 
 from pose_sim import Simulator
 from pose_sim.control.commander import Commander
-from pose_sim.control.spline import Spline
-from pose_sim.control.track import Samples
+from pose_sim.control.setpoints.spline import Spline
+from pose_sim.control.setpoints.track import Samples
 
 HOLDS = ["zero_order", "first_order", "second_order", "override"]
 

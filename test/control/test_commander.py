@@ -5,8 +5,8 @@ import pytest
 
 from pose_sim import PoseSimError, Simulator
 from pose_sim.control.commander import Commander
-from pose_sim.control.spline import Spline
-from pose_sim.control.track import Samples
+from pose_sim.control.setpoints.spline import Spline
+from pose_sim.control.setpoints.track import Samples
 
 PAN, LIFT, ELBOW = (np.array([dof]) for dof in range(3))
 

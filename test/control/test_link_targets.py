@@ -7,7 +7,7 @@ from pose_sim import PoseSimError, Simulator, rotations
 from pose_sim.control.capacity import per_dof
 from pose_sim.control.chains import find_tip_link
 from pose_sim.control.commander import Commander
-from pose_sim.control.track import Samples
+from pose_sim.control.setpoints.track import Samples
 from pose_sim.model import load_model
 from pose_sim.paths import bundled
 

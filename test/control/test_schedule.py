@@ -5,9 +5,9 @@ import pytest
 from scipy.interpolate import BPoly
 from scipy.spatial.transform import Rotation, Slerp
 
-from pose_sim.control.schedule import Schedule
-from pose_sim.control.spline import POSES, Spline
-from pose_sim.control.track import Hold, Samples, Track
+from pose_sim.control.setpoints.schedule import Schedule
+from pose_sim.control.setpoints.spline import POSES, Spline
+from pose_sim.control.setpoints.track import Hold, Samples, Track
 
 STEP = 0.001
 

@@ -9,7 +9,7 @@ from typing import Literal
 
 from pose_sim.control.commander import Commander
 from pose_sim.control.controllers.parameters import Declaration
-from pose_sim.control.spline import Spline
+from pose_sim.control.setpoints.spline import Spline
 from pose_sim.errors import CommandError
 
 State = Literal["unloaded", "unconfigured", "inactive", "active"]

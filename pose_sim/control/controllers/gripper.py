@@ -10,7 +10,7 @@ import numpy as np
 from pose_sim.control.commander import Commander
 from pose_sim.control.controllers.controller import Controller, Goal, Result, Status
 from pose_sim.control.controllers.parameters import Declaration, require_sound
-from pose_sim.control.spline import Spline
+from pose_sim.control.setpoints.spline import Spline
 
 
 class Reading(NamedTuple):

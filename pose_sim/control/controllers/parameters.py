@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from pose_sim.control.track import LARGEST_VALUE
+from pose_sim.control.setpoints.track import LARGEST_VALUE
 from pose_sim.errors import CommandError, ConfigError, suggestion
 
 

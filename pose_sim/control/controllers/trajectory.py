@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pose_sim.control.spline import DEGREE, Indices, Setpoint, Spline
+from pose_sim.control.setpoints.spline import DEGREE, Indices, Setpoint, Spline
 from pose_sim.rotations import Array
 
 

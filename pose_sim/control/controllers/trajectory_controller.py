@@ -15,7 +15,7 @@ from pose_sim.control.controllers.controller import INTERFACES, Code, Controller
 from pose_sim.control.controllers.parameters import Declaration
 from pose_sim.control.controllers.tolerances import Tolerances
 from pose_sim.control.controllers.trajectory import Points, Timing, deceleration
-from pose_sim.control.spline import TIME_TOLERANCE, Indices, Setpoint, Spline
+from pose_sim.control.setpoints.spline import TIME_TOLERANCE, Indices, Setpoint, Spline
 from pose_sim.errors import CommandError, suggestion
 from pose_sim.rotations import Array
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from pose_sim.calibration.log import LogError
 from pose_sim.calibration.motion import Motion
 from pose_sim.calibration.replay import per_dof
 from pose_sim.model import Model
+from pose_sim.recordings.log import LogError
 from pose_sim.rotations import Array
 from pose_sim.simulator import Simulator
 

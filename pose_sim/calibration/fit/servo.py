@@ -17,9 +17,9 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import nnls
 
-from pose_sim.calibration.efforts import rigid_efforts
-from pose_sim.calibration.log import Signal
-from pose_sim.calibration.pieces import Piece
+from pose_sim.calibration.compare.efforts import rigid_efforts
+from pose_sim.calibration.fit.pieces import Piece
+from pose_sim.recordings.log import Signal
 from pose_sim.rotations import Array
 from pose_sim.simulator import Simulator
 

@@ -8,10 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
-from pose_sim.calibration.efforts import friction_efforts, rigid_efforts
-from pose_sim.calibration.pieces import Piece
+from pose_sim.calibration.compare.efforts import friction_efforts, rigid_efforts
+from pose_sim.calibration.fit.pieces import Piece
+from pose_sim.calibration.fit.unknowns import EFFORT_LEAD, RIPPLE_PHASE, as_settings
 from pose_sim.calibration.replay import as_recorded, per_dof, slackened
-from pose_sim.calibration.unknowns import EFFORT_LEAD, RIPPLE_PHASE, as_settings
 from pose_sim.model import Model, unflatten, update_model
 from pose_sim.rotations import Array
 from pose_sim.simulator import Simulator

@@ -12,7 +12,7 @@ import numpy as np
 from pose_sim.calibration.replay import as_recorded, per_dof
 from pose_sim.control import capacity
 from pose_sim.control.commander import Commander
-from pose_sim.control.spline import Indices, Spline
+from pose_sim.control.setpoints.spline import Indices, Spline
 from pose_sim.errors import PoseSimError
 from pose_sim.rotations import Array
 from pose_sim.simulator import Simulator

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pose_sim.control.holds import ORDERS, newest_derivatives
-from pose_sim.control.spline import TIME_TOLERANCE, Indices, Spline
+from pose_sim.control.setpoints.holds import ORDERS, newest_derivatives
+from pose_sim.control.setpoints.spline import TIME_TOLERANCE, Indices, Spline
 from pose_sim.rotations import Array
 
 LARGEST_VALUE = 1e9

@@ -13,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 
-from pose_sim.calibration.log import QUANTITIES, Log, LogError, Signal
 from pose_sim.errors import suggestion
 from pose_sim.model.text import read_text
+from pose_sim.recordings.log import QUANTITIES, Log, LogError, Signal
 from pose_sim.rotations import Array
 
 logger = logging.getLogger(__name__)

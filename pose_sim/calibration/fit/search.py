@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from pose_sim.calibration.alignment import apparent_lag
-from pose_sim.calibration.compare import LONGEST_DELAY
-from pose_sim.calibration.estimation import Burden, Estimate, Parameter, estimate, mean_squares, needed
-from pose_sim.calibration.limits import widened_limits
-from pose_sim.calibration.log import Log
-from pose_sim.calibration.pieces import Piece, cut, lag_name
-from pose_sim.calibration.prediction import Prediction
+from pose_sim.calibration.compare.comparison import LONGEST_DELAY
+from pose_sim.calibration.fit.estimation import Burden, Estimate, Parameter, estimate, mean_squares, needed
+from pose_sim.calibration.fit.limits import widened_limits
+from pose_sim.calibration.fit.pieces import Piece, cut, lag_name
+from pose_sim.calibration.fit.prediction import Prediction
+from pose_sim.calibration.fit.servo import ServoRegression
+from pose_sim.calibration.fit.unknowns import ENCODER_DELAY, Unknowns, as_settings
 from pose_sim.calibration.replay import commanded_joints, slackened
-from pose_sim.calibration.servo import ServoRegression
 from pose_sim.calibration.stability import gain_margin
-from pose_sim.calibration.unknowns import ENCODER_DELAY, Unknowns, as_settings
 from pose_sim.model import Model, unflatten, update_model
+from pose_sim.recordings.log import Log
 from pose_sim.simulator import Simulator
 
 MODE, HOLD = "controller.mode", "hold"

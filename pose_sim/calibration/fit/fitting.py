@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from pose_sim.calibration.compare import LONGEST_DELAY
-from pose_sim.calibration.efforts import require_tree
-from pose_sim.calibration.estimation import Estimate
-from pose_sim.calibration.log import Log
-from pose_sim.calibration.pieces import lag_name
+from pose_sim.calibration.compare.comparison import LONGEST_DELAY
+from pose_sim.calibration.compare.efforts import require_tree
+from pose_sim.calibration.fit.estimation import Estimate
+from pose_sim.calibration.fit.pieces import lag_name
+from pose_sim.calibration.fit.search import Search
+from pose_sim.calibration.fit.unknowns import as_settings, is_setting
 from pose_sim.calibration.quiet import quiet_simulators
-from pose_sim.calibration.search import Search
-from pose_sim.calibration.unknowns import as_settings, is_setting
 from pose_sim.model import Model, flatten, merge_config, unflatten
+from pose_sim.recordings.log import Log
 
 DELAY = "controller.delay"
 

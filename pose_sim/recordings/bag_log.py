@@ -13,12 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from pose_sim.calibration.bag_messages import CONTROLLER_STATE, JOINT_STATE, Received, joint_messages
-from pose_sim.calibration.log import COMMANDS, LONGEST, MEASUREMENTS, Log, LogError, Signal
-from pose_sim.calibration.waypoints import Waypoints
 from pose_sim.control.direct import spread
 from pose_sim.errors import CommandError, suggestion
 from pose_sim.model import Model
+from pose_sim.recordings.bag_messages import CONTROLLER_STATE, JOINT_STATE, Received, joint_messages
+from pose_sim.recordings.log import COMMANDS, LONGEST, MEASUREMENTS, Log, LogError, Signal
+from pose_sim.recordings.waypoints import Waypoints
 from pose_sim.rotations import Array
 
 logger = logging.getLogger(__name__)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.ndimage import median_filter
 
-from pose_sim.calibration.log import Log
-from pose_sim.calibration.pieces import Piece
+from pose_sim.calibration.fit.pieces import Piece
 from pose_sim.model import Model
+from pose_sim.recordings.log import Log
 
 _ROOM = 1.25
 

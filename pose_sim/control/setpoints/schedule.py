@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pose_sim.control.spline import Indices, Setpoint, Spline
-from pose_sim.control.track import Hold, Samples, Track
+from pose_sim.control.setpoints.spline import Indices, Setpoint, Spline
+from pose_sim.control.setpoints.track import Hold, Samples, Track
 from pose_sim.rotations import Array
 
 

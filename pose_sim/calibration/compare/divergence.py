@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pose_sim.calibration.shadow import Sample
+from pose_sim.calibration.compare.shadow import Sample
 from pose_sim.rotations import Array
 
 _AVERAGING = 0.1  # Seconds.

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from pose_sim.calibration.log import LONGEST, LogError, Signal
-from pose_sim.control.spline import Spline
-from pose_sim.control.track import LONGEST_TIMEOUT
+from pose_sim.control.setpoints.spline import Spline
+from pose_sim.control.setpoints.track import LONGEST_TIMEOUT
+from pose_sim.recordings.log import LONGEST, LogError, Signal
 from pose_sim.rotations import Array
 
 _INTERVAL = 0.005  # Seconds between the samples of a spline.

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from pose_sim.calibration.alignment import apparent_lag, refine_lag
-from pose_sim.calibration.efforts import friction_efforts, require_tree, rigid_efforts
-from pose_sim.calibration.log import Log, Signal
+from pose_sim.calibration.compare.efforts import friction_efforts, require_tree, rigid_efforts
 from pose_sim.calibration.motion import Motion
 from pose_sim.calibration.replay import Replay, as_recorded, led_joints, simulator_for, without_noise
 from pose_sim.calibration.simulate import require_finite
 from pose_sim.calibration.stretches import Stretch, sample_times
 from pose_sim.model import Model
+from pose_sim.recordings.log import Log, Signal
 from pose_sim.rotations import Array
 from pose_sim.simulator import Simulator
 

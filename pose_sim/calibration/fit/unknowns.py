@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from pose_sim.calibration.efforts import rigid_efforts
-from pose_sim.calibration.estimation import Burden, Parameter
-from pose_sim.calibration.pieces import Piece
+from pose_sim.calibration.compare.efforts import rigid_efforts
+from pose_sim.calibration.fit.estimation import Burden, Parameter
+from pose_sim.calibration.fit.pieces import Piece
 from pose_sim.simulator import Simulator
 
 ENCODER_DELAY = "joints.*.encoder.delay"

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from pose_sim.calibration.csv_log import read_csv
-from pose_sim.calibration.log import LONGEST, Log, LogError, Signal
 from pose_sim.model import Model
+from pose_sim.recordings.csv_log import read_csv
+from pose_sim.recordings.log import LONGEST, Log, LogError, Signal
 
 _LARGEST = 1e9
 _PAST_RANGE = {"revolute": 1.0, "prismatic": 0.1}  # Further than a careless URDF or calibration explains.
@@ -25,7 +25,7 @@ def read_log(
     if path.is_dir() and not (path / "metadata.yaml").exists():
         raise LogError(f"{path}: no metadata.yaml, so not a whole bag. Name one of its .mcap or .db3 files.")
     if path.is_dir() or (path.suffix.lower() in (".mcap", ".db3") and path.exists()):
-        from pose_sim.calibration.bag_log import read_bag  # rosbags is slow to import.
+        from pose_sim.recordings.bag_log import read_bag  # rosbags is slow to import.
 
         topics = (name and "/" + name.lstrip("/") for name in (measured_topic, command_topic))
         log = read_bag(path, model, joints, *topics)

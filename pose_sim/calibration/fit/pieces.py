@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pose_sim.calibration.log import Log, LogError
 from pose_sim.calibration.motion import Motion
 from pose_sim.calibration.replay import Replay, commanded_joints, led_joints
 from pose_sim.calibration.stretches import Stretch, sample_times
 from pose_sim.model import Model
+from pose_sim.recordings.log import Log, LogError
 
 _LENGTH = 6.0  # Seconds.
 _OPEN_LOOP_LENGTH = 0.5  # With no position feedback, a simulation soon parts from the robot.

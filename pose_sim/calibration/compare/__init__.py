@@ -1,0 +1,1 @@
+"""The simulation beside a recording, or beside a running robot."""

@@ -1,0 +1,1 @@
+"""The configuration that best explains some recordings."""

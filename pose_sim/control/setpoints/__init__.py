@@ -1,0 +1,1 @@
+"""From timed samples to a setpoint for every step: holds and splines."""

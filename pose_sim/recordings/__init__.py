@@ -1,0 +1,1 @@
+"""CSV files and bags, read into one Log."""
