@@ -1,7 +1,7 @@
 """A MoveIt package's demo, with the simulator in place of mock hardware."""
 
-from pose_sim.ros.controllers.moveit_launch import ARGUMENTS, moveit_processes
 from pose_sim.ros.launch_description import launch_description
+from pose_sim.ros.moveit.launching import ARGUMENTS, moveit_processes
 
 
 def generate_launch_description():

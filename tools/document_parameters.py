@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from pose_sim.ros.options import OPTIONS
+from pose_sim.ros.node.options import OPTIONS
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "ros.md"
 

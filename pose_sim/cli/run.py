@@ -23,9 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from pose_sim.ros.demo import Demonstration
-    from pose_sim.ros.node import SimNode
-    from pose_sim.ros.process import run_node
+    from pose_sim.ros.node.demo import Demonstration
+    from pose_sim.ros.node.process import run_node
+    from pose_sim.ros.node.simulator import SimNode
 
     parameters = {
         "robot": arguments.robot or ("arm" if arguments.demo else None),

@@ -26,11 +26,11 @@ from pose_sim.errors import CommandError, ConfigError, PoseSimError
 from pose_sim.model import load_model
 from pose_sim.recordings.log import MEASUREMENTS
 from pose_sim.ros.compare_options import COMPARE_OPTIONS
-from pose_sim.ros.inbox import unpacking
-from pose_sim.ros.messages import joint_samples, nanoseconds
-from pose_sim.ros.options import declare_options, xacro_arguments
-from pose_sim.ros.outputs import JointPublisher
-from pose_sim.ros.process import LoopNode, run_node
+from pose_sim.ros.node.inbox import unpacking
+from pose_sim.ros.node.messages import joint_samples, nanoseconds
+from pose_sim.ros.node.options import declare_options, xacro_arguments
+from pose_sim.ros.node.outputs import JointPublisher
+from pose_sim.ros.node.process import LoopNode, run_node
 from pose_sim.rotations import Array
 from pose_sim.simulator import Simulator
 

@@ -9,7 +9,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from pose_sim.ros.launching import Process
-from pose_sim.ros.options import Option
+from pose_sim.ros.node.options import Option
 
 
 def launch_description(

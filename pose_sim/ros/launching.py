@@ -10,8 +10,8 @@ import yaml
 from pose_sim.errors import ConfigError
 from pose_sim.model import Model, load_model
 from pose_sim.model.config.values import Flag
-from pose_sim.ros.frames import description_topic
-from pose_sim.ros.options import OPTIONS, Option, Text, xacro_arguments
+from pose_sim.ros.node.frames import description_topic
+from pose_sim.ros.node.options import OPTIONS, Option, Text, xacro_arguments
 
 ARGUMENTS: Mapping[str, Option] = {
     **OPTIONS,

@@ -2,8 +2,8 @@
 
 import sys
 
-from pose_sim.ros.node import SimNode
-from pose_sim.ros.process import run_node
+from pose_sim.ros.node.process import run_node
+from pose_sim.ros.node.simulator import SimNode
 
 
 def main() -> int:

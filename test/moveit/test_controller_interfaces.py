@@ -19,7 +19,7 @@ from support.graph import by_name, seconds, set_seconds, trajectory
 from trajectory_msgs.msg import JointTrajectory
 
 from pose_sim.control.controllers.manager import TRAJECTORY
-from pose_sim.ros.frames import LATCHED
+from pose_sim.ros.node.frames import LATCHED
 
 
 def query(served, ahead):

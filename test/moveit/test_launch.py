@@ -6,7 +6,7 @@ import pytest
 
 from pose_sim import PoseSimError
 from pose_sim.paths import bundled
-from pose_sim.ros.controllers.moveit_launch import moveit_processes
+from pose_sim.ros.moveit.launching import moveit_processes
 
 HAS_MOVEIT = importlib.util.find_spec("moveit_configs_utils") is not None
 WITHOUT_MOVEIT = {"move_group": "false", "rviz": "false"}

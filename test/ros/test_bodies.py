@@ -8,7 +8,7 @@ from std_msgs.msg import String
 from support.graph import by_name, trajectory
 
 from pose_sim import Simulator
-from pose_sim.ros.frames import LATCHED
+from pose_sim.ros.node.frames import LATCHED
 
 TFMessage = pytest.importorskip("tf2_msgs.msg").TFMessage
 

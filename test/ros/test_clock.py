@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from pose_sim.ros.clock import Clock
+from pose_sim.ros.node.clock import Clock
 
 
 @pytest.mark.parametrize("jump", [3600, -3600])

@@ -5,8 +5,8 @@ import runpy
 from support.files import ROOT
 
 from pose_sim.control.commander import MAX_QUEUED
-from pose_sim.ros.inbox import MAX_MESSAGE_BYTES
-from pose_sim.ros.messages import MAX_POINTS
+from pose_sim.ros.node.inbox import MAX_MESSAGE_BYTES
+from pose_sim.ros.node.messages import MAX_POINTS
 
 PAGE = (ROOT / "docs/ros.md").read_text("utf-8")
 

@@ -19,7 +19,7 @@ from std_srvs.srv import Trigger
 from support.graph import seconds, trajectory
 from trajectory_msgs.msg import JointTrajectory
 
-from pose_sim.ros.frames import LATCHED
+from pose_sim.ros.node.frames import LATCHED
 
 
 def test_by_default_stamps_are_wall_time_and_there_is_no_clock(graph):

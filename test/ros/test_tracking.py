@@ -11,8 +11,8 @@ from support.graph import Graph, by_name, seconds, set_seconds, trajectory
 from trajectory_msgs.msg import MultiDOFJointTrajectory, MultiDOFJointTrajectoryPoint
 
 from pose_sim import rotations
-from pose_sim.ros.messages import MAX_POINTS
-from pose_sim.ros.outputs import to_transform
+from pose_sim.ros.node.messages import MAX_POINTS
+from pose_sim.ros.node.outputs import to_transform
 
 READY = np.array([0.0, -1.2, 1.4, -1.7, -1.5, 0.0])
 PAN, LIFT = "shoulder_pan_joint", "shoulder_lift_joint"

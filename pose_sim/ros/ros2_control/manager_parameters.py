@@ -5,7 +5,7 @@ from typing import Any
 from rcl_interfaces import msg, srv
 from rclpy.parameter import parameter_value_to_python
 
-from pose_sim.ros.controllers.host import Host
+from pose_sim.ros.ros2_control.host import Host
 
 
 class ManagerParameters:

@@ -14,9 +14,9 @@ from std_msgs.msg import String
 from pose_sim import rotations
 from pose_sim.model import Model
 from pose_sim.model.description import Joint
-from pose_sim.ros.loop import Loop
-from pose_sim.ros.messages import to_stamp
-from pose_sim.ros.outputs import STATE_QOS, to_transform
+from pose_sim.ros.node.loop import Loop
+from pose_sim.ros.node.messages import to_stamp
+from pose_sim.ros.node.outputs import STATE_QOS, to_transform
 
 logger = logging.getLogger(__name__)
 

@@ -11,9 +11,9 @@ from rclpy.node import Node
 from pose_sim.control.controllers.controller import Controller
 from pose_sim.control.controllers.manager import Manager
 from pose_sim.control.controllers.selection import Selection
-from pose_sim.ros.controllers.endpoints import Endpoints, endpoints_of
-from pose_sim.ros.inbox import Inbox
-from pose_sim.ros.loop import Loop
+from pose_sim.ros.node.inbox import Inbox
+from pose_sim.ros.node.loop import Loop
+from pose_sim.ros.ros2_control.endpoints import Endpoints, endpoints_of
 
 logger = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from rclpy.node import Node
 
 from pose_sim.control.controllers.controller import Result, Status
 from pose_sim.errors import PoseSimError
-from pose_sim.ros.inbox import Inbox
+from pose_sim.ros.node.inbox import Inbox
 
 _RESULT_TIMEOUT = 10  # Seconds for which a result can still be fetched. Every status message lists it.
 

@@ -6,8 +6,8 @@ import logging
 from rclpy.node import Node
 
 from pose_sim.control.controllers.selection import Selection
-from pose_sim.ros.inbox import Inbox
-from pose_sim.ros.loop import Loop
+from pose_sim.ros.node.inbox import Inbox
+from pose_sim.ros.node.loop import Loop
 
 logger = logging.getLogger(__name__)
 
@@ -16,15 +16,15 @@ def serve_controllers(node: Node, loop: Loop, inbox: Inbox, selection: Selection
     """Serves all that the installed interface packages allow."""
     level = logging.WARNING if selection.names_files else logging.INFO
     if _installed("simulation_interfaces", "The standard simulation services", logging.INFO):
-        from pose_sim.ros.controllers.simulation import SimulationServices
+        from pose_sim.ros.simulation_interfaces import SimulationServices
 
         SimulationServices(node, loop, inbox)
     if selection.serves_controllers and _installed("control_msgs", "Controllers", level):
-        from pose_sim.ros.controllers.host import Host
+        from pose_sim.ros.ros2_control.host import Host
 
         host = Host(node, loop, inbox, selection)
         if host.serving and _installed("controller_manager_msgs", "controller_manager's services", level):
-            from pose_sim.ros.controllers.manager_services import ManagerServices
+            from pose_sim.ros.ros2_control.manager_services import ManagerServices
 
             ManagerServices(host, loop)
 

@@ -16,8 +16,8 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from pose_sim.control.capacity import per_dof
 from pose_sim.errors import ConfigError
-from pose_sim.ros.messages import nanoseconds
-from pose_sim.ros.node import SimNode
+from pose_sim.ros.node.messages import nanoseconds
+from pose_sim.ros.node.simulator import SimNode
 from pose_sim.rotations import Array
 
 PHASES = ("joint-only", "link-only", "hybrid")

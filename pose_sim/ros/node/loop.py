@@ -14,7 +14,7 @@ from typing import TypeVar
 from pose_sim.control.commander import Commander
 from pose_sim.control.overrides import Config
 from pose_sim.errors import CommandError, PoseSimError
-from pose_sim.ros.clock import Clock, Pace
+from pose_sim.ros.node.clock import Clock, Pace
 
 __all__ = ["Job", "Loop", "Pace"]
 

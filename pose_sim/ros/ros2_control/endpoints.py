@@ -19,12 +19,12 @@ from pose_sim.control.controllers.tolerances import JointTolerance
 from pose_sim.control.controllers.trajectory import Points
 from pose_sim.control.controllers.trajectory_controller import Motion, Trajectory, TrajectoryController
 from pose_sim.errors import CommandError, PoseSimError
-from pose_sim.ros.controllers.goal_server import GoalServer
-from pose_sim.ros.frames import LATCHED
-from pose_sim.ros.inbox import Inbox
-from pose_sim.ros.loop import Job, Loop
-from pose_sim.ros.messages import nanoseconds, point_table, point_times, to_stamp
-from pose_sim.ros.outputs import STATE_QOS
+from pose_sim.ros.node.frames import LATCHED
+from pose_sim.ros.node.goal_server import GoalServer
+from pose_sim.ros.node.inbox import Inbox
+from pose_sim.ros.node.loop import Job, Loop
+from pose_sim.ros.node.messages import nanoseconds, point_table, point_times, to_stamp
+from pose_sim.ros.node.outputs import STATE_QOS
 from pose_sim.rotations import Array
 
 GoalT = TypeVar("GoalT", bound=Goal)

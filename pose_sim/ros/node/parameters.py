@@ -13,8 +13,8 @@ from rclpy.parameter import Parameter
 from pose_sim.errors import PoseSimError, suggestion
 from pose_sim.model import Model, declaration, flatten, unflatten, update_model
 from pose_sim.model.config.keys import GENERAL, SECTIONS
-from pose_sim.ros.loop import Job, Loop
-from pose_sim.ros.options import OPTIONS
+from pose_sim.ros.node.loop import Job, Loop
+from pose_sim.ros.node.options import OPTIONS
 
 logger = logging.getLogger(__name__)
 

@@ -13,9 +13,9 @@ from pose_sim import rotations
 from pose_sim.control.direct import spread
 from pose_sim.control.setpoints.track import LARGEST_VALUE, Samples
 from pose_sim.errors import CommandError, suggestion
-from pose_sim.ros.inbox import Inbox
-from pose_sim.ros.loop import Job, Loop
-from pose_sim.ros.messages import joint_samples, link_samples, nanoseconds, pose_sample
+from pose_sim.ros.node.inbox import Inbox
+from pose_sim.ros.node.loop import Job, Loop
+from pose_sim.ros.node.messages import joint_samples, link_samples, nanoseconds, pose_sample
 from pose_sim.rotations import Array
 
 

@@ -14,17 +14,17 @@ from pose_sim.control.commander import Commander
 from pose_sim.control.controllers.selection import Selection
 from pose_sim.errors import ConfigError, PoseSimError, suggestion
 from pose_sim.model import ConfigLike, Model, load_model, merge_config, read_config, resolve_robot
-from pose_sim.ros.controllers import serve_controllers
-from pose_sim.ros.diagnostics import Health
-from pose_sim.ros.frames import LATCHED, publish_description, publish_frames
-from pose_sim.ros.inbox import Inbox
-from pose_sim.ros.loop import Job, Loop, Pace
-from pose_sim.ros.options import declare_options, xacro_arguments
-from pose_sim.ros.outputs import Outputs
-from pose_sim.ros.parameters import LiveParameters, initial_config, warn_of_unknown
-from pose_sim.ros.process import LoopNode
-from pose_sim.ros.topics import CommandTopics
-from pose_sim.ros.view import serve_view
+from pose_sim.ros.node.diagnostics import Health
+from pose_sim.ros.node.frames import LATCHED, publish_description, publish_frames
+from pose_sim.ros.node.inbox import Inbox
+from pose_sim.ros.node.loop import Job, Loop, Pace
+from pose_sim.ros.node.options import declare_options, xacro_arguments
+from pose_sim.ros.node.outputs import Outputs
+from pose_sim.ros.node.parameters import LiveParameters, initial_config, warn_of_unknown
+from pose_sim.ros.node.process import LoopNode
+from pose_sim.ros.node.topics import CommandTopics
+from pose_sim.ros.node.view import serve_view
+from pose_sim.ros.serving import serve_controllers
 from pose_sim.simulator import Simulator
 
 logger = logging.getLogger(__name__)

@@ -13,7 +13,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 
 from pose_sim.errors import CommandError, PoseSimError
-from pose_sim.ros.loop import Job, Loop
+from pose_sim.ros.node.loop import Job, Loop
 
 logger = logging.getLogger(__name__)
 

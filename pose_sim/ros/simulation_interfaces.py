@@ -12,9 +12,9 @@ from simulation_interfaces import action, msg, srv
 
 from pose_sim.control.controllers.controller import Result, Status
 from pose_sim.errors import PoseSimError
-from pose_sim.ros.controllers.goal_server import GoalServer
-from pose_sim.ros.inbox import Inbox
-from pose_sim.ros.loop import Loop
+from pose_sim.ros.node.goal_server import GoalServer
+from pose_sim.ros.node.inbox import Inbox
+from pose_sim.ros.node.loop import Loop
 
 _State, _Codes = msg.SimulationState, msg.Result
 _Scopes, _Transitions = srv.ResetSimulation.Request, srv.SetSimulationState.Response

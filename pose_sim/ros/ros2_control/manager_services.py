@@ -10,9 +10,9 @@ from controller_manager_msgs import msg, srv
 from pose_sim.control.controllers.controller import Controller
 from pose_sim.control.controllers.manager import TYPES, Strictness
 from pose_sim.errors import PoseSimError
-from pose_sim.ros.controllers.host import Host
-from pose_sim.ros.controllers.manager_parameters import ManagerParameters
-from pose_sim.ros.loop import Loop
+from pose_sim.ros.node.loop import Loop
+from pose_sim.ros.ros2_control.host import Host
+from pose_sim.ros.ros2_control.manager_parameters import ManagerParameters
 
 logger = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ import numpy as np
 from pose_sim.control.capacity import per_dof
 from pose_sim.control.setpoints.track import Samples
 from pose_sim.errors import PoseSimError
-from pose_sim.ros.inbox import Inbox
-from pose_sim.ros.loop import Loop
+from pose_sim.ros.node.inbox import Inbox
+from pose_sim.ros.node.loop import Loop
 from pose_sim.viewer.messages import Frame, Request, Setup
 from pose_sim.viewer.process import Viewer
 

@@ -15,8 +15,8 @@ from sensor_msgs.msg import JointState, MultiDOFJointState
 
 from pose_sim.control.capacity import per_dof
 from pose_sim.model import Model
-from pose_sim.ros.loop import Loop
-from pose_sim.ros.messages import to_stamp
+from pose_sim.ros.node.loop import Loop
+from pose_sim.ros.node.messages import to_stamp
 from pose_sim.rotations import Array
 
 STATE_QOS = QoSProfile(depth=250)

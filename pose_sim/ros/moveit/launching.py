@@ -20,7 +20,7 @@ from pose_sim.model.notes import Notes
 from pose_sim.model.urdf.source import locate, read_source
 from pose_sim.ros import launching
 from pose_sim.ros.launching import Process, launch_values, sim_processes
-from pose_sim.ros.options import OPTIONS, Option, Text, xacro_arguments
+from pose_sim.ros.node.options import OPTIONS, Option, Text, xacro_arguments
 
 ARGUMENTS: Mapping[str, Option] = {
     **{name: option for name, option in launching.ARGUMENTS.items() if name != "robot_description"},

@@ -7,9 +7,9 @@ import time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
-from pose_sim.ros.inbox import Inbox
-from pose_sim.ros.loop import LONGEST_CATCH_UP, Loop
-from pose_sim.ros.messages import to_stamp
+from pose_sim.ros.node.inbox import Inbox
+from pose_sim.ros.node.loop import LONGEST_CATCH_UP, Loop
+from pose_sim.ros.node.messages import to_stamp
 
 logger = logging.getLogger(__name__)
 

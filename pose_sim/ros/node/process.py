@@ -17,7 +17,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from pose_sim.errors import ConfigError
-from pose_sim.ros.loop import Loop
+from pose_sim.ros.node.loop import Loop
 
 _FAREWELL = 0.2  # Seconds for the results of aborted goals to get out.
 

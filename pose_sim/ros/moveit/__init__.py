@@ -1,0 +1,1 @@
+"""What starts beside the node for MoveIt."""

@@ -1,0 +1,1 @@
+"""The simulator's node: its loop, topics, parameters and process."""

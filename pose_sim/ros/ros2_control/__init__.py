@@ -1,0 +1,1 @@
+"""The controllers and controller_manager, under the names that ros2_control gives them."""
