@@ -26,7 +26,7 @@ from pose_sim.errors import CommandError, ConfigError, PoseSimError
 from pose_sim.model import load_model
 from pose_sim.recordings.log import MEASUREMENTS
 from pose_sim.ros.compare_options import COMPARE_OPTIONS
-from pose_sim.ros.node.inbox import unpacking
+from pose_sim.ros.compat import unpacking
 from pose_sim.ros.node.messages import joint_samples, nanoseconds
 from pose_sim.ros.node.options import declare_options, xacro_arguments
 from pose_sim.ros.node.outputs import JointPublisher

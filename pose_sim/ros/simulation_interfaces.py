@@ -15,6 +15,7 @@ from pose_sim.errors import PoseSimError
 from pose_sim.ros.node.goal_server import GoalServer
 from pose_sim.ros.node.inbox import Inbox
 from pose_sim.ros.node.loop import Loop
+from pose_sim.ros.node.slow_services import answer_on
 
 _State, _Codes = msg.SimulationState, msg.Result
 _Scopes, _Transitions = srv.ResetSimulation.Request, srv.SetSimulationState.Response
@@ -60,7 +61,7 @@ class SimulationServices:
         self._node, self._loop = node, loop
         self._stopped_at: int | None = None
         stepper = ThreadPoolExecutor(1, "stepping")
-        _StepSimulation(node, loop, stepper)
+        answer_on(stepper, node, node.create_service(srv.StepSimulation, "step_simulation", self._step))
         _SimulateSteps(node, loop, inbox, stepper)
         node.create_service(srv.GetSimulatorFeatures, "get_simulator_features", self._features)
         self._serve(srv.GetSimulationState, "get_simulation_state", self._get_state)
@@ -82,6 +83,12 @@ class SimulationServices:
 
     def _features(self, _: Any, response: Any) -> Any:
         response.features.features = [getattr(msg.SimulatorFeatures, name) for name in _FEATURES]
+        return response
+
+    def _step(self, request: Any, response: Any) -> Any:
+        stepping = Stepping(self._loop, request.steps)
+        stepping.run(_STEPS_AT_ONCE)
+        response.result = _result_message(stepping.result.result())
         return response
 
     def _state(self) -> Any:
@@ -121,33 +128,6 @@ class SimulationServices:
         if everything or request.scope & _Scopes.SCOPE_STATE:
             self._loop.reset()
         return None
-
-
-class _StepSimulation:
-    """Responds once the steps have been taken, and meanwhile leaves the executor to others.
-
-    Jazzy's events executor awaits no coroutine in a service, so the sending itself is put off.
-    """
-
-    def __init__(self, node: Node, loop: Loop, stepper: ThreadPoolExecutor) -> None:
-        self._node, self._loop, self._stepper = node, loop, stepper
-        self._steps = 0
-        service = node.create_service(srv.StepSimulation, "step_simulation", self._requested)
-        self._send, service.send_response = service.send_response, self._send_when_done
-
-    def _requested(self, request: Any, response: Any) -> Any:
-        self._steps = request.steps
-        return response
-
-    def _send_when_done(self, response: Any, header: Any) -> None:
-        stepping, executor = Stepping(self._loop, self._steps), self._node.executor
-
-        def respond(done: Future[Result]) -> None:
-            response.result = _result_message(done.result())
-            executor.create_task(self._send, response, header)
-
-        stepping.result.add_done_callback(respond)
-        self._stepper.submit(stepping.run, _STEPS_AT_ONCE)
 
 
 class _SimulateSteps(GoalServer[Stepping]):

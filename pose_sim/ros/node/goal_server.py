@@ -5,14 +5,16 @@ from concurrent.futures import Future
 from typing import Any, Generic, Protocol, TypeVar
 
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
-from rclpy.action.server import GoalEvent
 from rclpy.node import Node
+from rclpy.qos import QoSProfile
 
 from pose_sim.control.controllers.controller import Result, Status
 from pose_sim.errors import PoseSimError
+from pose_sim.ros.compat import mark_canceling, mark_executing
 from pose_sim.ros.node.inbox import Inbox
 
 _RESULT_TIMEOUT = 10  # Seconds for which a result can still be fetched. Every status message lists it.
+_REQUESTS = QoSProfile(depth=1000)  # By default, all but the last ten of a burst are dropped without a word.
 
 
 class Ending(Protocol):
@@ -38,6 +40,9 @@ class GoalServer(ABC, Generic[GoalT]):
             goal_callback=self._requested,
             handle_accepted_callback=self._accepted,
             cancel_callback=self._cancel_requested,
+            goal_service_qos_profile=_REQUESTS,
+            result_service_qos_profile=_REQUESTS,
+            cancel_service_qos_profile=_REQUESTS,
             result_timeout=_RESULT_TIMEOUT,
         )
 
@@ -71,8 +76,7 @@ class GoalServer(ABC, Generic[GoalT]):
         # The executor has one thread, so this is the goal that was started last.
         goal = self._started
         self._handles[goal] = handle
-        # rclpy's execute() wants a callback that lasts as long as the goal, and has no public way around it.
-        handle._update_state(GoalEvent.EXECUTE)
+        mark_executing(handle)
         executor = self._node.executor
         goal.result.add_done_callback(
             lambda _: executor.create_task(self._server.notify_execute, handle, None)
@@ -93,7 +97,7 @@ class GoalServer(ABC, Generic[GoalT]):
         del self._handles[goal]
         result = goal.result.result()
         if result.status is Status.CANCELED and not handle.is_cancel_requested:
-            handle._update_state(GoalEvent.CANCEL_GOAL)
+            mark_canceling(handle)
         ends = {
             Status.SUCCEEDED: handle.succeed,
             Status.ABORTED: handle.abort,

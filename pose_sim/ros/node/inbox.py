@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Mapping
-from functools import partial, wraps
+from functools import partial
 from typing import Any
 
 from rclpy.clock import Clock, ClockType
@@ -13,6 +13,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 
 from pose_sim.errors import CommandError, PoseSimError
+from pose_sim.ros.compat import unpacking
 from pose_sim.ros.node.loop import Job, Loop
 
 logger = logging.getLogger(__name__)
@@ -117,16 +118,6 @@ class _Topic:
         self._credit = max(
             self._credit - spent, -_TOPIC_BURST / 10
         )  # A stall must not mute the topic for long.
-
-
-def unpacking(callback: Callable[[Any, Any], None]) -> Callable[..., None]:
-    """The events executor of Jazzy and Kilted passes a message and its info as one tuple."""
-
-    @wraps(callback)  # rclpy reads from the signature that the info is wanted.
-    def call(*arguments: Any) -> None:
-        callback(*(arguments[0] if len(arguments) == 1 else arguments))
-
-    return call
 
 
 def _deserialized(data: bytes, message_type: type) -> Any:

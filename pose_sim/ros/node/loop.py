@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
@@ -15,6 +16,7 @@ from pose_sim.control.commander import Commander
 from pose_sim.control.overrides import Config
 from pose_sim.errors import CommandError, PoseSimError
 from pose_sim.ros.node.clock import Clock, Pace
+from pose_sim.ros.node.mailbox import Mailbox
 
 __all__ = ["Job", "Loop", "Pace"]
 
@@ -29,6 +31,14 @@ LONGEST_CATCH_UP = 0.25
 """Seconds. After a longer stall the lost time is given up, rather than replayed at full speed."""
 
 _SHORT_MAILBOX = 64
+_NEVER = 1e15  # Steps.
+
+
+@dataclass(frozen=True)
+class _Periodic:
+    rate: float
+    job: Job
+    needed: Callable[[], bool]
 
 
 class Loop:
@@ -47,8 +57,10 @@ class Loop:
 
         self._time_step = commander.sim.time_step
         self._clock = Clock(simulated_stamps=pace.publish_clock)
-        self._mailbox: queue.SimpleQueue[tuple[float, Job]] = queue.SimpleQueue()
+        self._mailbox: Mailbox[tuple[float, Job]] = Mailbox()
+        self._periodic: list[_Periodic] = []
         self._posted = 0.0
+        self._tick_step = self._state_step = 0
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="simulation", daemon=True)
         self._changes: queue.Queue[tuple[Config, Job, Future[None]]] = queue.Queue(MAILBOX_SIZE)
@@ -69,9 +81,13 @@ class Loop:
     def ended(self) -> bool:
         return self._stopping.is_set()
 
+    def every(self, rate: float, job: Job, needed: Callable[[], bool] = lambda: True) -> None:
+        """Has the loop's thread run the job at this rate of simulation time, while it is needed."""
+        self._periodic = [*self._periodic, _Periodic(rate, job, needed)]
+
     def wait_for_room(self) -> bool:
         """Holds a command back until the mailbox is short, so that services stay quick. False at the end."""
-        while self._mailbox.qsize() >= _SHORT_MAILBOX and not self._stopping.wait(0.002):
+        while len(self._mailbox) >= _SHORT_MAILBOX and not self._stopping.wait(0.002):
             pass
         return not self.ended
 
@@ -79,7 +95,7 @@ class Loop:
         """Has the loop's thread run the job, which stems from `age` seconds ago."""
         if self.ended:
             raise CommandError("The simulation has ended.")
-        if self._mailbox.qsize() >= MAILBOX_SIZE:
+        if len(self._mailbox) >= MAILBOX_SIZE:
             raise CommandError(f"The limit of {MAILBOX_SIZE} waiting commands has been reached.")
         self._mailbox.put((time.monotonic() - age, job))
 
@@ -97,7 +113,9 @@ class Loop:
 
     def call(self, job: Callable[[], Result]) -> Result:
         """Waits for the job's result. Not for the loop's own thread."""
-        future = self.submit(job)
+        return self._result(self.submit(job))
+
+    def _result(self, future: Future[Result]) -> Result:
         while self._thread.is_alive():
             with contextlib.suppress(TimeoutError):
                 return future.result(timeout=0.1)
@@ -113,6 +131,10 @@ class Loop:
         except queue.Full:
             raise CommandError(f"The limit of {MAILBOX_SIZE} waiting changes has been reached.") from None
         return done
+
+    def configure(self, config: Config) -> None:
+        """Changes settings, and waits until they are in force. Not for the loop's own thread."""
+        self._result(self.when_compiled(config, partial(self.commander.configure, config)))
 
     def step(self, count: int) -> None:
         """Takes steps by hand, and waits until their state is published. Not for the loop's own thread."""
@@ -140,7 +162,6 @@ class Loop:
     def set_pace(self, pace: Pace) -> None:
         self.pace = pace
         self._clock.anchor(self.commander.time, 0.0 if self.paused else pace.real_time_factor)
-        self._steps_per_state = max(1 / (pace.publish_rate * self._time_step), 1.0)
         self._steps_per_tick = max(round(LONGEST_TICK / self._time_step), 1)
         self._idle_tick = self._idle_state = time.monotonic()
         self._plan_tick()
@@ -157,7 +178,7 @@ class Loop:
         try:
             self.set_pace(self.pace)
             _notify(self.on_publish)
-            while not (self.ended and self._mailbox.empty()):
+            while self._mailbox or not self.ended:
                 self._turn()
         except BaseException as error:
             self.failure = error
@@ -167,18 +188,18 @@ class Loop:
 
     def _turn(self) -> None:
         """Waits for the next job or tick, and does it."""
-        try:
-            wait = min(self._next_tick() - time.monotonic(), 0.1)
-            self._posted, job = self._mailbox.get(wait > 0, max(wait, 0.0))
-        except queue.Empty:
+        wait = self._next_tick() - time.monotonic()
+        if (posted := self._mailbox.get(min(wait, 0.1))) is None:
             if wait < 0.1:
                 self._tick()
             return
+        self._posted, job = posted
         while self._clock.paced and self._next_tick() <= self._posted:
             self._tick()
         reached = math.floor(self.time_of(0) / self._time_step + 1e-6)
         self.commander.advance(min(reached, self._tick_step - 1) - self.commander.steps)
         job()
+        self._tick_step = min([self._tick_step, *self._periodic_steps()])  # The job may have started a goal.
         if not self._clock.paced and self._next_tick() <= time.monotonic():
             self._tick()  # No stream of jobs may keep the states from coming.
 
@@ -199,15 +220,26 @@ class Loop:
 
     def _advance(self, step: int) -> None:
         self.commander.advance(step - self.commander.steps)
+        for each in self._periodic:
+            if each.needed() and self._step_after(step - 1, each.rate) == step:
+                each.job()
         _notify(self.on_tick)
         if step == self._state_step:
             _notify(self.on_publish)
         self._plan_tick()
 
     def _plan_tick(self) -> None:
-        steps, period = self.commander.steps, self._steps_per_state
-        self._state_step = math.ceil((math.floor(steps / period + 1e-6) + 1) * period - 1e-6)
-        self._tick_step = min(self._state_step, steps + self._steps_per_tick)
+        steps = self.commander.steps
+        self._state_step = self._step_after(steps, self.pace.publish_rate)
+        self._tick_step = min(self._state_step, steps + self._steps_per_tick, *self._periodic_steps())
+
+    def _periodic_steps(self) -> list[int]:
+        return [self._step_after(self.commander.steps, each.rate) for each in self._periodic if each.needed()]
+
+    def _step_after(self, step: int, rate: float) -> int:
+        """The next step that ends a period of this rate. No period is shorter than a step."""
+        period = max(1 / max(rate * self._time_step, 1 / _NEVER), 1.0)
+        return math.ceil((math.floor((step + 1e-6) / period) + 1) * period - 1e-6)
 
     def _idle(self) -> None:
         """While paused, goals can still be cancelled, and a late subscriber still gets the state."""

@@ -73,7 +73,16 @@ OPTIONS: Mapping[str, Option] = {
         live=True,
     ),
     "command_timeout": Option(
-        _AMOUNT, 0.5, "Seconds after which a velocity or effort command lapses. 0: never", live=True
+        _AMOUNT,
+        0.5,
+        "Seconds within which a velocity or effort command lapses, once its publisher has gone. 0: never",
+        live=True,
+    ),
+    "lapse_on_silence": Option(
+        Flag(),
+        False,
+        "Such a command also lapses if a live publisher does not renew it in that time",
+        live=True,
     ),
     "wrap_continuous_joints": Option(
         Flag(), True, "Keeps continuous joints within (-π, π] in `joint_states`, as MoveIt needs", live=True

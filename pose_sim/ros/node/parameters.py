@@ -1,9 +1,8 @@
 """The configuration as ROS parameters, which can be given at the start and set while running."""
 
-import contextlib
 import logging
 from collections.abc import Callable, Mapping
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
@@ -13,14 +12,13 @@ from rclpy.parameter import Parameter
 from pose_sim.errors import PoseSimError, suggestion
 from pose_sim.model import Model, declaration, flatten, unflatten, update_model
 from pose_sim.model.config.keys import GENERAL, SECTIONS
+from pose_sim.ros.compat import parameter_overrides
 from pose_sim.ros.node.loop import Job, Loop
 from pose_sim.ros.node.options import OPTIONS
+from pose_sim.ros.node.slow_services import answer_on
 
 logger = logging.getLogger(__name__)
 
-_PATIENCE = (
-    0.25  # Seconds. A change that takes longer is being compiled, and commands must not wait for that.
-)
 _PREFIXES = ("controller.", *(f"{section}." for section in SECTIONS))
 
 
@@ -30,23 +28,20 @@ def is_setting(name: str) -> bool:
 
 def initial_config(node: Node) -> dict[str, Any]:
     """The configuration that the node's parameter overrides amount to."""
-    return unflatten({name: given.value for name, given in _overrides(node).items() if is_setting(name)})
+    return unflatten(
+        {name: given.value for name, given in parameter_overrides(node).items() if is_setting(name)}
+    )
 
 
 def warn_of_unknown(node: Node) -> None:
     """Only a warning, since a parameter file may be meant for other nodes too."""
-    for name in _overrides(node):
+    for name in parameter_overrides(node):
         if not (node.has_parameter(name) or is_setting(name) or name.startswith("qos_overrides.")):
             logger.warning("There is no parameter %r. %s", name, suggestion(name, [*OPTIONS, *GENERAL]))
 
 
-def _overrides(node: Node) -> Mapping[str, Parameter]:
-    # rclpy has no public way to list them without declaring them, with the wrong descriptors.
-    return dict(node._parameter_overrides)
-
-
 class LiveParameters:
-    """Checks each request whole, and applies all of it between two steps, or none."""
+    """Checks each request whole, and applies all of it between two steps, or none, before it answers."""
 
     def __init__(
         self, node: Node, loop: Loop, model: Model, read_options: Callable[[Mapping[str, Any]], Job]
@@ -60,6 +55,10 @@ class LiveParameters:
         node.declare_parameters("", declarations, ignore_override=True)
         node.add_pre_set_parameters_callback(self._as_reals)
         node.add_on_set_parameters_callback(self._on_set)
+        worker = ThreadPoolExecutor(1, "parameters")  # A change may have to be compiled first.
+        for service in node.services:
+            if service.srv_name.startswith(f"{node.get_name()}/set_parameters"):
+                answer_on(worker, node, service)
 
     def _as_reals(self, parameters: list[Parameter]) -> list[Parameter]:
         """Stores an integer that stands for a real number as one, so that the parameter keeps its type."""
@@ -76,7 +75,7 @@ class LiveParameters:
     def _on_set(self, parameters: list[Parameter]) -> SetParametersResult:
         try:
             self._change({each.name: _from_parameter(each) for each in parameters})
-        except PoseSimError as error:
+        except Exception as error:  # Nothing has changed, whatever it was, and the simulation goes on.
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
 
@@ -87,9 +86,7 @@ class LiveParameters:
         set_options = self._read_options(options)
         if config := unflatten({name: value for name, value in values.items() if is_setting(name)}):
             model = update_model(self._model, config)
-            done = self._loop.when_compiled(config, partial(self._loop.commander.configure, config))
-            with contextlib.suppress(TimeoutError):
-                done.result(_PATIENCE)
+            self._loop.configure(config)
             self._model = model
         if options:
             self._loop.call(set_options)

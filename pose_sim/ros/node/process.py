@@ -12,11 +12,11 @@ from typing import Any
 import rclpy
 from rclpy.executors import Executor
 from rclpy.experimental import EventsExecutor
-from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from pose_sim.errors import ConfigError
+from pose_sim.ros.compat import RCLError
 from pose_sim.ros.node.loop import Loop
 
 _FAREWELL = 0.2  # Seconds for the results of aborted goals to get out.
@@ -37,7 +37,7 @@ class LoopNode(Node):
         def publish_or_lose(message: object) -> None:
             try:
                 publish(message)
-            except rclpy_implementation.RCLError as error:
+            except RCLError as error:
                 text = f"A message on {publisher.topic_name} was lost: {error}"
                 self.get_logger().warning(text, throttle_duration_sec=1.0)
 
@@ -69,7 +69,13 @@ def run_node(build: Callable[[], LoopNode], ros_args: Sequence[str]) -> int:
 
 def _spin(node: LoopNode) -> None:
     signals: list[int] = []
-    _handle_signals(lambda number, _: signals.append(number))
+
+    def on_signal(number: int, _: object) -> None:
+        signals.append(number)
+        if node.loop is None and len(signals) == 1:  # A robot that came on a topic may be compiling.
+            raise KeyboardInterrupt
+
+    _handle_signals(on_signal)
     executor: Executor = EventsExecutor()
     for each in (node, *node.companions):
         executor.add_node(each)
