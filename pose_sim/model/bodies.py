@@ -13,7 +13,7 @@ from pose_sim.model.notes import Notes
 from pose_sim.model.settings import JointSettings
 from pose_sim.model.urdf.estimates import estimate_inertials
 from pose_sim.model.urdf.markup import Element
-from pose_sim.model.urdf.reader import Tree, parents_first, read_urdf
+from pose_sim.model.urdf.reader import UrdfTree, parents_first, read_urdf
 from pose_sim.model.urdf.shapes import ShapeReader
 from pose_sim.model.urdf.source import Source, read_source
 
@@ -21,15 +21,17 @@ WORLD = "world"
 
 
 @dataclass(frozen=True)
-class Body:
+class MountedTree:
     """A tree whose first joint mounts its root in the world."""
 
     prefix: str
     source: Source
-    tree: Tree
+    tree: UrdfTree
 
 
-def load_body(robot: str | os.PathLike[str], prefix: str, keys: Mapping[str, Any], notes: Notes) -> Body:
+def load_body(
+    robot: str | os.PathLike[str], prefix: str, keys: Mapping[str, Any], notes: Notes
+) -> MountedTree:
     """The body that a description and its base, base_pose and xacro_args make."""
     source = read_source(robot, keys.get("xacro_args", {}), notes)
     if not prefix and is_placed(keys):
@@ -42,7 +44,7 @@ def load_body(robot: str | os.PathLike[str], prefix: str, keys: Mapping[str, Any
         floating = False
     if _lacks_inertials(tree, floating):
         tree = _with_estimates(tree, source, prefix, notes)
-    return Body(prefix, source, _mounted(tree, prefix, floating, keys.get("base_pose", IDENTITY)))
+    return MountedTree(prefix, source, _mounted(tree, prefix, floating, keys.get("base_pose", IDENTITY)))
 
 
 def is_placed(keys: Mapping[str, Any]) -> bool:
@@ -50,7 +52,7 @@ def is_placed(keys: Mapping[str, Any]) -> bool:
     return keys.get("base") == "floating" or "base_pose" in keys
 
 
-def _mounted(tree: Tree, prefix: str, floating: bool, pose: Any) -> Tree:
+def _mounted(tree: UrdfTree, prefix: str, floating: bool, pose: Any) -> UrdfTree:
     taken = {joint.name for joint in tree.joints}
     if not floating:
         mount = Joint(_unused(prefix + "fixed_base", taken), "fixed", None, tree.root, pose)
@@ -64,7 +66,7 @@ def _mounted(tree: Tree, prefix: str, floating: bool, pose: Any) -> Tree:
     )
 
 
-def _lacks_inertials(tree: Tree, floating: bool) -> bool:
+def _lacks_inertials(tree: UrdfTree, floating: bool) -> bool:
     """Whether there are links that move, and none of them has any inertia."""
     moving = {tree.root} if floating else set()
     for joint in parents_first(tree.root, tree.joints):
@@ -74,7 +76,7 @@ def _lacks_inertials(tree: Tree, floating: bool) -> bool:
     return bool(links) and not any(link.mass or any(link.inertia) for link in links)
 
 
-def _with_estimates(tree: Tree, source: Source, prefix: str, notes: Notes) -> Tree:
+def _with_estimates(tree: UrdfTree, source: Source, prefix: str, notes: Notes) -> UrdfTree:
     reader = ShapeReader(source, notes)
     shapes = {}
     for link, element in zip(tree.links, source.robot.all("link"), strict=True):

@@ -10,7 +10,7 @@ import numpy as np
 
 from pose_sim.errors import ConfigError, ModelError, suggestion
 from pose_sim.model import inertia
-from pose_sim.model.bodies import WORLD, Body, is_placed, load_body
+from pose_sim.model.bodies import WORLD, MountedTree, is_placed, load_body
 from pose_sim.model.bundled import resolve_robot
 from pose_sim.model.config.entries import assign, gather
 from pose_sim.model.config.extra_joints import check_unchanged, read_extra_joint
@@ -69,7 +69,7 @@ def update_model(model: Model, config: ConfigLike, *, worlds: int = 1) -> Model:
 def _assemble(robot: str | os.PathLike[str], parsed: Parsed, notes: Notes) -> Model:
     """The links and joints of all bodies, with the settings that their URDFs give."""
     main = load_body(robot, "", parsed.general.values, notes)
-    others: dict[str, Body] = {}
+    others: dict[str, MountedTree] = {}
     for name, entry in parsed.sections["bodies"].items():
         if "urdf" not in entry.values or not name.strip():
             raise entry.error("", "a body needs a name and a urdf.")

@@ -80,7 +80,7 @@ class LinkSettings:
 
 
 @dataclass(frozen=True)
-class Controller:
+class ControllerSettings:
     mode: Literal["implicit", "explicit"] = "implicit"
     rate: Number = 1000.0
     delay: Number = 0.0
@@ -107,7 +107,7 @@ class Settings:
     gravity: tuple[Number, ...] = (0.0, 0.0, -9.81)
     hold: Literal["zero_order", "first_order", "second_order", "override"] = "first_order"
     seed: int = 0
-    controller: Controller = Controller()
+    controller: ControllerSettings = ControllerSettings()
     joints: Mapping[str, JointSettings] = field(default_factory=dict)  # Every movable joint.
     links: Mapping[str, LinkSettings] = field(default_factory=dict)  # Every link.
     extra_joints: Mapping[str, ExtraJointSettings] = field(default_factory=dict)

@@ -10,7 +10,7 @@ from pose_sim import rotations
 from pose_sim.model import inertia
 from pose_sim.model.description import Joint, Shape
 from pose_sim.model.settings import LinkSettings
-from pose_sim.model.urdf.reader import Tree, parents_first
+from pose_sim.model.urdf.reader import UrdfTree, parents_first
 from pose_sim.rotations import Array
 
 DENSITY = 1000.0  # kg/m³. Arms are hollow shells around motors, and come out near water.
@@ -27,7 +27,7 @@ class Solid(NamedTuple):
     inertia: Array
 
 
-def estimate_inertials(tree: Tree, shapes: Mapping[str, Sequence[Shape]]) -> dict[str, LinkSettings]:
+def estimate_inertials(tree: UrdfTree, shapes: Mapping[str, Sequence[Shape]]) -> dict[str, LinkSettings]:
     """Every link as a solid of its shapes, or of rods to its children where they cannot be measured."""
     moving = {joint.child for joint in tree.joints if joint.dof_count} or {tree.root}
     spans: dict[str | None, list[Array]] = {}
@@ -51,7 +51,7 @@ def estimate_inertials(tree: Tree, shapes: Mapping[str, Sequence[Shape]]) -> dic
     }
 
 
-def _densities(tree: Tree, solids: Mapping[str, Solid]) -> dict[str, float]:
+def _densities(tree: UrdfTree, solids: Mapping[str, Solid]) -> dict[str, float]:
     """Each link's density: lowered beyond any joint that could not carry its links in every pose."""
     ordered = parents_first(tree.root, tree.joints)
     mass, moment = dict.fromkeys(tree.link_settings, 0.0), dict.fromkeys(tree.link_settings, 0.0)
@@ -71,7 +71,7 @@ def _densities(tree: Tree, solids: Mapping[str, Solid]) -> dict[str, float]:
     return densities
 
 
-def _strength(tree: Tree, joint: Joint) -> float:
+def _strength(tree: UrdfTree, joint: Joint) -> float:
     if joint.dof_count != 1:
         return math.inf
     if joint.mimic is None:

@@ -18,7 +18,7 @@ _UNBOUNDED = (-math.inf, math.inf)
 
 
 @dataclass(frozen=True)
-class Tree:
+class UrdfTree:
     """What a URDF says, repaired. A joint's initial position is yet to be brought into its range."""
 
     name: str
@@ -29,7 +29,7 @@ class Tree:
     joint_settings: dict[str, JointSettings]
 
 
-def read_urdf(source: Source, prefix: str, notes: Notes) -> Tree:
+def read_urdf(source: Source, prefix: str, notes: Notes) -> UrdfTree:
     """The tree of a description, with a prefix before the name of each link and joint."""
     robot = source.robot
     links, joints = _by_name(robot.all("link"), prefix), _by_name(robot.all("joint"), prefix)
@@ -57,7 +57,7 @@ def read_urdf(source: Source, prefix: str, notes: Notes) -> Tree:
             start = _start(parsed[name], controls.get(name), settings[name], notes)
             settings[name] = replace(settings[name], initial_position=(start,))
     shapes = ShapeReader(source, notes)
-    return Tree(
+    return UrdfTree(
         name=robot.attributes.get("name", "").strip() or "robot",
         root=root,
         links=tuple(Link(name, shapes.read(element, "visual", name)) for name, element in links.items()),
