@@ -4,7 +4,7 @@ import codecs
 import re
 from pathlib import Path
 
-from pose_sim.errors import PoseSimError, suggestion
+from pose_sim.errors import PoseSimError, nearest
 
 DECIMAL = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 """A number, as a regular expression. float() alone would also read 1_0 and nan."""
@@ -57,7 +57,8 @@ def _decode(data: bytes) -> str:
 
 def _similar_file(path: Path) -> str:
     try:
-        similar = [file.name for file in path.parent.iterdir() if path.suffix and file.suffix == path.suffix]
+        stems = [file.stem for file in path.parent.iterdir() if path.suffix and file.suffix == path.suffix]
     except OSError:
         return ""
-    return " " + suggestion(path.name, similar) if similar else ""
+    near = nearest(path.stem, sorted(stems))
+    return f" Did you mean {near + path.suffix!r}?" if near else ""

@@ -14,7 +14,7 @@ from typing import Literal, Protocol
 import numpy as np
 
 from pose_sim import rotations
-from pose_sim.errors import suggestion
+from pose_sim.errors import nearest
 from pose_sim.model.settings import Number
 from pose_sim.model.text import DECIMAL, comma_hint
 from pose_sim.model.urdf.shapes import unit
@@ -172,7 +172,8 @@ class Choice:
         if not isinstance(value, str):
             raise refusal(self.accepts, value)
         if value not in self.options:
-            raise refusal(self.accepts, value, " " + suggestion(value, self.options))
+            near = nearest(value, self.options)
+            raise refusal(self.accepts, value, f" Did you mean {near!r}?" if near else "")
         return str(value)
 
 
