@@ -7,7 +7,9 @@
   <license file="LICENSE">Apache-2.0</license>
 
   <!-- Warp comes from pip: see docs/install.md. -->
+  <exec_depend>python3-bs4</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-ruamel.yaml</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>xacro</exec_depend>
 

@@ -38,7 +38,14 @@ setup(
     ],
     entry_points={"console_scripts": ["pose_sim = pose_sim.cli:main"]},
     # ROS comes from the user's own installation, never from here.
-    install_requires=["numpy>=1.26", "PyYAML>=6", "warp-lang>=1.20,<2", "xacro>=2"],
+    install_requires=[
+        "beautifulsoup4>=4.11",
+        "numpy>=1.26",
+        "PyYAML>=6",
+        "ruamel.yaml>=0.17.21",
+        "warp-lang>=1.20,<2",
+        "xacro>=2",
+    ],
     extras_require={
         "calibration": ["matplotlib>=3.6", "rosbags>=0.10", "scipy>=1.11", "tqdm>=4.66"],
         "view": ["pycollada>=0.8", "scipy>=1.11", "trimesh>=4.6", "viser>=1.1,<2"],

@@ -1,22 +1,16 @@
 """Text as editors save it, and numbers as people type them."""
 
-import codecs
+import json
 import re
 from pathlib import Path
+
+from bs4.dammit import EncodingDetector, UnicodeDammit
 
 from pose_sim.errors import PoseSimError, nearest
 
 DECIMAL = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 """A number, as a regular expression. float() alone would also read 1_0 and nan."""
 COMMA_ADVICE = "Write decimals with a point, not a comma."
-
-_MARKS = (  # UTF-32's mark begins with UTF-16's.
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_DECLARED = re.compile(rb"""<\?xml[^>]{0,100}encoding\s*=\s*["']([\w.-]+)""")
 
 
 def read_text(path: Path, limit: int, error: type[PoseSimError]) -> str:
@@ -30,7 +24,8 @@ def read_text(path: Path, limit: int, error: type[PoseSimError]) -> str:
         raise error(f"{path}: cannot be read: {getattr(cause, 'strerror', cause)}.") from None
     if len(data) > limit:
         raise error(f"{path}: the file is larger than the limit of {limit // 2**20} MiB.")
-    return _decode(data).lstrip("\ufeff").rstrip("\x00\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    text = _decode(data) if data else ""
+    return text.lstrip("\ufeff").rstrip("\x00\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def comma_hint(value: object) -> str:
@@ -40,19 +35,17 @@ def comma_hint(value: object) -> str:
 
 
 def _decode(data: bytes) -> str:
-    encodings = [encoding for mark, encoding in _MARKS if data.startswith(mark)]
-    if b"\x00" in data[:2]:
-        encodings.append("utf-16-be" if data[0] == 0 else "utf-16-le")
-    # UTF-8 goes before the declaration, which editors leave alone when they convert a file.
-    encodings.append("utf-8")
-    if declared := _DECLARED.search(data[:1000]):
-        encodings.append(declared[1].decode())
-    for encoding in (*encodings, "cp1252"):
-        try:
-            return data.decode(encoding)
-        except (ValueError, LookupError):
-            continue
-    return data.decode("latin-1")
+    """Unicode goes before an XML declaration, which editors leave alone when they convert a file.
+
+    The list ends with an encoding that takes any bytes, so nothing is left to a statistical guess.
+    """
+    encodings = [
+        json.detect_encoding(data),
+        EncodingDetector.find_declared_encoding(data),
+        "cp1252",
+        "latin-1",
+    ]
+    return UnicodeDammit(data, user_encodings=list(filter(None, encodings))).unicode_markup or ""
 
 
 def _similar_file(path: Path) -> str:

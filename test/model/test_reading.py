@@ -8,6 +8,7 @@ import pytest
 from model.files import ARM, chain, joint, link, notes_on, pendulum, refusal, robot
 
 from pose_sim.model import limits, load_model, read_config
+from pose_sim.model.config.yaml_file import read_yaml
 
 ACCENTED = pendulum().replace("pivot", "épaule")
 DECLARATION = '<?xml version="1.0" encoding="{}"?>\n'
@@ -63,6 +64,32 @@ def test_yaml_may_be_empty_or_merge_anchors_and_keys_are_always_names(tmp_path):
         "1": {"stiffness": 5, "damping": 1},
         "on": {"stiffness": 5, "damping": 2},
     }
+
+
+@pytest.mark.parametrize("name", ["tête", "muñeca", "coude_à_gauche", "œil"])
+def test_a_few_bytes_of_windows_1252_are_not_taken_for_another_encoding(tmp_path, name):
+    (tmp_path / "c.yaml").write_bytes(f"{name}: 1".encode("cp1252"))
+    assert read_yaml(tmp_path / "c.yaml")[0] == {name: 1}
+
+
+def test_yaml_has_the_flags_of_1_1_and_neither_dates_nor_other_bases(tmp_path):
+    text = "a:\t[yes, Off, 'yes', y, 0x10, 2024-01-02, 1:30, ~, package://p/q]\t# After a tab.\nb: >-\n x\n y"
+    values = [True, False, "yes", "y", "0x10", "2024-01-02", "1:30", None, "package://p/q"]
+    assert read_yaml(write(tmp_path / "c.yaml", text))[0] == {"a": values, "b": "x y"}
+
+
+def test_merged_keys_come_first_and_keep_their_lines(tmp_path):
+    data, lines = read_yaml(
+        write(tmp_path / "c.yaml", "a: &a {x: 1}\nb: &b {y: 2}\nc:\n z: 3\n <<: *a\n <<: *b")
+    )
+    assert [(key, lines["c", key]) for key in data["c"]] == [("y", 2), ("x", 1), ("z", 4)]
+
+
+def test_where_keys_may_recur_mappings_add_up_and_leave_their_anchors_alone(tmp_path):
+    file = write(tmp_path / "c.yaml", "a: &a {p: {x: 1, y: 1}}\nb: *a\nb: {p: {y: 2}, q: 3}")
+    data, lines = read_yaml(file, repeats=True)
+    assert data == {"a": {"p": {"x": 1, "y": 1}}, "b": {"p": {"x": 1, "y": 2}, "q": 3}}
+    assert (lines["b", "p", "x"], lines["b", "p", "y"]) == (1, 3)
 
 
 @pytest.fixture
