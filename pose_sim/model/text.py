@@ -19,7 +19,7 @@ def read_text(path: Path, limit: int, error: type[PoseSimError]) -> str:
         with path.open("rb") as file:
             data = file.read(limit + 1)
     except FileNotFoundError:
-        raise error(f"{path}: no such file.{_similar_file(path)}") from None
+        raise error(f"{path}: no such file.{similar_file(path)}") from None
     except (OSError, ValueError) as cause:
         raise error(f"{path}: cannot be read: {getattr(cause, 'strerror', cause)}.") from None
     if len(data) > limit:
@@ -48,7 +48,8 @@ def _decode(data: bytes) -> str:
     return UnicodeDammit(data, user_encodings=list(filter(None, encodings))).unicode_markup or ""
 
 
-def _similar_file(path: Path) -> str:
+def similar_file(path: Path) -> str:
+    """Advice for a file whose name was mistyped."""
     try:
         stems = [file.stem for file in path.parent.iterdir() if path.suffix and file.suffix == path.suffix]
     except OSError:

@@ -63,3 +63,9 @@ def refusal(*arguments, by=load_model, **options):
 
 def notes_on(model, subject):
     return [note for note in model.notes if subject in note]
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path

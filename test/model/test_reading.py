@@ -5,7 +5,7 @@ import sys
 from dataclasses import replace
 
 import pytest
-from model.files import ARM, chain, joint, link, notes_on, pendulum, refusal, robot
+from model.files import ARM, chain, joint, link, notes_on, pendulum, refusal, robot, write
 
 from pose_sim.model import limits, load_model, read_config
 from pose_sim.model.config.yaml_file import read_yaml
@@ -22,12 +22,6 @@ SAVED = {
     "windows-1252": lambda text: text.encode("cp1252"),
     "blank first line": lambda text: ("\n" + text).encode(),
 }
-
-
-def write(path, text):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
-    return path
 
 
 @pytest.mark.parametrize("save", SAVED)

@@ -117,10 +117,15 @@ def parse_xml(text: str, source: str) -> Element:
     def entity(name: str, *_: object) -> None:
         raise refuse(f"XML entities are not expanded. Replace {name!r} with a xacro property.")
 
+    def attribute_default(tag: str, name: str, kind: str, default: str | None, required: int) -> None:
+        if default is not None:  # Each element would get a copy.
+            raise refuse(f"defaults of a DTD are not expanded. Write {name!r} in each <{tag}>.")
+
     parser.StartElementHandler = start
     parser.EndElementHandler = lambda _: stack.pop()
     parser.CharacterDataHandler = characters
     parser.EntityDeclHandler = entity
+    parser.AttlistDeclHandler = attribute_default
     try:
         parser.Parse(text.encode(errors="replace").decode(), True)
     except expat.ExpatError as error:

@@ -1,16 +1,10 @@
 """From a path or text to plain URDF: decoding it, and expanding xacro."""
 
-from __future__ import annotations
-
 import os
-import re
-import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-from xml.dom import minidom
 
 from pose_sim.errors import ModelError
 from pose_sim.model.limits import MAX_JOINTS, MAX_ROBOT_BYTES
@@ -18,9 +12,8 @@ from pose_sim.model.notes import Notes
 from pose_sim.model.packages import Packages
 from pose_sim.model.text import read_text
 from pose_sim.model.urdf.markup import Element, parse_xml, tidy
-
-_XACRO = threading.Lock()  # xacro keeps its state in globals.
-_HOW_TO_GIVE = "give it one in xacro_args, or with --xacro {}:=VALUE."
+from pose_sim.model.xacro.expansion import Expansion
+from pose_sim.model.xacro.faults import explain
 
 
 @dataclass(frozen=True)
@@ -47,12 +40,13 @@ def read_source(robot: str | os.PathLike[str], xacro_args: Mapping[str, str], no
     else:
         path = locate(robot, Path.cwd())
         name, text = str(robot), read_text(path, MAX_ROBOT_BYTES, ModelError)
-    text, packages, arguments = tidy(text), Packages(path.parent), _Arguments(xacro_args)
+    text, packages = tidy(text), Packages(path.parent)
+    used: Collection[str] = ()
     root = _parse_robot(text, name)
     if path.suffix == ".xacro" or any(element.tag.startswith("xacro:") for element in root.walk()):
-        text = _expand(text, path, arguments, packages, notes)
+        text, used = _expand(Expansion(text, path, packages), xacro_args, notes)
         root = _parse_robot(text, f"{name} (after xacro)")
-    if unused := [argument for argument in xacro_args if argument not in arguments.used]:
+    if unused := [argument for argument in xacro_args if argument not in used]:
         notes.add("xacro arguments that the description does not use", *unused)
     return Source(text, root, packages)
 
@@ -78,91 +72,11 @@ def _parse_robot(text: str, name: str) -> Element:
     return root
 
 
-class _Arguments(dict[str, str]):
-    """xacro's arguments, which remember whether it asked for them."""
-
-    def __init__(self, arguments: Mapping[str, str]) -> None:
-        super().__init__(arguments)
-        self.used: set[object] = set()
-        self._given = set(arguments)
-
-    def __contains__(self, name: object) -> bool:
-        self.used.add(name)
-        return super().__contains__(name)
-
-    def __getitem__(self, name: str) -> str:
-        if name not in self:
-            raise ModelError(f"the xacro argument {name!r} has no value: {_HOW_TO_GIVE.format(name)}")
-        return super().__getitem__(name)
-
-    def advice(self, message: str) -> str:
-        """Vendors make an argument required by giving it a default that fails."""
-        return "".join(
-            f" The argument {name!r} was left at its default, {value!r}: {_HOW_TO_GIVE.format(name)}"
-            for name, value in self.items()
-            if name not in self._given and re.fullmatch(r"\w{3,}", str(value)) and f"/{value}" in message
-        )
-
-
-def _expand(text: str, path: Path, arguments: _Arguments, packages: Packages, notes: Notes) -> str:
-    import xacro
-    from xacro import substitution_args
-
-    missing: list[str] = []
-
-    def find(package: str) -> str:
-        # Many only name a mesh or a Gazebo plugin's file; one that is needed fails when it is opened.
-        if folder := packages.find(package):
-            return str(folder)
-        missing.append(package)
-        return f"package://{package}"
-
-    def parse_included(_: None, name: str) -> minidom.Document:
-        included = tidy(read_text(Path(name), MAX_ROBOT_BYTES, ModelError))
-        parse_xml(included, name)
-        return minidom.parseString(included)
-
-    with (
-        _XACRO,
-        _replaced(vars(xacro), "parse", parse_included),
-        _replaced(vars(xacro), "substitution_args_context", {"filename": str(path)}),
-        _replaced(vars(substitution_args), "_eval_find", find),
-        _replaced(substitution_args._eval_dict, "find", find),
-    ):
-        try:
-            xacro.init_stacks(str(path))
-            document = minidom.parseString(text)
-            xacro.process_doc(document, mappings=arguments)
-            expanded: str = document.toprettyxml(indent="  ")
-        except Exception as error:  # xacro evaluates Python, which can raise anything.
-            cause = _explain(error, missing)
-            raise ModelError(f"{xacro.filestack[-1]}: {cause}{arguments.advice(cause)}") from None
-    if missing:
-        notes.add("Packages that $(find) did not find", *missing)
-    return expanded.replace("file://package://", "package://")
-
-
-def _explain(error: BaseException, missing: list[str]) -> str:
-    cause: BaseException | None = error
-    while cause is not None and not isinstance(cause, ModelError | RecursionError):
-        cause = getattr(cause, "exc", None) or cause.__context__
-    if isinstance(cause, RecursionError):
-        return "xacro: macros or includes are nested without end."
-    message = str(cause) if cause else f"xacro: {' '.join(str(error).split()).rstrip('.')}."
-    for package in missing:
-        if f"package://{package}/" in message or f"package:/{package}/" in message:
-            return (
-                f"the package {package!r} is neither installed nor beside this file. "
-                "Source the workspace that has it."
-            )
-    return message
-
-
-@contextmanager
-def _replaced(namespace: dict[str, Any], name: str, value: object) -> Iterator[None]:
-    """xacro has no hooks for finding packages or reading files."""
-    original, namespace[name] = namespace[name], value
-    try:
-        yield
-    finally:
-        namespace[name] = original
+def _expand(expansion: Expansion, arguments: Mapping[str, str], notes: Notes) -> tuple[str, Collection[str]]:
+    """The plain URDF, and the arguments that it has."""
+    outcome = expansion.run(arguments)
+    if outcome.text is None:
+        raise ModelError(explain(expansion, arguments, outcome))
+    if expansion.absent_packages:
+        notes.add("Packages that $(find) did not find", *expansion.absent_packages)
+    return outcome.text.replace("file://package://", "package://"), outcome.arguments

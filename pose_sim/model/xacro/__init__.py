@@ -1,0 +1,1 @@
+"""Expanding xacro within limits, and saying what is at fault when that fails."""
