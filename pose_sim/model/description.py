@@ -77,6 +77,8 @@ class Joint:
     """The range of the URDF's safety controller."""
     command_interfaces: tuple[str, ...] | None = None
     """From the ros2_control block; None where no block lists the joint."""
+    has_motor: bool = True
+    """False where ros2_control only reads the joint. It is then passive, unless it is given gains."""
 
     @property
     def dof_count(self) -> int:

@@ -135,7 +135,9 @@ def test_a_joint_starts_at_the_point_of_its_range_nearest_zero(inside, start):
 
 @pytest.mark.parametrize(("value", "start", "notes"), [(0.7, 0.7, 0), (5, 2, 1)])
 def test_a_joint_starts_at_its_ros2_control_value_within_its_range(value, start, notes):
-    model, settings = pivot(pendulum(control("pivot", initial_value(value))))
+    model, settings = pivot(
+        pendulum(control("pivot", '<command_interface name="position"/>' + initial_value(value)))
+    )
     assert (settings.initial_position, len(model.notes)) == ((start,), notes)
 
 
@@ -243,7 +245,8 @@ def test_other_tools_tags_are_read_or_ignored():
     )
     assert [joint.command_interfaces for joint in model.movable_joints] == [("position", "velocity"), ()]
     twist = model.settings.joints["twist"]
-    assert (twist.initial_position, twist.passive_damping, model.notes) == ((0.3,), 0.5, ())
+    assert (twist.initial_position, twist.passive_damping) == ((0.3,), 0.5)
+    assert list(model.notes) == notes_on(model, "no motor")
 
 
 def test_a_file_with_no_links_is_refused():

@@ -120,6 +120,13 @@ def _gains(joint: Joint, changes: Changes, is_output: bool, notes: Notes, buildi
         notes.add("Gains are ignored on mimic followers, which their leaders drive", joint.name)
     if is_output or joint.mimic:
         return dict.fromkeys(_GAINS, 0.0)
+    if building and not (joint.has_motor or gains):
+        notes.add(
+            "Joints with no command interface in <ros2_control> have no motor, unless given gains", joint.name
+        )
+        return dict.fromkeys(_GAINS, 0.0) | {
+            "gravity_compensation": changes.values.get("gravity_compensation", False)
+        }
     if joint.type == "floating":
         gains = {key: 0.0 if gain is None else gain for key, gain in gains.items()}
     if building and (joint.type == "floating" or any(gain is not None for gain in gains.values())):

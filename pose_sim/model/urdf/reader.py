@@ -7,10 +7,12 @@ from typing import cast
 
 from pose_sim.errors import suggestion
 from pose_sim.model import inertia
-from pose_sim.model.description import DOF_COUNT, Joint, JointType, Link, Mimic
+from pose_sim.model.description import DOF_COUNT, Joint, JointType, Link
 from pose_sim.model.notes import Notes
 from pose_sim.model.settings import JointSettings, LinkSettings
 from pose_sim.model.urdf.markup import Element
+from pose_sim.model.urdf.mimics import read_mimics
+from pose_sim.model.urdf.ros2_control import Listing, note_unserved, read_listings, without_motors
 from pose_sim.model.urdf.shapes import ShapeReader, as_vector, read_origin, unit
 from pose_sim.model.urdf.source import Source
 
@@ -38,24 +40,26 @@ def read_urdf(source: Source, prefix: str, notes: Notes) -> UrdfTree:
         raise robot.error(f"the robot has no links.{hint}")
     parsed = {name: _joint(name, element, prefix, links) for name, element in joints.items()}
     root = _root(parsed.values(), joints, links)
-    controls = {
-        prefix + element.attributes.get("name", "").strip(): element
-        for block in robot.all("ros2_control")
-        for element in block.all("joint")
-    }
-    mimics = _resolve_mimics(parsed, joints, prefix, notes)
+    listings = read_listings(robot, prefix, joints, notes)
+    mimics = read_mimics(parsed, joints, listings, prefix, notes)
     settings = {}
     for name, joint in parsed.items():
         if joint.dof_count:
             settings[name] = _joint_settings(joint, joints[name], notes)
         if joint.dof_count == 1:
-            soft = _soft_range(joint, joints[name], settings[name], notes)
-            interfaces = _command_interfaces(controls[name]) if name in controls else None
+            listing, soft = (
+                listings.get(name, Listing()),
+                _soft_range(joint, joints[name], settings[name], notes),
+            )
+            interfaces = listing.command_interfaces if name in listings else None
             parsed[name] = replace(
                 joint, mimic=mimics.get(name), soft_range=soft, command_interfaces=interfaces
             )
-            start = _start(parsed[name], controls.get(name), settings[name], notes)
+            start = _start(parsed[name], listing, settings[name], notes)
             settings[name] = replace(settings[name], initial_position=(start,))
+            note_unserved(name, listing, settings[name], notes)
+    for name in without_motors(listings, mimics, settings, notes):
+        parsed[name] = replace(parsed[name], has_motor=False)
     shapes = ShapeReader(source, notes)
     return UrdfTree(
         name=robot.attributes.get("name", "").strip() or "robot",
@@ -123,38 +127,6 @@ def _root(joints: Iterable[Joint], elements: dict[str, Element], links: dict[str
     return roots[0]
 
 
-def _resolve_mimics(
-    joints: dict[str, Joint], elements: dict[str, Element], prefix: str, notes: Notes
-) -> dict[str, Mimic]:
-    """Each follower's relation to the leader at the head of its chain."""
-    direct = {}
-    for name, joint in joints.items():
-        if (element := elements[name].first("mimic")) is None:
-            continue
-        leader = prefix + element.attributes.get("joint", "").strip()
-        if joint.dof_count != 1:
-            notes.add("<mimic> is ignored on joints that are fixed or have several DoFs", name)
-        elif leader not in joints or joints[leader].dof_count != 1:
-            notes.add(
-                "Joints whose <mimic> leader is missing or fixed move on their own", f"{name} ({leader})"
-            )
-        else:
-            direct[name] = Mimic(leader, element.number("multiplier", 1.0), element.number("offset", 0.0))
-    resolved = {}
-    for name, mimic in direct.items():
-        chain = {name: None}
-        while link := direct.get(mimic.leader):
-            if mimic.leader in chain:
-                raise elements[name].error(f"<mimic> goes in a cycle: {' -> '.join([*chain, mimic.leader])}.")
-            chain[mimic.leader] = None
-            offset = mimic.offset + mimic.multiplier * link.offset
-            mimic = Mimic(link.leader, mimic.multiplier * link.multiplier, offset)
-        if not math.isfinite(mimic.multiplier + mimic.offset):
-            raise elements[name].error("the multipliers of its chain of <mimic> overflow.")
-        resolved[name] = mimic
-    return resolved
-
-
 def _joint_settings(joint: Joint, element: Element, notes: Notes) -> JointSettings:
     limit, dynamics = element.optional("limit"), element.optional("dynamics")
     bounds = {kind: limit.number(kind, math.inf, limit=True) for kind in ("effort", "velocity")}
@@ -198,23 +170,13 @@ def _soft_range(joint: Joint, element: Element, hard: JointSettings, notes: Note
     return lower, upper
 
 
-def _command_interfaces(control: Element) -> tuple[str, ...]:
-    return tuple(element.attributes.get("name", "").strip() for element in control.all("command_interface"))
-
-
-def _start(joint: Joint, control: Element | None, settings: JointSettings, notes: Notes) -> float:
+def _start(joint: Joint, listing: Listing, settings: JointSettings, notes: Notes) -> float:
     """The <ros2_control> initial value, else the point nearest zero of the soft range."""
-    for state in control.all("state_interface") if control else ():
-        for parameter in state.all("param") if state.attributes.get("name") == "position" else ():
-            if parameter.attributes.get("name") == "initial_value" and (text := parameter.text.strip()):
-                (value,) = parameter.parse(text, f"the initial_value {text[:80]!r}", 1)
-                if not (joint.mimic or settings.lower_limit <= value <= settings.upper_limit):
-                    notes.add(
-                        "Joints whose <ros2_control> initial value is out of range start at a limit",
-                        joint.name,
-                    )
-                return value
-    return min(max(0.0, joint.soft_range[0]), joint.soft_range[1])
+    if (value := listing.initial_position) is None:
+        return min(max(0.0, joint.soft_range[0]), joint.soft_range[1])
+    if not (joint.mimic or settings.lower_limit <= value <= settings.upper_limit):
+        notes.add("Joints whose <ros2_control> initial value is out of range start at a limit", joint.name)
+    return value
 
 
 def _inertial(name: str, link: Element, notes: Notes) -> LinkSettings:
