@@ -7,8 +7,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from pose_sim import rotations
-from pose_sim.errors import ModelError
-from pose_sim.model.description import IDENTITY, Joint
+from pose_sim.model.description import IDENTITY, Joint, Pose
 from pose_sim.model.notes import Notes
 from pose_sim.model.settings import JointSettings
 from pose_sim.model.urdf.estimates import estimate_inertials
@@ -18,6 +17,7 @@ from pose_sim.model.urdf.shapes import ShapeReader
 from pose_sim.model.urdf.source import Source, read_source
 
 WORLD = "world"
+_WORLD_MOUNT = "world_mount"
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,14 @@ def load_body(
         source = _without_world_link(source, notes)
     tree = read_urdf(source, prefix, notes)
     floating = keys.get("base") == "floating"
-    outbound = [joint for joint in tree.joints if joint.parent == tree.root]
-    if floating and not tree.link_settings[tree.root].mass and [j.type for j in outbound] == ["floating"]:
-        notes.add("The base already floats on a joint of the URDF, so no joint is added", outbound[0].name)
+    if floating and (own := _floating_mount(tree, prefix)):
+        notes.add("The base already floats on a joint of the URDF, so no joint is added", own.name)
         floating = False
     if _lacks_inertials(tree, floating):
         tree = _with_estimates(tree, source, prefix, notes)
-    return MountedTree(prefix, source, _mounted(tree, prefix, floating, keys.get("base_pose", IDENTITY)))
+    pose = keys.get("base_pose", IDENTITY)
+    mounted = _floated(tree, prefix, pose, notes) if floating else _fixed(tree, prefix, pose)
+    return MountedTree(prefix, source, mounted)
 
 
 def is_placed(keys: Mapping[str, Any]) -> bool:
@@ -52,18 +53,33 @@ def is_placed(keys: Mapping[str, Any]) -> bool:
     return keys.get("base") == "floating" or "base_pose" in keys
 
 
-def _mounted(tree: UrdfTree, prefix: str, floating: bool, pose: Any) -> UrdfTree:
-    taken = {joint.name for joint in tree.joints}
-    if not floating:
-        mount = Joint(_unused(prefix + "fixed_base", taken), "fixed", None, tree.root, pose)
-        return replace(tree, joints=(mount, *tree.joints))
-    mount = Joint(prefix + "floating_base", "floating", None, tree.root)
-    if mount.name in taken:
-        raise ModelError(f"base: floating adds the joint {mount.name!r}, and the URDF has one of that name.")
+def _floating_mount(tree: UrdfTree, prefix: str) -> Joint | None:
+    """The URDF's own floating joint, from the world or from a root link that only stands for it."""
+    outbound = [joint for joint in tree.joints if joint.parent == tree.root]
+    is_world = tree.root.removeprefix(prefix) in (WORLD, _WORLD_MOUNT)
+    if is_world or (len(outbound) == 1 and not tree.link_settings[tree.root].mass):
+        return next((joint for joint in outbound if joint.type == "floating"), None)
+    return None
+
+
+def _fixed(tree: UrdfTree, prefix: str, pose: Pose) -> UrdfTree:
+    name = _unused(prefix + "fixed_base", {joint.name for joint in tree.joints})
+    return replace(tree, joints=(Joint(name, "fixed", None, tree.root, pose), *tree.joints))
+
+
+def _floated(tree: UrdfTree, prefix: str, pose: Pose, notes: Notes) -> UrdfTree:
+    """A fixed joint has no settings or commands, so one that has the mount's name gives it up."""
+    name, joints = prefix + "floating_base", tree.joints
+    spare = _unused(name, {joint.name for joint in joints})
+    if name in tree.joint_settings:
+        notes.add(f"The URDF has a movable joint {name!r}, so the base floats on {spare!r}")
+        name = spare
+    elif name != spare:
+        notes.add(f"The base floats on {name!r}, so the URDF's fixed joint of that name is renamed {spare!r}")
+        joints = tuple(replace(joint, name=spare) if joint.name == name else joint for joint in joints)
     start = JointSettings(initial_position=(*pose[:3], *rotations.log(pose[3:]).tolist()))
-    return replace(
-        tree, joints=(mount, *tree.joints), joint_settings={mount.name: start, **tree.joint_settings}
-    )
+    mount = Joint(name, "floating", None, tree.root)
+    return replace(tree, joints=(mount, *joints), joint_settings={name: start, **tree.joint_settings})
 
 
 def _lacks_inertials(tree: UrdfTree, floating: bool) -> bool:
@@ -98,7 +114,7 @@ def _without_world_link(source: Source, notes: Notes) -> Source:
     names = {link.attributes.get("name", "").strip() for link in source.robot.all("link")}
     if WORLD not in names:
         return source
-    name = _unused("world_mount", names)
+    name = _unused(_WORLD_MOUNT, names)
     for element in source.robot.walk():
         attribute = {"link": "name", "parent": "link", "child": "link"}.get(element.tag, "")
         if element.attributes.get(attribute, "").strip() == WORLD:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import yaml
 from model.files import ARM, BOX, joint, link, notes_on, pendulum, refusal, robot
+from support.files import EXAMPLE_ROBOTS
 
 from pose_sim.model import (
     declaration,
@@ -182,6 +183,31 @@ def test_a_world_link_that_would_move_gives_up_its_name():
 def test_a_base_that_floats_already_gets_no_second_joint():
     urdf = robot(link("world", None), link("base"), joint("free", "world", "base", "floating"))
     assert list(load_model(urdf, {"base": "floating"}).joint) == ["free"]
+
+
+def test_the_go1_floats_although_it_has_a_fixed_joint_of_that_name():
+    go1 = EXAMPLE_ROBOTS / "go1_description/urdf/go1.urdf"
+    model = load_model(go1, {"base": "floating", "base_pose": [0, 0, 0.4, 0, 0, 0, 1]})
+    assert (model.num_dofs, model.dofs["floating_base"]) == (18, slice(0, 6))
+    assert model.settings.joints["floating_base"].initial_position == (0, 0, 0.4, 0, 0, 0)
+    assert notes_on(model, "renamed 'floating_base_'")
+
+
+@pytest.mark.parametrize(
+    ("world_mass", "name", "kind", "movable"),
+    [
+        (None, "floating_base", "fixed", ["floating_base"]),
+        (None, "weld", "fixed", ["floating_base"]),
+        (1, "floating_base", "floating", ["floating_base"]),
+        (1, "free", "floating", ["free"]),
+        (1, "floating_base", "prismatic", ["floating_base_", "floating_base"]),
+    ],
+)
+def test_a_base_floats_once_whatever_joins_it_to_the_world(world_mass, name, kind, movable):
+    urdf = robot(link("world", world_mass), link("base"), joint(name, "world", "base", kind))
+    model = load_model(urdf, {"base": "floating"})
+    assert list(model.joint) == movable
+    assert model.joint[movable[0]].type == "floating"
 
 
 FULL = {

@@ -55,7 +55,7 @@ _MOUNT: Table = {
         Choice(("fixed", "floating")),
         "",
         "fixed",
-        "A floating base adds the joint `floating_base`",
+        "A floating base is on the joint `floating_base`, or on the URDF's own floating joint from `world`",
         settled=True,
     ),
     "base_pose": Key(
