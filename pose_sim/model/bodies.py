@@ -11,7 +11,7 @@ from pose_sim.model.description import IDENTITY, Joint, Pose
 from pose_sim.model.notes import Notes
 from pose_sim.model.settings import JointSettings
 from pose_sim.model.urdf.estimates import estimate_inertials
-from pose_sim.model.urdf.markup import Element
+from pose_sim.model.urdf.published import as_node
 from pose_sim.model.urdf.reader import UrdfTree, parents_first, read_urdf
 from pose_sim.model.urdf.shapes import ShapeReader
 from pose_sim.model.urdf.source import Source, read_source
@@ -120,14 +120,7 @@ def _without_world_link(source: Source, notes: Notes) -> Source:
         if element.attributes.get(attribute, "").strip() == WORLD:
             element.attributes[attribute] = name
     notes.add(f"The URDF's link {WORLD!r} moves with the base, and is renamed {name!r}")
-    return replace(source, text=ElementTree.tostring(_standard(source.robot), encoding="unicode"))
-
-
-def _standard(element: Element) -> ElementTree.Element:
-    converted = ElementTree.Element(element.tag, element.attributes)
-    converted.text = element.text
-    converted.extend(map(_standard, element.children))
-    return converted
+    return replace(source, text=ElementTree.tostring(as_node(source.robot), encoding="unicode"))
 
 
 def _unused(name: str, taken: set[str]) -> str:

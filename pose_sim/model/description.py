@@ -115,7 +115,7 @@ class Model:
     world_frame: str
     """The robot's root link, or "world" when its base floats or has a pose."""
     urdf: str = ""
-    """The robot's description, with xacro expanded."""
+    """The robot's description as ROS is to get it: with xacro expanded, and acceptable to urdfdom."""
     body_urdfs: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     """Every repair or assumption that was made, once each."""

@@ -21,6 +21,7 @@ from pose_sim.model.description import IDENTITY, Model
 from pose_sim.model.limits import MAX_BODIES, MAX_DOFS, MAX_EXTRA_JOINTS, MAX_JOINTS
 from pose_sim.model.notes import Notes
 from pose_sim.model.settings import ExtraJointSettings, LinkSettings, Settings
+from pose_sim.model.urdf.published import published_urdf
 
 _SETTLED = "is settled when the simulator is built."
 _UNMOUNTED: Mapping[str, object] = {"base": "fixed", "base_pose": IDENTITY, "xacro_args": {}}
@@ -89,8 +90,8 @@ def _assemble(robot: str | os.PathLike[str], parsed: Parsed, notes: Notes) -> Mo
             links={name: own for tree in trees for name, own in tree.link_settings.items()},
         ),
         world_frame=WORLD if is_placed(parsed.general.values) else main.tree.root,
-        urdf=main.source.text,
-        body_urdfs={name: body.source.text for name, body in others.items()},
+        urdf=published_urdf(main.source),
+        body_urdfs={name: published_urdf(body.source) for name, body in others.items()},
         body_names={name: body.tree.name for name, body in others.items()},
         mounts={name: {**_UNMOUNTED, **_pick(entry, BODY, settled=True)} for name, entry in mounts.items()},
     )

@@ -267,3 +267,4 @@ def test_example_robots_load_with_the_mass_and_limits_that_pinocchio_reads(path)
         assert own.lower_limit <= own.initial_position[0] <= own.upper_limit
         assert own.effort_limit == (peer.effortLimit[peer.joints[peer.getJointId(name)].idx_v] or math.inf)
     assert len(set(model.notes)) == len(model.notes)
+    assert notes_on(model, "was meant") + notes_on(model, "degrees") == []

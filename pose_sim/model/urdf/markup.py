@@ -15,7 +15,7 @@ from pose_sim.model.text import DECIMAL, comma_hint
 LARGEST = 1e30
 """Beyond this, a limit is no limit, and any other number is a mistake whose products would overflow."""
 
-_NUMBER = re.compile(rf"{DECIMAL}|[-+]?inf(?:inity)?", re.IGNORECASE)
+NUMBER = re.compile(rf"{DECIMAL}|[-+]?inf(?:inity)?", re.IGNORECASE)
 _DECLARATION = re.compile(r"<\?xml\s[^>]{0,200}\?>")
 _OTHER_ENCODING = re.compile(r"""encoding\s*=\s*["'](?!utf-8)""", re.IGNORECASE)
 
@@ -45,13 +45,17 @@ class Element:
         for child in self.children:
             yield from child.walk()
 
-    def error(self, cause: str) -> ModelError:
-        """An error that names the file, the line, and the link or joint that this element belongs to."""
+    @property
+    def owner(self) -> str:
+        """The link or joint that this element belongs to, if any."""
         owner: Element | None = self
         while owner and not (owner.tag in ("link", "joint") and "name" in owner.attributes):
             owner = owner.parent
-        subject = f"{owner.tag} {owner.attributes['name']!r}: " if owner else ""
-        return ModelError(f"{self.source}, line {self.line}: {subject}{cause}")
+        return f"{owner.tag} {owner.attributes['name']!r}" if owner else ""
+
+    def error(self, cause: str) -> ModelError:
+        """An error that names the file, the line and the owner."""
+        return ModelError(": ".join(filter(None, (f"{self.source}, line {self.line}", self.owner, cause))))
 
     def required(self, attribute: str) -> str:
         if value := self.attributes.get(attribute, "").strip():
@@ -72,7 +76,7 @@ class Element:
 
     def parse(self, text: str, quote: str, count: int, *, limit: bool = False) -> tuple[float, ...]:
         words = text.split()
-        if len(words) == count and all(map(_NUMBER.fullmatch, words)):
+        if len(words) == count and all(map(NUMBER.fullmatch, words)):
             values = [float(word) for word in words]
             if limit or max(map(abs, values)) < LARGEST:
                 return tuple(x if abs(x) < LARGEST else math.copysign(math.inf, x) for x in values)

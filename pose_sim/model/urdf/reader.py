@@ -12,8 +12,10 @@ from pose_sim.model.notes import Notes
 from pose_sim.model.settings import JointSettings, LinkSettings
 from pose_sim.model.urdf.markup import Element
 from pose_sim.model.urdf.mimics import read_mimics
+from pose_sim.model.urdf.published import SIMULATED_TYPE
 from pose_sim.model.urdf.ros2_control import Listing, note_unserved, read_listings, without_motors
 from pose_sim.model.urdf.shapes import ShapeReader, as_vector, read_origin, unit
+from pose_sim.model.urdf.slips import note_slips
 from pose_sim.model.urdf.source import Source
 
 _UNBOUNDED = (-math.inf, math.inf)
@@ -38,6 +40,7 @@ def read_urdf(source: Source, prefix: str, notes: Notes) -> UrdfTree:
     if not links:
         hint = " If it only defines macros, load the file that calls them." if "xacro" in robot.source else ""
         raise robot.error(f"the robot has no links.{hint}")
+    note_slips(robot, prefix, notes)
     parsed = {name: _joint(name, element, prefix, links) for name, element in joints.items()}
     root = _root(parsed.values(), joints, links)
     listings = read_listings(robot, prefix, joints, notes)
@@ -93,6 +96,8 @@ def _by_name(elements: list[Element], prefix: str) -> dict[str, Element]:
 
 def _joint(name: str, element: Element, prefix: str, links: dict[str, Element]) -> Joint:
     kind = element.required("type")
+    if kind == "floating":
+        kind = element.attributes.get(SIMULATED_TYPE, kind)
     if kind not in DOF_COUNT:
         raise element.error(f"unknown type {kind!r}. {suggestion(kind, DOF_COUNT)}")
     ends = []

@@ -39,6 +39,7 @@ def publish_frames(node: Node, loop: Loop) -> None:
     for body, urdf in model.body_urdfs.items():
         publish_description(node, description_topic(body), urdf)
 
+    # The description has every joint of several DoFs as floating, which robot_state_publisher leaves alone.
     bodies = tuple(f"{body}/" for body in model.body_urdfs)
     joints = [
         joint
