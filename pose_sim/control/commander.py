@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
+from pose_sim.control.direct import Lease
 from pose_sim.control.drives import Drives
 from pose_sim.control.links import LinkTargets, WhenCompiled
 from pose_sim.control.overrides import Config, Overrides
@@ -104,11 +105,13 @@ class Commander:
         owner: Owner | None = None,
         *,
         expires: bool = True,
+        renewed: Callable[[], bool] | None = None,
     ) -> None:
         """Commands as hardware takes them, at `time` or now. NaN is not commanded.
 
         A position stands, and so does an effort beside it. A velocity with no position turns the spring
         off, and an effort alone the damper too; if they expire, the joint brakes after `command_timeout`.
+        Each time that `renewed` is true by then, they last as long again.
         """
         nothing = np.full(len(dofs), np.nan)
         values = np.array(
@@ -119,7 +122,8 @@ class Commander:
         def apply() -> None:
             hold = self._hold()
             self._take(dofs[named], owner, "a joint command", beside=hold)
-            self._drives.command(dofs[named], values[:, named], when, hold, self.command_timeout * expires)
+            lease = Lease(self.command_timeout, renewed) if expires and self.command_timeout else None
+            self._drives.command(dofs[named], values[:, named], when, hold, lease)
 
         if self._step_of(when) <= self.steps:
             apply()

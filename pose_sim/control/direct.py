@@ -1,7 +1,8 @@
 """Joint commands that bypass the hold: what they add to the setpoint, and when that runs out."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -32,6 +33,15 @@ def spread(model: Model, names: Sequence[str], interface: str, values: Sequence[
     raise CommandError(f"The message has {len(values)} values of {interface} for {len(names)} names.")
 
 
+@dataclass(frozen=True, eq=False)
+class Lease:
+    """For how long a command lasts."""
+
+    duration: float
+    renewed: Callable[[], bool] | None = None
+    """Asked when that time is up."""
+
+
 class DirectCommands:
     """Per DoF: a target velocity, a feedforward effort, and the time at which the velocity lapses."""
 
@@ -39,6 +49,7 @@ class DirectCommands:
         self.velocities = np.zeros(size)
         self.efforts = np.zeros(size)
         self._expiry = np.full(size, math.inf)
+        self._leases = np.full(size, None)
         self._last_positions = np.zeros(size)
         self._last_times = np.full(size, -math.inf)
 
@@ -48,6 +59,10 @@ class DirectCommands:
 
     def set(self, dofs: Indices, velocities: Array, efforts: Array, expiry: Array) -> None:
         self.velocities[dofs], self.efforts[dofs], self._expiry[dofs] = velocities, efforts, expiry
+        self._leases[dofs] = None
+
+    def lease(self, dofs: Indices, lease: Lease, now: float) -> None:
+        self._leases[dofs], self._expiry[dofs] = lease, now + lease.duration
 
     def clear(self, dofs: Indices) -> None:
         self.velocities[dofs] = self.efforts[dofs] = 0.0
@@ -55,7 +70,12 @@ class DirectCommands:
 
     def lapse(self, now: float) -> Indices:
         """Ends the velocities whose time is up, and returns their DoFs."""
-        dofs = np.flatnonzero(self._expiry <= now + TIME_TOLERANCE)
+        due = self._expiry <= now + TIME_TOLERANCE
+        for lease in set(self._leases[due]):
+            if lease and lease.renewed and lease.renewed():
+                renewed = due & (self._leases == lease)
+                self._expiry[renewed], due[renewed] = now + lease.duration, False
+        dofs = np.flatnonzero(due)
         self.velocities[dofs], self._expiry[dofs] = 0.0, math.inf
         return dofs
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from pose_sim.control import capacity
-from pose_sim.control.direct import DirectCommands
+from pose_sim.control.direct import DirectCommands, Lease
 from pose_sim.control.overrides import Config, Overrides, Part
 from pose_sim.control.setpoints.schedule import Schedule
 from pose_sim.control.setpoints.spline import Indices, Setpoint, Spline
@@ -61,8 +61,8 @@ class Drives:
             intervals = np.maximum(np.round(intervals / hold.time_step), 1) * hold.time_step
             self.direct.set(dofs, (corrections + owed) / intervals, np.zeros(len(dofs)), now + intervals)
 
-    def command(self, dofs: Indices, values: Array, time: float, hold: Hold, timeout: float) -> None:
-        """`values` has a row each of positions, velocities and efforts. A timeout of 0 is none."""
+    def command(self, dofs: Indices, values: Array, time: float, hold: Hold, lease: Lease | None) -> None:
+        """`values` has a row each of positions, velocities and efforts. With no lease, they stand."""
         given = ~np.isnan(values)
         (placed, paced, _), (positions, velocities, efforts) = given, np.where(given, values, 0.0)
         if self._overrides or not placed.all():
@@ -76,9 +76,9 @@ class Drives:
         inferred = placed & ~paced
         if hold.mode != "zero_order" and self._sim.model.settings.controller.infers_velocity:
             velocities = np.where(inferred, implied, velocities)
-        self.direct.set(
-            dofs, velocities, efforts, self._now() + np.where(inferred, lasting, timeout or math.inf)
-        )
+        self.direct.set(dofs, velocities, efforts, self._now() + np.where(inferred, lasting, math.inf))
+        if lease:
+            self.direct.lease(dofs[~inferred], lease, self._now())
 
     def expire(self) -> None:
         """Ends the commands whose time is up. A joint that was left with no spring stops."""

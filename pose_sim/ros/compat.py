@@ -27,6 +27,15 @@ def mark_canceling(goal_handle: Any) -> None:
     goal_handle._update_state(GoalEvent.CANCEL_GOAL)
 
 
+def take_serialized(subscription: Any) -> tuple[bytes, Mapping[str, int]] | None:
+    """The oldest message that waits, and its info. rclpy leaves taking to its executors."""
+    with subscription.handle:
+        taken: tuple[bytes, Mapping[str, int]] | None = subscription.handle.take_message(
+            subscription.msg_type, True
+        )
+    return taken
+
+
 def unpacking(callback: Callable[[Any, Any], None]) -> Callable[..., None]:
     """The events executor of Jazzy and Kilted passes a message and its info as one tuple."""
 

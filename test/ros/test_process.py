@@ -93,7 +93,7 @@ def test_a_bad_parameter_is_refused_at_the_start(graph, parameters, cause):
 
 
 def test_it_goes_on_through_a_flood_a_stalled_subscriber_a_dying_publisher_and_a_stall(graph):
-    process = graph.start_sim(PENDULUM)
+    process = graph.start_sim(PENDULUM, lapse_on_silence=True)
     states, health = graph.listen(JointState, "joint_states"), graph.listen(DiagnosticArray, "/diagnostics")
 
     publisher = graph.publisher(JointTrajectory, "pose_sim/joint_trajectory")

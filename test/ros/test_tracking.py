@@ -158,6 +158,7 @@ def test_a_run_stepped_by_hand_repeats_exactly(node, peer):
 
 
 def test_joint_commands_skip_nan_and_mix_kinds(node):
+    assert node.graph.set_parameters({"lapse_on_silence": True}).successful
     nan = math.nan
     node.send(
         "joint_commands", JointState(name=node.names[:3], position=[nan, -0.2, nan], velocity=[0.5, nan, nan])

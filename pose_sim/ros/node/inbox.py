@@ -3,18 +3,19 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from rclpy.clock import Clock, ClockType
-from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 
 from pose_sim.errors import CommandError, PoseSimError
-from pose_sim.ros.compat import unpacking
 from pose_sim.ros.node.loop import Job, Loop
+from pose_sim.ros.node.process import LoopNode
+from pose_sim.ros.node.subscription import Message, Subscription
 
 logger = logging.getLogger(__name__)
 
@@ -25,13 +26,29 @@ MAX_MESSAGE_BYTES = 64 << 20
 
 _LOG_INTERVAL = 1.0  # Seconds, before the same complaint is repeated.
 _LOGS_PER_INTERVAL = 20
-_TOPIC_SHARE = 0.5  # Of the time, that reading and applying the messages of one topic may take.
-_TOPIC_BURST = 1.0  # Seconds of such work that a topic may save up.
+_SHARE = 0.5  # Of the time, that reading and applying messages may take.
+_BURST = 1.0  # Seconds of such work that may be saved up.
+_POLL_PERIOD = 0.02
+_FEW = 16  # Messages in such a period.
 _LONGEST_TRANSIT = 0.1  # Seconds. A message that seems to have taken longer comes from another clock.
 
 
+@dataclass(eq=False)
+class _Topic:
+    name: str
+    read: Callable[[bytes], Job | None]
+    subscription: Subscription = field(init=False)
+    waiting: list[Message] = field(default_factory=list)
+
+
 class Inbox:
-    def __init__(self, node: Node, loop: Loop) -> None:
+    """Takes every message while that is affordable, and beyond that only the newest of a flooded topic.
+
+    The executor queues an event for each message that arrives, and every service waits behind those.
+    So once the time for messages is used up, topics are polled instead.
+    """
+
+    def __init__(self, node: LoopNode, loop: Loop) -> None:
         self._node, self._loop = node, loop
         self.refused = 0
         self.skipped = 0
@@ -40,13 +57,23 @@ class Inbox:
         self._lock = threading.Lock()
         self._logged: set[str] = set()
         self._logged_since = 0.0
-
-    def subscribe(self, message_type: type, topic: str, read: Reader, qos: QoSProfile = COMMAND_QOS) -> Any:
-        """`read` checks a message in the executor, and returns the job that applies it."""
-        gate = _Topic(
-            self, self._node, self._loop, topic, lambda data: read(_deserialized(data, message_type))
+        self._credit, self._credited = _BURST, time.monotonic()
+        self._polled: list[_Topic] = []
+        self._timer = node.create_timer(
+            _POLL_PERIOD, self._poll, clock=Clock(clock_type=ClockType.STEADY_TIME)
         )
-        return self._node.create_subscription(message_type, topic, unpacking(gate.receive), qos, raw=True)
+        self._timer.cancel()
+
+    def subscribe(self, message_type: type, name: str, read: Reader, qos: QoSProfile = COMMAND_QOS) -> Any:
+        return self.open(message_type, name, read, qos).handles[0]
+
+    def open(
+        self, message_type: type, name: str, read: Reader, qos: QoSProfile = COMMAND_QOS
+    ) -> Subscription:
+        """`read` checks a message in the executor, and returns the job that applies it."""
+        topic = _Topic(name, lambda data: read(_deserialized(data, message_type)))
+        topic.subscription = Subscription(self._node, message_type, name, qos, partial(self._receive, topic))
+        return topic.subscription
 
     def refuse(self, source: str, error: object) -> None:
         """Counts a refused command, and logs it unless that would repeat or swamp the log."""
@@ -61,63 +88,59 @@ class Inbox:
             self._logged.add(text)
         logger.warning("Refused %s", text)
 
+    def _receive(self, topic: _Topic, message: Message) -> None:
+        if topic in self._polled:  # The executor had queued it before.
+            self.skipped += max(len(topic.waiting) - _FEW, 0)
+            topic.waiting = [*topic.waiting[-_FEW:], message]
+        elif self._has_credit():
+            self._charged(topic, partial(self._post, topic, message))
+        else:
+            topic.waiting.append(message)
+            topic.subscription.set_polled(True)
+            if not self._polled:
+                self._timer.reset()
+            self._polled.append(topic)
 
-class _Topic:
-    """Takes every message while that is affordable, and beyond that only the newest.
+    def _poll(self) -> None:
+        if not self._has_credit():
+            return
+        for topic in self._polled:
+            topic.waiting += topic.subscription.take()
+        for topic in sorted(self._polled, key=lambda topic: len(topic.waiting)):
+            messages, topic.waiting = topic.waiting, []
+            calm = len(messages) <= _FEW
+            for message in messages:
+                if message is messages[-1] or (calm and self._has_credit()):
+                    self._charged(topic, partial(self._post, topic, message))
+                else:
+                    self.skipped += 1
+            if calm:
+                self._polled.remove(topic)
+                topic.subscription.set_polled(False)
+        if not self._polled:
+            self._timer.cancel()
 
-    The executor queues an event for each message that arrives. Unless a flood is cheap to skip, that
-    queue grows, and every service waits behind it.
-    """
-
-    def __init__(
-        self, inbox: Inbox, node: Node, loop: Loop, name: str, read: Callable[[bytes], Job | None]
-    ) -> None:
-        self._inbox, self._loop, self._name, self._read = inbox, loop, name, read
-        self._credit, self._credited = _TOPIC_BURST, time.monotonic()
-        self._newest: tuple[bytes, int] | None = None
-        self._retry = node.create_timer(0.01, self._serve, clock=Clock(clock_type=ClockType.STEADY_TIME))
-        self._retry.cancel()
-
-    def receive(self, data: bytes, info: Mapping[str, int]) -> None:
-        overtakes = self._newest is not None
-        self._newest = data, info["source_timestamp"]
-        if overtakes:
-            self._inbox.skipped += 1
-        elif not self._try():
-            self._retry.reset()
-
-    def _serve(self) -> None:
-        if self._newest is None or self._try():
-            self._retry.cancel()
-
-    def _try(self) -> bool:
+    def _has_credit(self) -> bool:
         now = time.monotonic()
-        self._credit = min(self._credit + (now - self._credited) * _TOPIC_SHARE, _TOPIC_BURST)
-        self._credited = now
-        if self._newest is None or self._credit < 0:
-            return False
-        newest, self._newest = self._newest, None
-        self._charged(partial(self._post, *newest))
-        return True
+        self._credit, self._credited = min(self._credit + (now - self._credited) * _SHARE, _BURST), now
+        return self._credit >= 0
 
-    def _post(self, data: bytes, sent: int) -> None:
-        job = self._read(data)
+    def _post(self, topic: _Topic, message: Message) -> None:
+        job = topic.read(message.data)
         if job is not None and self._loop.wait_for_room():
-            age = (time.time_ns() - sent) / 1e9
-            self._loop.post(partial(self._charged, job), age if 0 < age < _LONGEST_TRANSIT else 0.0)
+            age = (time.time_ns() - message.sent) / 1e9
+            self._loop.post(partial(self._charged, topic, job), age if 0 < age < _LONGEST_TRANSIT else 0.0)
 
-    def _charged(self, work: Job) -> None:
+    def _charged(self, topic: _Topic, work: Job) -> None:
         # On a busy machine, what the loop runs short of is wall time. While paused, it has no deadline.
         clock = time.thread_time if self._loop.paused else time.monotonic
         started = clock()
         try:
             work()
         except PoseSimError as error:
-            self._inbox.refuse(self._name, error)
+            self.refuse(topic.name, error)
         spent = clock() - started
-        self._credit = max(
-            self._credit - spent, -_TOPIC_BURST / 10
-        )  # A stall must not mute the topic for long.
+        self._credit = max(self._credit - spent, -_BURST / 10)  # A stall must not mute the topics for long.
 
 
 def _deserialized(data: bytes, message_type: type) -> Any:

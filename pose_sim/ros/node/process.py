@@ -28,6 +28,17 @@ class LoopNode(Node):
     loop: Loop | None = None
     companions: Sequence[Node] = ()
     """Other nodes of the same process."""
+    _polled: frozenset[Any] = frozenset()
+
+    @property
+    def subscriptions(self) -> Iterator[Any]:
+        """Those that the executor serves."""
+        return (each for each in super().subscriptions if each not in self._polled)
+
+    def set_polled(self, subscriptions: Sequence[Any], polled: bool) -> None:
+        """Hides subscriptions from the executor, or hands them back to it."""
+        self._polled = self._polled.union(subscriptions) if polled else self._polled.difference(subscriptions)
+        self.executor.wake()
 
     def create_publisher(self, *arguments: Any, **options: Any) -> Any:
         """A publisher that loses a message, rather than end the simulation, if the middleware times out."""

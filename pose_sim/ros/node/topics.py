@@ -21,6 +21,7 @@ from pose_sim.rotations import Array
 
 class CommandTopics:
     def __init__(self, node: Node, loop: Loop, inbox: Inbox) -> None:
+        self._node = node
         self._loop, self._inbox, self._commander = loop, inbox, loop.commander
         self._model = loop.commander.sim.model
 
@@ -30,7 +31,7 @@ class CommandTopics:
             return self._track({link: pose_sample(message.pose, link)}, message.header)
 
         self._inbox.subscribe(JointTrajectory, "~/joint_trajectory", self.joint_trajectory)
-        self._inbox.subscribe(JointState, "~/joint_commands", self.joint_commands)
+        self._commands = self._inbox.open(JointState, "~/joint_commands", self.joint_commands)
         self._inbox.subscribe(MultiDOFJointTrajectory, "~/link_targets", self._link_targets)
         self._inbox.subscribe(PoseStamped, "~/target_pose", target_pose)
 
@@ -46,8 +47,13 @@ class CommandTopics:
         fields = [self._commanded(message, interface) for interface in ("position", "velocity", "effort")]
         stamp = nanoseconds(message.header.stamp)
         positions, velocities, efforts = fields
+        # Topic-based hardware is silent for as long as the robot does what it was told.
+        stands = not self._node.get_parameter("lapse_on_silence").value and (
+            message.velocity or message.effort
+        )
+        renewed = self._commands.senders() if stands else None
         return lambda: self._commander.command(
-            dofs, positions, velocities, efforts, self._loop.time_of(stamp)
+            dofs, positions, velocities, efforts, self._loop.time_of(stamp), renewed=renewed
         )
 
     def _commanded(self, message: Any, interface: str) -> Array:
