@@ -60,6 +60,18 @@ def test_aliases_of_a_long_string_are_refused(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (f"seed: &a 1\ngravity: [{'*a,' * 100_000}]", "line 2: more aliases than the limit of 10000"),
+        ("links:\n" + "".join(f" '*[!{i}]': {{}}\n" for i in range(50_000)), "line 1002: more patterns than"),
+    ],
+    ids=["aliases", "patterns"],
+)
+def test_a_file_of_countless_shorthands_is_refused_at_the_first_too_many(tmp_path, text, cause):
+    assert cause in refusal(ARM, write(tmp_path / "c.yaml", text))
+
+
+@pytest.mark.parametrize(
     ("patterns", "cause"),
     [
         ([f"*[!{i}x]*" for i in range(1001)], "than the limit of 1000"),

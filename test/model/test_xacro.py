@@ -107,17 +107,18 @@ def family(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("given", "advice"),
+    ("given", "advice", "values"),
     [
-        ({}, "'dof' was left at its default, '': give it one of 6, 7 in"),
-        ({"dof": "5"}, "'dof' is '5': give it one of 6, 7 in"),
-        ({"dof": "6", "model": "mk9", "label": "mk9"}, "'model' is 'mk9': give it one of mk2, mk3 in"),
+        ({}, "'dof' was left at its default, ''", "6, 7"),
+        ({"dof": "5"}, "'dof' is '5'", "6, 7"),
+        ({"dof": "6", "model": "mk9", "label": "mk9"}, "'model' is 'mk9'", "mk2, mk3"),
     ],
 )
-def test_only_the_argument_at_fault_is_named_with_the_values_that_work(family, given, advice):
+def test_only_the_argument_at_fault_is_named_with_the_values_that_work(family, given, advice, values):
     message = refusal(family, xacro_args=given)
     assert message.count("The argument") == 1
     assert advice in message
+    assert message.endswith(f"There are files for {values}.")
     assert links(family, dof="7") == ["base"]
 
 

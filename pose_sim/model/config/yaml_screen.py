@@ -4,14 +4,20 @@ This reads libyaml's events, which come fast enough for the largest file to be r
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
 
 from pose_sim.errors import ConfigError
-from pose_sim.model.limits import MAX_NESTING, MAX_YAML_TEXT_BYTES, MAX_YAML_VALUES
+from pose_sim.model.limits import (
+    MAX_NESTING,
+    MAX_PATTERNS,
+    MAX_YAML_ALIASES,
+    MAX_YAML_TEXT_BYTES,
+    MAX_YAML_VALUES,
+)
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _PLAIN_TAG = re.compile(r"!|tag:yaml\.org,2002:(map|seq|str|int|float|bool|null|binary|timestamp|merge)")
@@ -30,7 +36,7 @@ class _Size(NamedTuple):
 
 def screen_yaml(text: str, path: Path) -> None:
     try:
-        _check_size(yaml.parse(text, _LOADER))
+        _check_size(_counted(yaml.parse(text, _LOADER)))
         documents = [node for node in yaml.compose_all(text, _LOADER) if not node.tag.endswith(":null")]
         if len(documents) > 1:
             raise _problem(documents[1], "a second document begins, and a configuration is only one")
@@ -39,6 +45,19 @@ def screen_yaml(text: str, path: Path) -> None:
         raise ConfigError(f"{path}, line {line + 1}: {error.problem}.{_hint(text, line)}") from None
     except yaml.YAMLError as error:
         raise ConfigError(f"{path}: not YAML: {str(error).splitlines()[0]}.") from None
+
+
+def _counted(events: Iterable[Any]) -> Iterator[Any]:
+    """The same events, until too many of them stand for others."""
+    aliases = patterns = 0
+    for event in events:
+        aliases += isinstance(event, yaml.AliasEvent)
+        patterns += isinstance(event, yaml.ScalarEvent) and bool(re.search(r"[*?[]", event.value))
+        if aliases > MAX_YAML_ALIASES:
+            raise _problem(event, f"more aliases than the limit of {MAX_YAML_ALIASES}")
+        if patterns > MAX_PATTERNS:
+            raise _problem(event, f"more patterns than the limit of {MAX_PATTERNS}")
+        yield event
 
 
 def _check_size(events: Iterable[Any]) -> None:

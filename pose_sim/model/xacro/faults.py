@@ -61,8 +61,9 @@ def _arguments_at_fault(expansion: Expansion, given: Mapping[str, str], failure:
             continue
         state = f"is {value!r}" if name in given else f"was left at its default, {value!r}"
         values = _values_with_files(expansion, traced.missing) if traced.missing else []
-        choice = f"one of {', '.join(values)}" if values else "another value"
-        yield f" The argument {name!r} {state}: give it {choice} {_HOW_TO_GIVE.format(name)}"
+        yield f" The argument {name!r} {state}: give it another value {_HOW_TO_GIVE.format(name)}"
+        if values:
+            yield f" There are files for {', '.join(values)}."
 
 
 def _first_absent(expansion: Expansion, missing: str) -> Path:
