@@ -1,6 +1,6 @@
 # make run     the node on the bundled arm, with a demonstration motion (ARGS=--view shows it in a browser)
 # make test    lint, types and every test (ARGS go to pytest)
-# make env     .venv with all extras
+# make env     .venv with all extras, and without a sourced ROS 2 the tools for testing
 # make lint    lint, import rules and types
 # make bench   the benchmarks
 #
@@ -22,9 +22,13 @@ ISOLATED := export ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST ROS_DOMAIN_ID=$${ROS_
 ifdef ROS_DISTRO
   ROS := $(DONE)/sourced-$(ROS_DISTRO)
   VENV_OPTIONS := --system-site-packages
+  # ROS was built against the system's NumPy.
+  KEEP_NUMPY := $$(.venv/bin/python -m pip freeze | grep '^numpy==')
 else
   ROS := $(DONE)/wheels-$(WHEELS)
   INTERFACES := $(DONE)/interfaces
+  # They need NumPy 2, so beside a sourced ROS they wait until they are asked for.
+  TOOLS := $(DONE)/tools
 endif
 
 # With two ROS installations on the path, which librcl loads is a matter of luck.
@@ -41,12 +45,12 @@ run: $(DONE)/package $(if $(filter --view,$(ARGS)),$(DONE)/view)
 test: lint env
 	$(ACTIVATE) OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 pytest --numprocesses 2 --dist loadfile $(ARGS)
 
-env: $(DONE)/extras $(INTERFACES)
+env: $(DONE)/extras $(TOOLS) $(INTERFACES)
 
-lint: $(DONE)/extras
+lint: $(DONE)/tools
 	$(ACTIVATE) ruff check && ruff format --check && lint-imports && mypy
 
-bench: env
+bench: env $(DONE)/tools
 	$(PIP) --requirement requirements/bench.txt
 	$(ACTIVATE) OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 python bench/speed.py $(ARGS)
 
@@ -63,7 +67,7 @@ $(DONE)/package: $(ROS) setup.py package.xml requirements/ros.txt | $(DONE)/link
 ifndef ROS_DISTRO
 	$(PIP) ros-rclpy==$(rclpy-$(WHEELS)) --requirement requirements/ros.txt
 endif
-	$(PIP) --editable .
+	$(PIP) --editable . $(KEEP_NUMPY)
 	@touch $@
 
 # An editable install has no data files, so what ROS looks for is linked. Launch files are linked one by
@@ -77,10 +81,14 @@ $(DONE)/links: $(ROS) $(wildcard launch/*.py)
 	@touch $@
 
 $(DONE)/view: $(DONE)/package
-	$(PIP) --editable '.[view]'
+	$(PIP) --editable '.[view]' $(KEEP_NUMPY)
 	@touch $@
 
-$(DONE)/extras: $(DONE)/package requirements/dev.txt
+$(DONE)/extras: $(DONE)/package
+	$(PIP) --editable '.[calibration,view]' $(KEEP_NUMPY)
+	@touch $@
+
+$(DONE)/tools: $(DONE)/package requirements/dev.txt
 	$(PIP) --editable '.[calibration,view]' --requirement requirements/dev.txt
 	@touch $@
 

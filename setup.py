@@ -7,6 +7,10 @@ from setuptools import find_packages, setup
 
 MANIFEST = ElementTree.parse("package.xml")
 
+# Jazzy and Kilted have Python 3.12 and NumPy 1.26. Later releases of these would replace it with NumPy 2.
+SCIPY = ["scipy>=1.11", "scipy<1.18; python_version == '3.12'"]
+CONTOURPY = "contourpy<1.4; python_version == '3.12'"  # Matplotlib's.
+
 
 def shared_files(*folders: str) -> list[tuple[str, list[str]]]:
     """Every file under those folders, with its place under share/pose_sim."""
@@ -39,7 +43,7 @@ setup(
     entry_points={"console_scripts": ["pose_sim = pose_sim.cli:main"]},
     # ROS comes from the user's own installation, never from here.
     install_requires=[
-        "beautifulsoup4>=4.11",
+        "beautifulsoup4>=4.13",
         "numpy>=1.26",
         "PyYAML>=6",
         "ruamel.yaml>=0.17.21",
@@ -47,7 +51,8 @@ setup(
         "xacro>=2",
     ],
     extras_require={
-        "calibration": ["matplotlib>=3.6", "rosbags>=0.10", "scipy>=1.11", "tqdm>=4.66"],
-        "view": ["pycollada>=0.8", "scipy>=1.11", "trimesh>=4.6", "viser>=1.1,<2"],
+        "calibration": ["matplotlib>=3.6", "rosbags>=0.11", "tqdm>=4.66", *SCIPY, CONTOURPY],
+        "view": ["pycollada>=0.8", "trimesh>=4.6", "viser>=1.1,<2", *SCIPY],
+        "test": ["pytest"],  # Tells `colcon test` what to run.
     },
 )

@@ -41,6 +41,13 @@ def test_beside_a_sourced_ros_it_installs_none_of_them(plan):
     assert not any(word in commands for word in ("ros-rclpy", "requirements/ros.txt", "generate_interfaces"))
 
 
+def test_beside_a_sourced_ros_the_environment_keeps_its_numpy(plan):
+    installs = [line for line in plan("env", ROS_DISTRO="jazzy").splitlines() if "pip install" in line]
+
+    assert any("[calibration,view]" in line for line in installs)
+    assert all("numpy==" in line for line in installs)
+
+
 def test_it_refuses_to_mix_earlier_wheels_with_a_sourced_ros(plan, tmp_path):
     (tmp_path / ".venv/installed/wheels-kilted").mkdir(parents=True)
 

@@ -1,5 +1,6 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import os
 import re
 import subprocess
 import sys
@@ -43,13 +44,13 @@ def anchors(page):
 
 
 @each([page for page in PAGES if examples(page)])
-def test_python_examples_run(page, tmp_path):
-    for folder in ("config", "urdf"):
-        (tmp_path / folder).symlink_to(ROOT / folder)
+def test_python_examples_run_from_the_wheel_in_an_empty_folder(page, environment, tmp_path):
     program = tmp_path / f"{page.stem}_md.py"
     program.write_text(examples(page))
 
-    result = subprocess.run([sys.executable, program], cwd=tmp_path, capture_output=True, text=True)
+    result = subprocess.run(
+        [sys.executable, program], cwd=tmp_path, env=os.environ | environment, capture_output=True, text=True
+    )
 
     assert result.returncode == 0, result.stderr
 
