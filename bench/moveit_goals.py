@@ -20,7 +20,7 @@ from controller_manager_msgs.srv import ListControllers
 from moveit.client import MoveItClient, MoveItError
 from support.graph import Graph
 
-from pose_sim.control.controllers.moveit_package import MoveItPackage
+from pose_sim.control.controllers.moveit.package import MoveItPackage
 from pose_sim.paths import default_ament_prefix
 
 ACCURACY = 2e-3

@@ -34,6 +34,13 @@ control_msgs:
     trajectory_msgs/MultiDOFJointTrajectoryPoint multi_dof_error
     trajectory_msgs/MultiDOFJointTrajectoryPoint multi_dof_output
     float64 speed_scaling_factor
+  msg/InterfaceValue: |
+    string[] interface_names
+    float64[] values
+  msg/DynamicJointState: |
+    std_msgs/Header header
+    string[] joint_names
+    InterfaceValue[] interface_values
   msg/SpeedScalingFactor: |
     float64 factor
   srv/QueryTrajectoryState: |

@@ -9,7 +9,11 @@ from operator import attrgetter
 
 import numpy as np
 
-from pose_sim.cli.robot_arguments import add_robot_arguments, load_robot
+from pose_sim.cli.controller_arguments import add_controller_arguments, controller_files
+from pose_sim.cli.controller_report import controller_sections
+from pose_sim.cli.robot_arguments import add_robot_arguments
+from pose_sim.control.controllers.selection import Selection
+from pose_sim.errors import ConfigError
 from pose_sim.model import Model
 from pose_sim.model.config.keys import JOINT
 from pose_sim.model.description import Joint
@@ -22,14 +26,21 @@ _IN_TABLE = {"lower_limit", "upper_limit", "initial_position", "velocity_limit",
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_robot_arguments(parser)
+    add_robot_arguments(parser, optional=True)
+    add_controller_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    model = load_robot(arguments)
+    selection = Selection(
+        arguments.robot or "", arguments.config, dict(arguments.xacro), controller_files(arguments)
+    )
+    if not selection.robot:
+        raise ConfigError("Name a robot, or a MoveIt package with --moveit-config.")
+    bringup = selection.load()
     logging.disable(logging.WARNING)  # The report has what the simulator would log.
     try:
-        sim = Simulator(model, device="cpu")
+        sim = Simulator(bringup.model, device="cpu")
+        controllers = controller_sections(sim, bringup, selection) if selection.names_files else []
     finally:
         logging.disable(logging.NOTSET)
     print(_summary(sim.model))
@@ -41,6 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
         ("Repairs and assumptions", sim.notes or ["None."]),
         ("Warnings", [warning for warning in sim.diagnostics().warnings if warning not in sim.notes]),
         ("Drives too weak for their load", _weak_drives(sim)),
+        *controllers,
     ):
         if text := "\n".join(lines if title == _TABLE else map(_wrap, lines)):
             print(f"\n{title}\n{textwrap.indent(text, '  ')}")

@@ -4,6 +4,7 @@ import argparse
 import os
 import shlex
 
+from pose_sim.cli.controller_arguments import add_controller_arguments, controller_files
 from pose_sim.cli.robot_arguments import add_robot_arguments
 
 _DEMO_DOMAIN = "42"
@@ -11,8 +12,7 @@ _DEMO_DOMAIN = "42"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_robot_arguments(parser, optional=True)
-    parser.add_argument("--moveit-config", metavar="DIR", help="the root folder of a MoveIt package")
-    parser.add_argument("--controllers", metavar="F", help="a file of controllers to serve, or none")
+    add_controller_arguments(parser)
     parser.add_argument("--view", action="store_true", help="serve a view in the browser")
     parser.add_argument("--view-host", metavar="ADDRESS", help="where it listens; by default 127.0.0.1")
     parser.add_argument("--view-port", metavar="PORT", type=int, help="by default 8080; 0 is any free port")
@@ -31,8 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
         "robot": arguments.robot or ("arm" if arguments.demo else None),
         "config": arguments.config,
         "xacro_args": shlex.join(f"{name}:={value}" for name, value in arguments.xacro),
-        "moveit_config": arguments.moveit_config,
-        "controllers": arguments.controllers,
+        **controller_files(arguments),
         "view": arguments.view or None,
         "view_host": arguments.view_host,
         "view_port": arguments.view_port,

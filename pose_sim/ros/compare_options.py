@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from pose_sim.model.config.values import Real
-from pose_sim.ros.launching import ARGUMENTS, Process, launch_values
+from pose_sim.ros.launching import ARGUMENTS, launch_values
 from pose_sim.ros.node.options import OPTIONS, Option, Text
+from pose_sim.ros.processes import Process
 
 _AMOUNT = Real(">= 0", per_world=False)
 

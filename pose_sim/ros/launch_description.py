@@ -1,6 +1,7 @@
 """The body of every launch file. Only they import this, as launch comes only with a ROS installation."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from launch import LaunchDescription
@@ -8,8 +9,9 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from pose_sim.ros.launching import Process
+from pose_sim.errors import PoseSimError
 from pose_sim.ros.node.options import Option
+from pose_sim.ros.processes import Process
 
 
 def launch_description(
@@ -39,8 +41,16 @@ def _node(process: Process, namespace: str | None) -> Node:
         executable=process.executable,
         name=process.name,
         namespace=namespace or None,
-        parameters=[parameters],
+        parameters=[*process.parameter_files, parameters],
         arguments=list(process.arguments),
         output="screen",
-        on_exit=Shutdown() if process.essential else None,
+        on_exit=partial(_end_with, process) if process.essential else None,
     )
+
+
+def _end_with(process: Process, event: Any, context: Any) -> Shutdown | None:
+    if context.is_shutdown:
+        return None
+    if event.returncode:  # Only an exception gives launch a status other than 0.
+        raise PoseSimError(process.obituary(event.returncode))
+    return Shutdown(reason=process.obituary(0))

@@ -1,17 +1,20 @@
 """What sim.launch.py starts. The decisions are made here, where they can be tested without launch."""
 
-import tempfile
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from typing import Any
 
 import yaml
 
+from pose_sim.control.controllers.bringup import Bringup
+from pose_sim.control.controllers.selection import Selection
 from pose_sim.errors import ConfigError
-from pose_sim.model import Model, load_model
+from pose_sim.model import Model
 from pose_sim.model.config.values import Flag
 from pose_sim.ros.node.frames import description_topic
 from pose_sim.ros.node.options import OPTIONS, Option, Text, xacro_arguments
+from pose_sim.ros.processes import Process, yaml_file
+from pose_sim.ros.ros2_control.real_manager import manager_processes
+from pose_sim.ros.ros2_control.topic_hardware import with_topic_hardware
 
 ARGUMENTS: Mapping[str, Option] = {
     **OPTIONS,
@@ -21,19 +24,13 @@ ARGUMENTS: Mapping[str, Option] = {
     "rviz_config": Option(
         Text(), "", "An RViz configuration, in place of one that shows the robot and bodies"
     ),
+    "controller_manager": Option(
+        Flag(), False, "Runs the controllers in the real controller_manager, with the node as its hardware"
+    ),
+    "active_controllers": Option(
+        Text(), "", "Those that it activates, in place of each whose joints no earlier one has"
+    ),
 }
-
-
-@dataclass(frozen=True)
-class Process:
-    package: str
-    executable: str
-    parameters: Mapping[str, Any] = field(default_factory=dict)
-    arguments: Sequence[str] = ()
-    name: str | None = None
-    """The node's name, in place of its own."""
-    essential: bool = False
-    """Whether the launch ends when this process does."""
 
 
 def launch_values(arguments: Mapping[str, Option], given: Mapping[str, str]) -> dict[str, Any]:
@@ -47,19 +44,60 @@ def launch_values(arguments: Mapping[str, Option], given: Mapping[str, str]) -> 
 def sim_processes(given: Mapping[str, str]) -> list[Process]:
     """The processes for the launch arguments, which are text. Bad input is refused before any starts."""
     values = launch_values(ARGUMENTS, given)
-    parameters = {name: values[name] for name in OPTIONS if given.get(name)}
-    processes = [Process("pose_sim", "sim_node", parameters, essential=True)]
-
-    model, clock = None, {"use_sim_time": values["publish_clock"]}
-    if robot := values["robot"] or values["robot_description"]:
-        model = load_model(robot, values["config"] or None, xacro_args=xacro_arguments(values["xacro_args"]))
     # With no robot given, the description comes from a robot_state_publisher that is running already.
-    if model and values["robot_state_publisher"]:
-        description = {"robot_description": model.urdf, "publish_frequency": 100.0}
-        processes.append(Process("robot_state_publisher", "robot_state_publisher", description | clock))
+    named = values["robot"] or values["robot_description"]
+    selection = select(values)
+    bringup = selection.load() if named or (values["controller_manager"] and selection.robot) else None
+    processes = robot_processes(given, bringup)
     if values["rviz"]:
-        processes.append(Process("rviz2", "rviz2", clock, ["-d", values["rviz_config"] or _rviz_file(model)]))
+        file = values["rviz_config"] or _rviz_file(bringup.model if bringup else None)
+        processes.append(Process("rviz2", "rviz2", {"use_sim_time": values["publish_clock"]}, ["-d", file]))
     return processes
+
+
+def select(values: Mapping[str, Any]) -> Selection:
+    robot, arguments = (
+        values["robot"] or values.get("robot_description", ""),
+        xacro_arguments(values["xacro_args"]),
+    )
+    return Selection(robot, values["config"] or None, arguments, values, namespace_of(values))
+
+
+def namespace_of(values: Mapping[str, Any]) -> str:
+    return f"/{values['namespace'].strip('/')}"
+
+
+def robot_processes(given: Mapping[str, str], bringup: Bringup | None) -> list[Process]:
+    """The node, then what publishes the robot's description, then the real controllers if they are wanted."""
+    values = launch_values(ARGUMENTS, given)
+    parameters = {name: values[name] for name in OPTIONS if given.get(name)}
+    description, controllers = bringup.model.urdf if bringup else "", []
+    if values["controller_manager"]:
+        if not (bringup and values["robot_state_publisher"]):
+            raise ConfigError(
+                "controller_manager:=true needs a robot, and robot_state_publisher to pass it on. "
+                "Give robot or moveit_config, and leave robot_state_publisher true."
+            )
+        controllers = manager_processes(
+            bringup, values["active_controllers"].split(), values["publish_clock"]
+        )
+        description = with_topic_hardware(bringup.model, f"{namespace_of(values).rstrip('/')}/pose_sim")
+        parameters["controllers"] = "none"
+    elif values["active_controllers"]:
+        raise ConfigError(
+            "active_controllers is for the real controller_manager. Give controller_manager:=true."
+        )
+    # On robot_description, controller_manager might get the node's copy, and load the real robot's driver.
+    remap = ["--ros-args", "-r", "robot_description:=~/robot_description", "--"] if controllers else []
+    processes = [Process("pose_sim", "sim_node", parameters, remap, essential=True)]
+    if description and values["robot_state_publisher"]:
+        settings = {
+            "robot_description": description,
+            "publish_frequency": 100.0,
+            "use_sim_time": values["publish_clock"],
+        }
+        processes.append(Process("robot_state_publisher", "robot_state_publisher", settings))
+    return processes + controllers
 
 
 def _typed(name: str, option: Option, text: str) -> Any:
@@ -97,6 +135,4 @@ def _rviz_file(model: Model | None) -> str:
         "Views": {"Current": {"Class": "rviz_default_plugins/Orbit", "Distance": 2.5}},
     }
     panels = [{"Class": "rviz_common/Displays", "Name": "Displays"}]
-    with tempfile.NamedTemporaryFile("w", prefix="pose_sim-", suffix=".rviz", delete=False) as file:
-        yaml.safe_dump({"Panels": panels, "Visualization Manager": manager}, file)
-    return file.name
+    return yaml_file({"Panels": panels, "Visualization Manager": manager}, ".rviz")

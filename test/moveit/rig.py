@@ -4,10 +4,11 @@ import numpy as np
 
 from pose_sim import Simulator
 from pose_sim.control.commander import Commander
-from pose_sim.control.controllers.manager import TRAJECTORY, Manager
+from pose_sim.control.controllers.manager import Manager
 from pose_sim.control.controllers.parameters import Declaration
 from pose_sim.control.controllers.trajectory import Points
 from pose_sim.control.controllers.trajectory_controller import Trajectory
+from pose_sim.control.controllers.type_names import TRAJECTORY
 
 
 def _link(name, mass):
@@ -27,6 +28,14 @@ ROBOT = f"""<robot name="rig">
 </robot>"""
 ARM = ("pan", "roll")
 
+# Gravity pulls it towards its upper limit, with up to 9.81 N·m.
+BOOM = """<robot name="boom"><link name="base"/>
+  <link name="boom"><inertial><origin xyz="0.5 0 0"/><mass value="2"/>
+    <inertia ixx="0.01" ixy="0" ixz="0" iyy="0.01" iyz="0" izz="0.01"/></inertial></link>
+  <joint name="lift" type="revolute"><parent link="base"/><child link="boom"/><axis xyz="0 1 0"/>
+    <limit lower="-2" upper="2" effort="100" velocity="2"/></joint>
+</robot>"""
+
 
 class Rig:
     def __init__(self, *declarations):
@@ -45,7 +54,8 @@ class Rig:
         """In ticks of 10 ms, as the node does."""
         for _ in range(round(seconds / 0.01)):
             self.commander.advance(10)
-            self.manager.update()
+            for controller in self.manager.controllers.values():
+                controller.update()
 
     def trajectory(self, *points, joints=ARM, stamp=None):
         """Each point is a time, then any of positions, velocities, accelerations and efforts, or None."""

@@ -12,7 +12,7 @@ from ros.stepped import Stepped
 from std_srvs.srv import Trigger
 from support.graph import trajectory
 
-from pose_sim.control.controllers.manager import BROADCASTER, GRIPPER, PARALLEL_GRIPPER, TRAJECTORY
+from pose_sim.control.controllers.type_names import BROADCASTER, GRIPPER, PARALLEL_GRIPPER, TRAJECTORY
 
 SUCCEEDED, CANCELED = GoalStatus.STATUS_SUCCEEDED, GoalStatus.STATUS_CANCELED
 ABORTED = GoalStatus.STATUS_ABORTED
@@ -27,12 +27,21 @@ CONTROLLERS = {
 }
 
 
+def parameter_file(controllers, **manager):
+    """The data of ros2_control's file, for each controller's type and parameters."""
+    types = {name: {"type": kind} for name, (kind, _) in controllers.items()}
+    sections = {"controller_manager": types | manager} | {
+        name: keys for name, (_, keys) in controllers.items()
+    }
+    return {name: {"ros__parameters": keys} for name, keys in sections.items()}
+
+
 class Served(Stepped):
-    def __init__(self, graph):
-        types = {name: {"type": kind} for name, (kind, _) in CONTROLLERS.items()}
-        sections = {"controller_manager": types} | {name: keys for name, (_, keys) in CONTROLLERS.items()}
-        text = yaml.safe_dump({name: {"ros__parameters": keys} for name, keys in sections.items()})
-        super().__init__(graph, ROBOT, args=["--controllers", graph.file("controllers.yaml", text)])
+    def __init__(self, graph, controllers=CONTROLLERS, manager=None, **parameters):
+        text = yaml.safe_dump(parameter_file(controllers, **(manager or {})), sort_keys=False)
+        super().__init__(
+            graph, ROBOT, args=["--controllers", graph.file("controllers.yaml", text)], **parameters
+        )
         self._clients = {}
 
     def send_goal(self, action_type, name, goal, feedback=None):

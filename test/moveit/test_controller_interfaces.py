@@ -18,7 +18,7 @@ from std_srvs.srv import Trigger
 from support.graph import by_name, seconds, set_seconds, trajectory
 from trajectory_msgs.msg import JointTrajectory
 
-from pose_sim.control.controllers.manager import TRAJECTORY
+from pose_sim.control.controllers.type_names import TRAJECTORY
 from pose_sim.ros.node.frames import LATCHED
 
 
@@ -174,7 +174,6 @@ def test_a_parallel_gripper_takes_exactly_one_position(served):
 
 def test_switching_to_a_forward_controller_aborts_the_goal_and_hands_over(served):
     handle = served.follow(SWEEP)
-    assert not served.switch(["servo"]).ok
     assert served.switch(["servo"], ["arm"]).ok
     served.graph.publish("servo/commands", Float64MultiArray(data=[0.2, 0.4]))
 

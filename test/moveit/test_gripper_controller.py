@@ -9,8 +9,8 @@ from pytest import approx
 
 from pose_sim import PoseSimError
 from pose_sim.control.controllers.controller import Status
-from pose_sim.control.controllers.manager import GRIPPER
 from pose_sim.control.controllers.parameters import Declaration
+from pose_sim.control.controllers.type_names import GRIPPER
 
 BLOCKED = 0.2  # Beyond the finger's limit of 0.08.
 

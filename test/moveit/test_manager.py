@@ -7,8 +7,8 @@ from moveit.rig import ARM, Rig
 from pytest import approx
 
 from pose_sim import PoseSimError
-from pose_sim.control.controllers.manager import GRIPPER, TRAJECTORY
 from pose_sim.control.controllers.parameters import Declaration
+from pose_sim.control.controllers.type_names import GRIPPER, TRAJECTORY
 
 SERVO = Declaration("servo", "velocity_controllers/JointGroupVelocityController", {"joints": ARM})
 SCALED = Declaration("scaled", "vendor/ScaledJointTrajectoryController", {"joints": ARM})
@@ -65,7 +65,7 @@ def test_a_switch_hands_the_joints_over(rig):
     ("activate", "deactivate", "cause"),
     [
         (["plain"], [], "while 'scaled' has"),
-        (["plan"], [], "Did you mean 'plain'"),
+        (["plan", "scaled"], [], "Did you mean 'plain'"),
         ([], ["servo"], "inactive"),
     ],
 )
@@ -92,8 +92,9 @@ def test_a_spawner_displaces_a_controller_only_if_nobody_asked_for_that_one(rig)
     spawn("hand")
     spawn("servo")
     assert active(rig) == {"servo", "hand"}
-    with pytest.raises(PoseSimError, match="while 'servo' has"):
-        spawn("plain")
+    spawn("plain")
+    with pytest.raises(PoseSimError, match="while 'plain' has pan/position"):
+        spawn("scaled")
 
 
 def test_an_unloaded_controller_comes_back_through_loading_and_configuring(rig):

@@ -4,10 +4,9 @@ import pytest
 from moveit.rig import ROBOT
 
 from pose_sim import PoseSimError, Simulator
-from pose_sim.control.controllers.manager import BROADCASTER, GRIPPER, PARALLEL_GRIPPER, TRAJECTORY
-from pose_sim.control.controllers.moveit_package import MoveItPackage
+from pose_sim.control.controllers.moveit.package import MoveItPackage
 from pose_sim.control.controllers.selection import Selection
-from pose_sim.model import load_model
+from pose_sim.control.controllers.type_names import BROADCASTER, GRIPPER, PARALLEL_GRIPPER, TRAJECTORY
 
 ROS2_CONTROLLERS = f"""
 controller_manager:
@@ -33,26 +32,11 @@ moveit_simple_controller_manager:
 
 
 @pytest.fixture
-def package(tmp_path):
-    """Writes files, by their paths in the package, and returns its root."""
-
-    def write(files):
-        (tmp_path / "rig_config/config").mkdir(parents=True, exist_ok=True)
-        for name, text in files.items():
-            file = tmp_path / "rig_config" / name
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(text)
-        return tmp_path / "rig_config"
-
-    return write
-
-
-@pytest.fixture
 def declared(package):
     def read(text, xacro_args=None, config=None, namespace="/"):
         file = package({"controllers.yaml": text}) / "controllers.yaml"
-        selection = Selection(ROBOT, config, xacro_args or {}, controllers=str(file), namespace=namespace)
-        return {each.name: each for each in selection.controllers(load_model(ROBOT))}
+        bringup = Selection(ROBOT, config, xacro_args or {}, {"controllers": str(file)}, namespace).load()
+        return {each.name: each for each in bringup.controllers(bringup.model)}
 
     return read
 
@@ -120,7 +104,7 @@ def test_moveits_own_list_declares_controllers_too(declared):
         ("hand", GRIPPER),
         ("parallel", PARALLEL_GRIPPER),
     ]
-    assert controllers["plain"].action("") == "plain/follow"
+    assert controllers["plain"].actions("") == ("plain/follow",)
     assert controllers["hand"].parameters["joint"] == controllers["parallel"].parameters["joint"] == "finger"
 
 
@@ -142,21 +126,23 @@ def test_a_file_without_controllers_is_refused(declared, text, cause):
     ("files", "names"),
     [
         ({"ros2": ROS2_CONTROLLERS}, ["plain", "scaled"]),
-        ({"ros2": ROS2_CONTROLLERS, "moveit": MOVEIT_CONTROLLERS}, ["scaled", "plain"]),
+        ({"ros2": ROS2_CONTROLLERS, "moveit": MOVEIT_CONTROLLERS}, ["scaled", "plain", "hand", "parallel"]),
         ({"moveit": MOVEIT_CONTROLLERS}, ["scaled", "plain", "hand", "parallel"]),
         ({}, ["joint_trajectory_controller"]),
     ],
 )
 def test_a_packages_controllers_are_its_own_else_moveits_else_the_default(package, files, names):
     root = package({f"config/{kind}_controllers.yaml": text for kind, text in files.items()})
-    controllers = Selection(ROBOT, None, {}, str(root)).controllers(Simulator(ROBOT).model)
+    controllers = (
+        Selection(ROBOT, None, {}, {"moveit_config": str(root)}).load().controllers(Simulator(ROBOT).model)
+    )
 
     assert [each.name for each in controllers] == names
 
 
 def test_the_default_controller_has_every_driven_joint():
     model = Simulator("arm", {"joints": {"joint7": {"stiffness": 0, "damping": 0}}}).model
-    (controller,) = Selection("arm", None, {}).controllers(model)
+    (controller,) = Selection("arm", None, {}, {}).load().controllers(model)
 
     assert controller.parameters["joints"] == [*(f"joint{index}" for index in range(1, 7)), "finger_joint"]
 
@@ -164,42 +150,43 @@ def test_the_default_controller_has_every_driven_joint():
 def test_a_spawner_brings_the_parameters_of_a_declared_or_new_controller(package):
     extra = "{scaled: {ros__parameters: {joints: [roll]}}, new: {ros__parameters: {type: T}}}"
     root = package({"config/ros2_controllers.yaml": ROS2_CONTROLLERS, "extra.yaml": extra})
-    selection, files = Selection(ROBOT, None, {}, str(root)), [str(root / "extra.yaml")]
+    bringup = Selection(ROBOT, None, {}, {"moveit_config": str(root)}).load()
+    files = {"params_file": [str(root / "extra.yaml")]}
 
-    assert selection.spawned("scaled", "", files).parameters == {"joints": ["roll"]}
-    assert selection.spawned("new", "", files).type == "T"
-    assert selection.spawned("joint_state_broadcaster", "", []).type == BROADCASTER
+    assert bringup.spawned("scaled", None, files).parameters == {"joints": ["roll"]}
+    assert bringup.spawned("new", None, files).type == "T"
+    assert bringup.spawned("joint_state_broadcaster", None, {}).type == BROADCASTER
     with pytest.raises(PoseSimError, match="'other' a type"):
-        selection.spawned("other", "", files)
+        bringup.spawned("other", None, files)
 
 
 def test_a_packages_robot_is_its_own_xacro_else_the_one_that_the_setup_assistant_names(package):
     urdf = "{package: rig_description, relative_path: rig.urdf, xacro_args: 'a:=1 b:=2'}"
     root = package({".setup_assistant": f"moveit_setup_assistant_config:\n  URDF: {urdf}"})
     with pytest.raises(PoseSimError, match="'rig_description', which is not installed"):
-        Selection("", None, {}, str(root))
+        Selection("", None, {}, {"moveit_config": str(root)})
 
     package({"../rig_description/rig.urdf": ROBOT})
-    selection = Selection("", None, {"b": "3"}, str(root))
+    selection = Selection("", None, {"b": "3"}, {"moveit_config": str(root)})
     assert selection.robot == str(root.parent / "rig_description/rig.urdf")
     assert selection.xacro_args == {"a": "1", "b": "3"}
 
     package({"config/rig.urdf.xacro": ROBOT, "config/hand.urdf.xacro": "", "config/rig.srdf": ""})
-    assert Selection("", None, {}, str(root)).robot == str(root / "config/rig.urdf.xacro")
+    assert Selection("", None, {}, {"moveit_config": str(root)}).robot == str(root / "config/rig.urdf.xacro")
 
 
 def test_a_folder_that_is_no_package_or_names_no_robot_is_refused(package, tmp_path):
     with pytest.raises(PoseSimError, match="neither a folder that holds config/"):
         MoveItPackage.find(str(tmp_path))
     with pytest.raises(PoseSimError, match="Name the robot too"):
-        MoveItPackage.find(str(package({}))).robot()
+        MoveItPackage.find(str(package({}))).robots()
 
 
 def test_moveit_gets_the_controllers_that_the_packages_demo_gives_it(package):
     demo = 'builder.trajectory_execution(file_path="config/with_hand.yaml")'
     files = {"launch/demo.launch.py": demo, "config/with_hand.yaml": "", "config/moveit_controllers.yaml": ""}
 
-    assert MoveItPackage(package(files)).moveit_controllers().name == "with_hand.yaml"
+    assert MoveItPackage(package(files)).launched("trajectory_execution").name == "with_hand.yaml"
 
 
 def test_initial_positions_apply_within_range_where_the_configuration_has_none(package):
@@ -207,6 +194,6 @@ def test_initial_positions_apply_within_range_where_the_configuration_has_none(p
         {"config/initial_positions.yaml": "initial_positions: {pan: 3, roll: 1, finger: 0.05, gone: 1}"}
     )
     config = {"joints": {"r*": {"initial_position": -1}}}
-    model = Selection(ROBOT, config, {}, str(root)).started(load_model(ROBOT, config), config)
+    model = Selection(ROBOT, config, {}, {"moveit_config": str(root)}).load().model
 
     assert [joint.initial_position for joint in model.settings.joints.values()] == [(2,), (-1,), (0.05,)]

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from enum import Enum, IntEnum
 from typing import Literal
 
 from pose_sim.control.commander import Commander
+from pose_sim.control.controllers.hardware import Hardware
 from pose_sim.control.controllers.parameters import Declaration
 from pose_sim.control.setpoints.spline import Spline
 from pose_sim.errors import CommandError
@@ -59,23 +61,36 @@ class Goal:
 
 
 class Controller:
-    """By itself, one that commands nothing: a broadcaster. Only the commander's thread may call it."""
+    """Only the commander's thread may call it."""
+
+    action_type = ""
+    """MoveIt's name for the type of its action, if it has one."""
 
     def __init__(
         self,
         declaration: Declaration,
-        commander: Commander,
-        joints: tuple[str, ...] = (),
-        command_interfaces: tuple[str, ...] = (),
-        state_interfaces: tuple[str, ...] = ("position", "velocity"),
+        hardware: Hardware,
+        joints: tuple[str, ...],
+        command_interfaces: tuple[str, ...],
+        state_interfaces: tuple[str, ...],
+        commanded: tuple[str, ...] | None = None,
     ) -> None:
-        self.name, self.type, self.joints = declaration.name, declaration.type, joints
+        """It reads `joints`, and commands those too unless `commanded` names others."""
+        self.declaration, self.name, self.type = declaration, declaration.name, declaration.type
+        self.joints, self.commanded = joints, joints if commanded is None else commanded
         self.command_interfaces, self.state_interfaces = command_interfaces, state_interfaces
+        self.claims = interface_names(self.commanded, command_interfaces)
+        self.update_rate = hardware.achievable_rate(declaration.number("update_rate"))
         self.state: State = "inactive"
         self.goal: Goal | None = None
         """The latest, which may have ended."""
-        self._commander = commander
-        self._dofs = commander.dofs(joints)
+        self._hardware, self._commander = hardware, hardware.commander
+        self._dofs = self._commander.dofs(self.commanded)
+
+    @property
+    def busy(self) -> bool:
+        """Whether `update` has anything to do."""
+        return bool(self.goal and self.goal.active)
 
     def update(self) -> None:
         """Judges the active goal by the present state."""
@@ -98,4 +113,10 @@ class Controller:
 
     def _hold(self) -> None:
         commander = self._commander
-        commander.follow(self._dofs, Spline.constant(commander.time, commander.sim.positions[0, self._dofs]))
+        self._hardware.follow(
+            self._dofs, Spline.constant(commander.time, commander.sim.positions[0, self._dofs])
+        )
+
+
+def interface_names(joints: Iterable[str], interfaces: Sequence[str]) -> list[str]:
+    return [f"{joint}/{interface}" for joint in joints for interface in interfaces]

@@ -9,6 +9,7 @@ import numpy as np
 
 from pose_sim.control.commander import Commander
 from pose_sim.control.controllers.controller import Controller, Goal, Result, Status
+from pose_sim.control.controllers.hardware import Hardware
 from pose_sim.control.controllers.parameters import Declaration, require_sound
 from pose_sim.control.setpoints.spline import Spline
 
@@ -30,11 +31,14 @@ class Grip(Goal):
 class GripperController(Controller):
     goal: Grip | None
 
-    def __init__(self, declaration: Declaration, commander: Commander) -> None:
-        super().__init__(declaration, commander, (declaration.text("joint"),), ("position",))
-        self.parallel = "parallel" in declaration.type.lower()
-        """Whether its action is ParallelGripperCommand rather than GripperCommand."""
-        self.action = declaration.action("gripper_cmd")
+    def __init__(self, declaration: Declaration, hardware: Hardware) -> None:
+        super().__init__(
+            declaration, hardware, (declaration.text("joint"),), ("position",), ("position", "velocity")
+        )
+        self.action_type = "ParallelGripperCommand" if "parallel" in self.type.lower() else "GripperCommand"
+        self.actions = declaration.actions("gripper_cmd")
+        # With `parallel: true` in its list, MoveIt sends the sum of two fingers' positions.
+        self._fingers = 2 if declaration.flag("parallel") else 1
         self.feedback_rate = declaration.number("action_monitor_rate", 20.0)
         self._tolerance = declaration.number("goal_tolerance", 0.01)
         self._allow_stalling = declaration.flag("allow_stalling")
@@ -56,7 +60,7 @@ class GripperController(Controller):
         if self.goal:
             self.goal.end(Result(Status.CANCELED, "A new goal replaced it."))
         self.goal = grip = Grip(self._commander, position, self._read())
-        self._commander.follow(self._dofs, self._approach(grip, max_speed), grip)
+        self._hardware.follow(self._dofs, self._approach(grip, max_speed), grip)
         self._limit_effort(max_effort if max_effort > 0 else self._max_effort)
         return grip
 
@@ -76,11 +80,12 @@ class GripperController(Controller):
             grip.end(Result(status, f"{self.joints[0]!r} stalled at {grip.reading.position:.4g}."))
 
     def _approach(self, grip: Grip, max_speed: float) -> Spline:
-        now, start = self._commander.time, grip.reading.position
-        duration = abs(grip.target - start) / max(max_speed if max_speed > 0 else self._max_speed, 1e-9)
+        now, start, end = self._commander.time, grip.reading.position, grip.target
+        duration = abs(end - start) / max(max_speed if max_speed > 0 else self._max_speed, 1e-9)
+        positions = np.array([[start], [end]]) / self._fingers
         if duration < self._commander.sim.time_step:
-            return Spline.constant(now, np.array([grip.target]))
-        return Spline.through([now, now + duration], np.array([[start], [grip.target]]))
+            return Spline.constant(now, positions[1])
+        return Spline.through([now, now + duration], positions)
 
     def _hold(self) -> None:
         super()._hold()
@@ -92,4 +97,5 @@ class GripperController(Controller):
 
     def _read(self) -> Reading:
         sim, dof = self._commander.sim, self._dofs[0]
-        return Reading(*(float(values[0, dof]) for values in (sim.positions, sim.velocities, sim.efforts)))
+        position, velocity = (self._fingers * float(each[0, dof]) for each in (sim.positions, sim.velocities))
+        return Reading(position, velocity, float(sim.efforts[0, dof]))

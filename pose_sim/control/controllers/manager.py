@@ -3,78 +3,75 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Literal
 
 from pose_sim.control.commander import Commander
+from pose_sim.control.controllers.building import build, build_for_moveit, shortcomings
 from pose_sim.control.controllers.controller import Controller
 from pose_sim.control.controllers.forward import ForwardController
-from pose_sim.control.controllers.gripper import GripperController
-from pose_sim.control.controllers.parameters import Declaration, require_ros_name
-from pose_sim.control.controllers.trajectory_controller import TrajectoryController
-from pose_sim.errors import CommandError, ConfigError, PoseSimError, suggestion
+from pose_sim.control.controllers.hardware import Hardware
+from pose_sim.control.controllers.parameters import Declaration
+from pose_sim.control.controllers.reported_state import ReportedState
+from pose_sim.errors import CommandError, PoseSimError, suggestion
 
 logger = logging.getLogger(__name__)
 
-Builder = Callable[[Declaration, Commander], Controller]
 Strictness = Literal["best_effort", "strict", "force"]
 
-TRAJECTORY = "joint_trajectory_controller/JointTrajectoryController"
-GRIPPER = "position_controllers/GripperActionController"
-PARALLEL_GRIPPER = "parallel_gripper_action_controller/GripperActionController"
-BROADCASTER = "joint_state_broadcaster/JointStateBroadcaster"
-
-TYPES: Mapping[str, Builder] = {
-    TRAJECTORY: TrajectoryController,
-    GRIPPER: GripperController,
-    "effort_controllers/GripperActionController": GripperController,
-    PARALLEL_GRIPPER: GripperController,
-    "forward_command_controller/ForwardCommandController": ForwardController,
-    "position_controllers/JointGroupPositionController": partial(ForwardController, interface="position"),
-    "velocity_controllers/JointGroupVelocityController": partial(ForwardController, interface="velocity"),
-    "effort_controllers/JointGroupEffortController": partial(ForwardController, interface="effort"),
-    BROADCASTER: Controller,
-}
-
-
-def build(declaration: Declaration, commander: Commander) -> Controller:
-    """A vendor's type is served as the standard one whose class name is part of its own."""
-    require_ros_name(declaration.name)
-    for name, builder in TYPES.items():
-        if name.partition("/")[2] in declaration.type:
-            return builder(declaration, commander)
-    raise ConfigError(f"its type, {declaration.type}, is not one that the simulator has.")
+DEFAULT_UPDATE_RATE = 100
 
 
 class Manager:
     """Only the commander's thread may call it."""
 
-    def __init__(self, commander: Commander, declarations: Sequence[Declaration]) -> None:
+    def __init__(
+        self,
+        commander: Commander,
+        declarations: Sequence[Declaration],
+        update_rate: float = DEFAULT_UPDATE_RATE,
+        state: ReportedState | None = None,
+    ) -> None:
         """Activates each controller whose joints no earlier one has. Forward controllers come last."""
-        self._commander = commander
+        self.hardware = Hardware(commander, state or ReportedState(commander), update_rate)
         self.controllers: dict[str, Controller] = {}
+        self.warnings: list[str] = []
+        """What is not served, or not as it is declared."""
         for declaration in declarations:
-            try:
-                self.add(declaration)
-            except PoseSimError as error:
-                logger.warning("The controller %r is not served: %s", declaration.name, error)
+            self._declare(declaration)
+        active: list[Controller] = []
         for controller in sorted(
             self.controllers.values(), key=lambda each: isinstance(each, ForwardController)
         ):
-            controller.state = "inactive" if _rivals(controller, self._active()) else "active"
-        self._presumed = set(self._active())
+            if not any(_share_joints(controller, other) for other in active):
+                active.append(controller)
+        self._set_active(active)
+        self.presumed = set(active)
         """Active although nobody asked for it."""
         self._spawning: set[Controller] = set()
 
     def add(self, declaration: Declaration) -> Controller:
-        controller = self.controllers[declaration.name] = build(declaration, self._commander)
-        controller.state = "unloaded"
+        """Unloaded, or else in the state of the controller of that name, which it replaces."""
+        controller = build(declaration, self.hardware)
+        former = self.controllers.get(controller.name)
+        if former and former.busy:
+            raise CommandError(
+                f"{former.name!r} is moving, so it cannot take new parameters. Deactivate it first."
+            )
+        controller.state = former.state if former else "unloaded"
+        rivals = (each for each in self._active() if each is not former and _share_claims(controller, each))
+        if controller.state == "active" and any(rivals):
+            controller.state = "inactive"
+        if former:
+            former.abort("The controller was loaded anew.")
+            self.presumed = {controller if each is former else each for each in self.presumed}
+        self._keep(controller)
+        self._set_active(self._active())
         return controller
 
-    def update(self) -> None:
-        for controller in self.controllers.values():
-            controller.update()
+    def reset(self) -> None:
+        self.hardware.efforts[:] = 0.0
 
     def withdraw(self, reason: str) -> None:
         """Aborts every goal, and takes no more."""
@@ -101,6 +98,8 @@ class Manager:
 
     def switch(self, activate: Sequence[str], deactivate: Sequence[str], strictness: Strictness) -> list[str]:
         """Returns what a best effort left undone. Otherwise that is an error, and nothing changes."""
+        for names in (deactivate, activate):
+            self._require_any_loaded(names)
         active, problems = self._active(), []
         steps = [partial(self._plan_stop, name) for name in deactivate]
         steps += [partial(self._plan_start, name, force=strictness == "force") for name in activate]
@@ -115,10 +114,40 @@ class Manager:
             if controller not in active or controller.name in deactivate:
                 controller.abort("The controller was deactivated.")
                 controller.state = "inactive"
-        for controller in active:
-            controller.state = "active"
-        self._presumed &= {controller for controller in active if controller.name not in activate}
+        self._set_active(active)
+        self.presumed &= {controller for controller in active if controller.name not in activate}
         return problems
+
+    def _declare(self, declaration: Declaration) -> None:
+        name, source = declaration.name, f"{declaration.source}: " if declaration.source else ""
+        try:
+            controller, cause = build_for_moveit(declaration, self.hardware)
+        except PoseSimError as error:
+            self._warn(f"The controller {name!r} is not served: {source}{error}")
+            return
+        if cause:
+            self._warn(f"The controller {name!r} is served as MoveIt's list describes it: {source}{cause}")
+        self._keep(controller)
+
+    def _keep(self, controller: Controller) -> None:
+        self.controllers = {**self.controllers, controller.name: controller}  # Services read it meanwhile.
+        for shortcoming in shortcomings(controller, self.hardware.commander.sim.model):
+            self._warn(f"The controller {controller.name!r} {shortcoming}")
+
+    def _warn(self, warning: str) -> None:
+        self.warnings.append(warning)
+        logger.warning("%s", warning)
+
+    def _set_active(self, controllers: Iterable[Controller]) -> None:
+        for controller in controllers:
+            controller.state = "active"
+        self.hardware.claimed = {claim for controller in self._active() for claim in controller.claims}
+
+    def _require_any_loaded(self, names: Sequence[str]) -> None:
+        """Even a best effort fails if it knows none of the controllers that it is to start, or to stop."""
+        loaded = {name for name, controller in self.controllers.items() if controller.state != "unloaded"}
+        if names and loaded.isdisjoint(names):
+            self._loaded(names[0])
 
     def _plan_stop(self, name: str, active: list[Controller]) -> list[Controller]:
         controller = self._loaded(name)
@@ -130,12 +159,15 @@ class Manager:
         controller = self._loaded(name)
         if controller.state == "unconfigured":
             raise CommandError(f"{name!r} cannot be activated: it is unconfigured.")
-        rivals = _rivals(controller, active)
-        for rival in rivals:
-            # A spawner's list is the user's own choice, which the guess made at the start must not obstruct.
-            if not (force or (controller in self._spawning and rival in self._presumed)):
-                raise CommandError(f"{name!r} cannot be activated while {rival.name!r} has its joints.")
-        return [other for other in active if other is not controller and other not in rivals] + [controller]
+        others = [other for other in active if other is not controller]
+        # A spawner's list is the user's own choice, which the guess made at the start must not obstruct.
+        spawned = controller in self._spawning
+        yielding = [other for other in others if force or (spawned and other in self.presumed)]
+        for rival in others:
+            if (shared := _share_claims(controller, rival)) and rival not in yielding:
+                raise CommandError(f"{name!r} cannot be activated while {rival.name!r} has {shared[0]}.")
+        displaced = [other for other in yielding if _share_joints(controller, other)]
+        return [other for other in others if other not in displaced] + [controller]
 
     def _active(self) -> list[Controller]:
         return [controller for controller in self.controllers.values() if controller.state == "active"]
@@ -156,7 +188,9 @@ class Manager:
         return controller
 
 
-def _rivals(controller: Controller, others: Sequence[Controller]) -> list[Controller]:
-    return [
-        other for other in others if other is not controller and set(other.joints) & set(controller.joints)
-    ]
+def _share_joints(controller: Controller, other: Controller) -> bool:
+    return not set(controller.commanded).isdisjoint(other.commanded)
+
+
+def _share_claims(controller: Controller, other: Controller) -> list[str]:
+    return [claim for claim in controller.claims if claim in other.claims]

@@ -1,81 +1,125 @@
-"""Which robot and which controllers the user's arguments and files amount to."""
+"""Which robot and which files the user's arguments amount to."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from pose_sim.control.controllers.files import ParameterFiles
-from pose_sim.control.controllers.manager import BROADCASTER, TRAJECTORY
-from pose_sim.control.controllers.moveit_package import MoveItPackage
-from pose_sim.control.controllers.parameters import Declaration
-from pose_sim.errors import ConfigError
-from pose_sim.model import ConfigLike, Model, read_config
-from pose_sim.model.urdf.source import locate
+from pose_sim.control.controllers.bringup import Bringup
+from pose_sim.control.controllers.files import ParameterFile
+from pose_sim.control.controllers.moveit.bounds import planning_bounds
+from pose_sim.control.controllers.moveit.controller_list import ControllerList
+from pose_sim.control.controllers.moveit.discovery import Discovery
+from pose_sim.control.controllers.moveit.initial_positions import with_initial_positions
+from pose_sim.control.controllers.moveit.package import MoveItPackage
+from pose_sim.control.controllers.substitutions import Substitutions
+from pose_sim.errors import ConfigError, ModelError
+from pose_sim.model import ConfigLike, Model, load_model, merge_config, read_config, resolve_robot
+from pose_sim.model.notes import Notes
+from pose_sim.model.urdf.source import is_text, locate
+
+PACKAGE_FILES = ("moveit_controllers", "joint_limits", "srdf")
+"""The arguments that choose among a MoveIt package's files."""
 
 
 class Selection:
-    """Reads the files when it is made, so that a bad one is refused before anything compiles."""
+    """Reads a file of controllers when it is made, so that a bad one is refused before a robot comes."""
 
     def __init__(
         self,
         robot: str,
         config: ConfigLike,
         xacro_args: Mapping[str, str],
-        moveit_config: str = "",
-        controllers: str = "",
+        files: Mapping[str, str],
         namespace: str = "/",
     ) -> None:
-        self.package = MoveItPackage.find(moveit_config) if moveit_config else None
-        self.config = read_config(config)
+        """`files` may have `moveit_config`, `controllers` and any of `PACKAGE_FILES`. Empty is not given."""
+        self.package = MoveItPackage.find(files["moveit_config"]) if files.get("moveit_config") else None
+        self._config, self.config = config, read_config(config)
         self.robot, self.xacro_args = robot, dict(xacro_args)
         configured = {name: str(value) for name, value in (self.config.get("xacro_args") or {}).items()}
+        self._stand_ins: list[str] = []
         if self.package and not robot:
-            self.robot = str(self.package.robot())
+            self.robot, *self._stand_ins = map(str, self.package.robots())
             self.xacro_args = self.package.xacro_args() | configured | self.xacro_args
-        self.names_files = bool(moveit_config or controllers)
+        self._substitutions, self._namespace = Substitutions(configured | self.xacro_args), namespace
+        self._chosen = {name: self._locate(files[name]) for name in PACKAGE_FILES if files.get(name)}
+        if self._chosen and not self.package:
+            raise ConfigError(f"{next(iter(self._chosen))} is for a MoveIt package. Give moveit_config too.")
+
+        controllers = files.get("controllers") or ""
+        self.names_files = bool(self.package or controllers)
         self.serves_controllers = controllers.lower() != "none"
-        self.variables, self._namespace = configured | self.xacro_args, namespace
-        self._file = locate(controllers, Path.cwd()) if controllers and self.serves_controllers else None
-        self._declared = self._read(given=bool(controllers)) if self.serves_controllers else []
+        self._given = self._file(
+            self._locate(controllers) if controllers and self.serves_controllers else None
+        )
+        self._given_list = self._list_in_given_file()
 
-    def started(self, model: Model, config: ConfigLike) -> Model:
-        """The model that was loaded with that configuration, with the package's initial positions."""
-        return self.package.with_initial_positions(model, read_config(config)) if self.package else model
+    def load(self, robot: str = "", overrides: Mapping[str, Any] | None = None) -> Bringup:
+        """The robot, or one that has come since, with what the files say about it."""
+        source, config = resolve_robot(robot or self.robot, self._config)
+        config = merge_config(config, overrides) if overrides else config
+        notes = Notes()
+        model = self._model(source, config, notes)
+        file, listed, moveit = self._given, self._given_list, None
+        if self.package:
+            moveit = self._discovery(self.package, source, model, notes)
+            listed = moveit.controller_list
+            if not file.path and self.serves_controllers:
+                file = self._file(moveit.ros2_controllers(self._namespace))
+        bounds = planning_bounds(model, moveit.joint_limits if moveit else None)
+        if self.package:
+            model = with_initial_positions(model, read_config(config), self.package, bounds)
+        if unset := sorted(self._substitutions.unset):
+            notes.add("Taken as empty in the controllers' file, unless given as xacro arguments", *unset)
+        return Bringup(
+            model,
+            bounds,
+            file,
+            self._given_list or listed or ControllerList(),
+            moveit,
+            notes,
+            file_is_final=bool(self._given.path),
+        )
 
-    def controllers(self, model: Model) -> list[Declaration]:
-        """In the order in which they get their joints. The model's automatic gains must be resolved."""
-        if self._declared:
-            return self._declared
-        settings = model.settings.joints
-        simple = [joint.name for joint in model.movable_joints if joint.dof_count == 1 and not joint.mimic]
-        driven = [name for name in simple if settings[name].stiffness or settings[name].damping]
-        return [Declaration("joint_trajectory_controller", TRAJECTORY, {"joints": driven})] if driven else []
+    def _model(self, robot: str | os.PathLike[str], config: ConfigLike, notes: Notes) -> Model:
+        """If the description that a package names is broken and it has another, that becomes `robot`."""
+        try:
+            return load_model(robot, config, xacro_args=self.xacro_args)
+        except ModelError as error:
+            for other in self._stand_ins:
+                with suppress(ModelError):
+                    model, self.robot = load_model(other, config, xacro_args=self.xacro_args), other
+                    notes.add(f"The robot is {other}, because {robot} does not load: {error}")
+                    return model
+            raise
 
-    def spawned(self, name: str, given_type: str, files: Sequence[str]) -> Declaration:
-        """A controller that a spawner asks for, with the type and the parameter files that it brought."""
-        parameters = self._files(*filter(None, [self._file]), *map(Path, files))
-        declared = {each.name: each.type for each in parameters.controllers()}
-        found = given_type or declared.get(name) or (name == "joint_state_broadcaster" and BROADCASTER)
-        if not found:
-            raise ConfigError(f"No file gives {name!r} a type.")
-        return Declaration(name, found, parameters.of(name))
+    def _discovery(
+        self, package: MoveItPackage, robot: str | os.PathLike[str], model: Model, notes: Notes
+    ) -> Discovery:
+        chosen = dict(self._chosen)
+        if self._given_list:
+            chosen.setdefault("moveit_controllers", self._given_list.paths[0])
+        if not is_text(robot):
+            chosen["robot"] = locate(robot, Path.cwd())
+        return Discovery(package, model, self._substitutions, chosen, self._given.names(), notes)
 
-    def _read(self, *, given: bool) -> list[Declaration]:
-        moveit_file = self.package.moveit_controllers() if self.package else None
-        listed = self._files(moveit_file).moveit_controllers() if moveit_file else []
-        self._file = self._file or (self.package.ros2_controllers() if self.package else None)
-        if self._file is None:
-            return listed
-        files = self._files(self._file)
-        declared = files.controllers() or files.moveit_controllers()
-        if given and not declared:
+    def _list_in_given_file(self) -> ControllerList | None:
+        if not (path := self._given.path) or self._given.names():
+            return None
+        listed = ControllerList.read(self._substitutions.read(path), path)
+        if not (listed and listed.entries):
             raise ConfigError(
-                f"{self._file} declares no controller. Each needs a <name>.type among controller_manager's "
-                "ros__parameters, or an entry in moveit_simple_controller_manager."
+                f"{path} declares no controller. Each needs a <name>.type among controller_manager's "
+                "ros__parameters, or to be among MoveIt's controller_names."
             )
-        ranks = {each.name: rank for rank, each in enumerate(listed)}
-        return sorted(declared, key=lambda each: ranks.get(each.name, len(ranks))) or listed
+        return listed
 
-    def _files(self, *paths: Path) -> ParameterFiles:
-        return ParameterFiles(paths, self.variables, self._namespace)
+    def _locate(self, name: str) -> Path:
+        return self.package.locate(name) if self.package else locate(name, Path.cwd())
+
+    def _file(self, path: Path | None) -> ParameterFile:
+        return ParameterFile(path, self._substitutions, self._namespace)

@@ -12,15 +12,17 @@ import numpy as np
 
 from pose_sim.control.commander import Commander, require_distinct
 from pose_sim.control.controllers.controller import INTERFACES, Code, Controller, Goal, Result, Status
+from pose_sim.control.controllers.hardware import Hardware
 from pose_sim.control.controllers.parameters import Declaration
 from pose_sim.control.controllers.tolerances import Tolerances
 from pose_sim.control.controllers.trajectory import Points, Timing, deceleration
 from pose_sim.control.setpoints.spline import TIME_TOLERANCE, Indices, Setpoint, Spline
-from pose_sim.errors import CommandError, suggestion
+from pose_sim.errors import CommandError, ConfigError, suggestion
 from pose_sim.rotations import Array
 
 logger = logging.getLogger(__name__)
 
+_TOPICS = ("joint_trajectory", "controller_state", "query_state", "speed_scaling_input")
 _AT_REST = float(np.finfo(np.float32).eps)
 _TOP_SPEED = 100
 _SETTLING_TIME = 0.1  # Seconds in which a stream that ends at speed returns to its last point.
@@ -71,13 +73,17 @@ class Motion(Goal):
 
 class TrajectoryController(Controller):
     goal: Motion | None
+    action_type = "FollowJointTrajectory"
 
-    def __init__(self, declaration: Declaration, commander: Commander) -> None:
+    def __init__(self, declaration: Declaration, hardware: Hardware) -> None:
         joints = declaration.names("joints")
+        command_joints, self._commanded_columns = _command_joints(declaration, joints)
         commanded = declaration.names("command_interfaces", ("position",), INTERFACES)
         measured = declaration.names("state_interfaces", ("position", "velocity"), INTERFACES)
-        super().__init__(declaration, commander, joints, commanded, measured)
-        self.action = declaration.action("follow_joint_trajectory")
+        super().__init__(declaration, hardware, joints, commanded, measured, command_joints)
+        self._measured_dofs = self._commander.dofs(joints)
+        self.actions = declaration.actions("follow_joint_trajectory")
+        self.topics = {name: declaration.topic(f"~/{name}") for name in _TOPICS}
         self.feedback_rate = declaration.number("action_monitor_rate", 20.0)
         self.tolerances = Tolerances.declared(declaration, joints)
         self.set_speed(declaration.number("speed_scaling.initial_scaling_factor", 1.0))
@@ -93,7 +99,7 @@ class TrajectoryController(Controller):
         rates = np.array([number(f"constraints.{joint}.max_deceleration_on_cancel") for joint in joints])
         self._decelerations = rates if flag("constraints.decelerate_on_cancel") and rates.all() else None
         self._judges_velocity = "velocity" in measured and not {"velocity", "effort"}.isdisjoint(commanded)
-        described = commander.sim.model.joint
+        described = self._commander.sim.model.joint
         self._continuous = np.array(
             [name in described and described[name].type == "continuous" for name in joints]
         )
@@ -127,9 +133,8 @@ class TrajectoryController(Controller):
             self._judge_arrival(motion, late)
 
     def tracking(self) -> Tracking:
-        sim = self._commander.sim
-        reference = np.array(self._commander.setpoint())[:, self._dofs]
-        measured = np.array([sim.positions[0, self._dofs], sim.velocities[0, self._dofs]])
+        sim, reference = self._commander.sim, self._reference()
+        measured = np.array([sim.positions[0, self._measured_dofs], sim.velocities[0, self._measured_dofs]])
         error = reference[:2] - measured
         error[0] -= math.tau * np.round(error[0] / math.tau) * self._continuous
         return Tracking(reference, measured, error)
@@ -138,20 +143,26 @@ class TrajectoryController(Controller):
         """Rows of the positions, velocities and accelerations that the reference will have."""
         self._require_active()
         if not ((motion := self.goal) and motion.active):
-            return self.tracking().reference
+            return self._reference()
         spline = motion.timing.applied(motion.spline)
         if time < min(spline.knots[0], self._commander.time) - TIME_TOLERANCE:
             raise CommandError("That time precedes the trajectory.")
         return np.array(spline.at(time))
 
+    def _reference(self) -> Array:
+        """What the drives are asked for. A joint that is only watched has the trajectory's own."""
+        setpoint = np.array(self._commander.setpoint())
+        reference = setpoint[:, self._measured_dofs]
+        if len(self._dofs) < len(self.joints) and (motion := self.goal) and motion.active:
+            reference = np.array(motion.timing.applied(motion.spline).at(self._commander.time))
+        reference[:, self._commanded_columns] = setpoint[:, self._dofs]
+        return reference
+
     def _begin(self, trajectory: Trajectory, tolerances: Tolerances, *, streamed: bool) -> Motion:
         self._require_active()
         columns = self._columns(trajectory.joints)
         self._check_points(trajectory, streamed=streamed)
-        now, setpoint = (
-            self._commander.time,
-            Setpoint(*(row[self._dofs] for row in self._commander.setpoint())),
-        )
+        now, setpoint = self._commander.time, Setpoint(*self._reference())
         start = setpoint if self._from_setpoint else self._measured_start(setpoint)
         # However long ago it arrived, a trajectory with no stamp is followed from its beginning.
         origin = trajectory.start if trajectory.stamped else max(trajectory.start, now)
@@ -196,8 +207,8 @@ class TrajectoryController(Controller):
         """What the state interfaces give. Nothing measures acceleration, so that is the setpoint's."""
         sim, unknown = self._commander.sim, np.full(len(self.joints), np.nan)
         return Setpoint(
-            sim.positions[0, self._dofs],
-            sim.velocities[0, self._dofs] if "velocity" in self.state_interfaces else unknown,
+            sim.positions[0, self._measured_dofs],
+            sim.velocities[0, self._measured_dofs] if "velocity" in self.state_interfaces else unknown,
             setpoint.acceleration if "acceleration" in self.state_interfaces else unknown,
         )
 
@@ -215,13 +226,17 @@ class TrajectoryController(Controller):
         return points.spline()
 
     def _follow(self, motion: Motion) -> None:
-        spline, own = motion.timing.applied(motion.spline), "velocity" in self.command_interfaces
-        self._commander.follow(self._dofs, spline, motion, own_velocities=own)
+        whole, columns = motion.timing.applied(motion.spline), self._commanded_columns
+        spline = Spline(whole.knots, whole.origins[:, columns], whole.rates[..., columns])
+        self._hardware.follow(
+            self._dofs, spline, motion, own_velocities="velocity" in self.command_interfaces
+        )
         self._add_efforts(motion)
 
     def _add_efforts(self, motion: Motion) -> None:
         if motion.efforts:
-            self._commander.add_efforts(self._dofs, motion.efforts.at(motion.progress).position)
+            efforts = motion.efforts.at(motion.progress).position
+            self._commander.add_efforts(self._dofs, efforts[self._commanded_columns])
 
     def _judge_path(self, motion: Motion) -> None:
         motion.judged = True
@@ -251,6 +266,18 @@ class TrajectoryController(Controller):
         if self._decelerations is None:
             super()._hold()
         else:
-            position, velocity = self.tracking().measured
-            ramp = deceleration(self._commander.time, position, velocity, self._decelerations)
-            self._commander.follow(self._dofs, ramp)
+            rows = np.vstack([self.tracking().measured, self._decelerations])[:, self._commanded_columns]
+            self._hardware.follow(self._dofs, deceleration(self._commander.time, *rows))
+
+
+def _command_joints(declaration: Declaration, joints: tuple[str, ...]) -> tuple[tuple[str, ...], list[int]]:
+    """The joints that get commands, and the column of the trajectory that each of them gets."""
+    named = declaration.names("command_joints", joints)
+    if len(named) == len(joints):
+        # Controllers are not chained here, so `next_controller/joint` goes to the joint's own drive.
+        pairs = zip(named, joints, strict=True)
+        commanded = tuple(joint if name.endswith(f"/{joint}") else name for name, joint in pairs)
+        return commanded, list(range(len(joints)))
+    if not set(named) < set(joints):
+        raise ConfigError("command_joints must be as many as joints, or else some of them.")
+    return named, [joints.index(name) for name in named]

@@ -1,26 +1,20 @@
 """What moveit.launch.py starts: the processes of MoveIt's demo launch, with the node as its hardware."""
 
-import copy
-import os
 import shlex
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from pose_sim.control.controllers.moveit_package import MoveItPackage
-from pose_sim.control.controllers.selection import Selection
+from pose_sim.control.controllers.bringup import Bringup
+from pose_sim.control.controllers.moveit.discovery import Discovery
 from pose_sim.errors import ConfigError
-from pose_sim.model import resolve_robot
 from pose_sim.model.bodies import is_placed
 from pose_sim.model.config.values import Flag, Real
-from pose_sim.model.notes import Notes
-from pose_sim.model.urdf.source import locate, read_source
 from pose_sim.ros import launching
-from pose_sim.ros.launching import Process, launch_values, sim_processes
-from pose_sim.ros.node.options import OPTIONS, Option, Text, xacro_arguments
+from pose_sim.ros.launching import launch_values, namespace_of, robot_processes, select
+from pose_sim.ros.moveit.parameters import execution_parameters, planning_parameters, sensor_parameters
+from pose_sim.ros.node.options import OPTIONS, Option, Text
+from pose_sim.ros.processes import Process
 
 ARGUMENTS: Mapping[str, Option] = {
     **{name: option for name, option in launching.ARGUMENTS.items() if name != "robot_description"},
@@ -42,104 +36,77 @@ ARGUMENTS: Mapping[str, Option] = {
 def moveit_processes(given: Mapping[str, str]) -> list[Process]:
     """The processes for the launch arguments, which are text. Bad input is refused before any starts."""
     values = launch_values(ARGUMENTS, given)
-    package = MoveItPackage.find(values["moveit_config"])
-    arguments = xacro_arguments(values["xacro_args"])
-    selection = Selection(
-        values["robot"], values["config"] or None, arguments, str(package.root), values["controllers"]
-    )
+    selection = select(values)
+    bringup = selection.load()
+    moveit = bringup.moveit
+    assert moveit is not None  # moveit_config has a default.
     resolved = {
         "robot": selection.robot,
         "xacro_args": shlex.join(f"{name}:={value}" for name, value in selection.xacro_args.items()),
-        "moveit_config": str(package.root),
+        "moveit_config": str(moveit.package.root),
     }
-    node, *publishers = sim_processes({**given, **resolved, "robot_description": "", "rviz": "false"})
-    frequency = {"publish_frequency": values["publish_frequency"]}
-    others = [replace(each, parameters={**each.parameters, **frequency}) for each in publishers]
+    node, *others = robot_processes({**given, **resolved, "robot_description": ""}, bringup)
+    if values["robot_state_publisher"]:
+        others[0] = _with(others[0], publish_frequency=values["publish_frequency"])
     # A base that the configuration places or sets free has its transform from the node.
     if values["static_transforms"] and not is_placed(selection.config):
-        others += _static_transforms(package, selection.variables)
+        others += _static_transforms(moveit)
     with_rviz = values["rviz"] and values["use_rviz"]
     if values["move_group"] or with_rviz:
-        configs = _moveit_configs(package, selection)
-        others += [_move_group(configs, values)] if values["move_group"] else []
-        others += [_rviz(configs, values["rviz_config"] or package.rviz_config())] if with_rviz else []
+        planning = planning_parameters(moveit)
+        others += [_move_group(bringup, moveit, planning, values)] if values["move_group"] else []
+        others += (
+            [_rviz(planning, values["rviz_config"] or moveit.package.rviz_config())] if with_rviz else []
+        )
     if values["publish_clock"]:
-        others = [replace(each, parameters={**each.parameters, "use_sim_time": True}) for each in others]
+        others = [_with(each, use_sim_time=True) if each.executable != "spawner" else each for each in others]
     return [node, *others] if values["sim_node"] else others
 
 
-def _static_transforms(package: MoveItPackage, variables: Mapping[str, str]) -> list[Process]:
-    srdf = package.srdf()
-    joints = read_source(srdf, variables, Notes()).robot.all("virtual_joint") if srdf else []
+def _with(process: Process, **parameters: Any) -> Process:
+    return replace(process, parameters={**process.parameters, **parameters})
+
+
+def _static_transforms(moveit: Discovery) -> list[Process]:
+    joints = moveit.srdf.robot.all("virtual_joint") if moveit.srdf else []
+    frames = [(joint.required("parent_frame"), joint.required("child_link")) for joint in joints]
     return [
         Process(
             "tf2_ros",
             "static_transform_publisher",
-            arguments=[
-                "--frame-id",
-                joint.required("parent_frame"),
-                "--child-frame-id",
-                joint.required("child_link"),
-            ],
+            arguments=["--frame-id", parent, "--child-frame-id", child],
             name=f"static_transform_publisher{index}",
         )
-        for index, joint in enumerate(joints)
+        for index, (parent, child) in enumerate(frames)
+        if parent != child
     ]
 
 
-def _move_group(configs: Any, values: Mapping[str, Any]) -> Process:
+def _move_group(
+    bringup: Bringup, moveit: Discovery, planning: Mapping[str, Any], values: Mapping[str, Any]
+) -> Process:
+    if moveit.srdf is None:
+        raise ConfigError(
+            f"{moveit.package.root} has no SRDF, which move_group needs. Name one with srdf:=FILE."
+        )
     scene = ("planning_scene", "geometry_updates", "state_updates", "transforms_updates")
     parameters = {
-        **copy.deepcopy(configs).to_dict(),  # That adds to the limits, which RViz gets too.
+        "robot_description": bringup.model.urdf,
+        "robot_description_semantic": moveit.srdf.text,
+        **planning,
+        **execution_parameters(bringup, moveit, namespace_of(values)),
+        **sensor_parameters(moveit),
         **{
             name: values[name]
             for name in ("allow_trajectory_execution", "capabilities", "disable_capabilities")
         },
         **{f"publish_{part}": values["publish_monitored_planning_scene"] for part in scene},
+        "publish_robot_description": False,
         "publish_robot_description_semantic": True,
         "monitor_dynamics": False,
     }
-    return Process("moveit_ros_move_group", "move_group", parameters)
+    return Process("moveit_ros_move_group", "move_group", parameters, essential=True)
 
 
-def _rviz(configs: Any, file: object) -> Process:
-    parameters = configs.planning_pipelines | configs.robot_description_kinematics | configs.joint_limits
-    return Process("rviz2", "rviz2", parameters, ["-d", str(file)] if file else [])
-
-
-def _moveit_configs(package: MoveItPackage, selection: Selection) -> Any:
-    """MoveIt's parameters, as MoveIt's own builder reads them."""
-    try:
-        from moveit_configs_utils import MoveItConfigsBuilder
-    except ImportError:
-        raise ConfigError(
-            "MoveIt is not installed. Install ros-$ROS_DISTRO-moveit, or pass move_group:=false rviz:=false."
-        ) from None
-    srdf, controllers = package.srdf(), package.moveit_controllers()
-    if srdf is None:
-        raise ConfigError(f"{package.root} has no SRDF, which move_group needs.")
-    robot = locate(resolve_robot(selection.robot)[0], Path.cwd())
-    try:
-        with _as_installed(package.root) as name:
-            builder = MoveItConfigsBuilder(srdf.name.partition(".")[0], package_name=name)
-            builder.robot_description(str(robot), dict(selection.variables))
-            builder.robot_description_semantic(str(srdf), dict(selection.variables))
-            return builder.trajectory_execution(controllers and str(controllers)).to_moveit_configs()
-    except Exception as error:  # It passes on whatever xacro and PyYAML raise.
-        raise ConfigError(f"MoveIt cannot read {package.root}: {error}") from None
-
-
-@contextmanager
-def _as_installed(root: Path) -> Iterator[str]:
-    """A name under which the ament index finds the folder: MoveIt's builder takes nothing else."""
-    name, before = "moveit_config", os.environ["AMENT_PREFIX_PATH"]
-    with tempfile.TemporaryDirectory() as prefix:
-        index = Path(prefix, "share/ament_index/resource_index/packages")
-        index.mkdir(parents=True)
-        (index / name).touch()
-        Path(prefix, "share", name).symlink_to(root)
-        os.environ["AMENT_PREFIX_PATH"] = os.pathsep.join([prefix, before])
-        try:
-            yield name
-        finally:
-            os.environ["AMENT_PREFIX_PATH"] = before
+def _rviz(planning: Mapping[str, Any], file: object) -> Process:
+    return Process("rviz2", "rviz2", planning, ["-d", str(file)] if file else [])

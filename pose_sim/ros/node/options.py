@@ -50,6 +50,11 @@ OPTIONS: Mapping[str, Option] = {
     "xacro_args": Option(Text(), "", "Arguments for xacro, as in `a:=1 b:=2`"),
     "moveit_config": Option(Text(), "", "A MoveIt configuration package: its name, or its root folder"),
     "controllers": Option(Text(), "", "A file of controllers to serve in place of that package's, or `none`"),
+    "moveit_controllers": Option(
+        Text(), "", "Its list of the controllers that MoveIt calls, if it has several"
+    ),
+    "joint_limits": Option(Text(), "", "Its joint limits for MoveIt, likewise"),
+    "srdf": Option(Text(), "", "Its SRDF, if it has several or none"),
     "device": Option(Choice(("auto", "cpu", "cuda")), "auto", "Where the step runs"),
     "publish_clock": Option(
         Flag(), False, "Publishes `/clock`, and stamps in simulation time, not wall time"

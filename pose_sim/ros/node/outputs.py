@@ -1,7 +1,6 @@
 """The state on topics. Only `joint_states` costs anything while nobody subscribes."""
 
 import math
-import struct
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,12 +8,10 @@ import numpy as np
 from geometry_msgs.msg import Quaternion, Transform, Vector3
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
-from rclpy.serialization import serialize_message
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState, MultiDOFJointState
 
-from pose_sim.control.capacity import per_dof
-from pose_sim.model import Model
+from pose_sim.control.controllers.reported_state import FIELDS, ReportedState
 from pose_sim.ros.node.loop import Loop
 from pose_sim.ros.node.messages import to_stamp
 from pose_sim.rotations import Array
@@ -22,51 +19,36 @@ from pose_sim.rotations import Array
 STATE_QOS = QoSProfile(depth=250)
 """Reliable, and deep enough for the states of the longest catch-up at 1 kHz."""
 
-_FIELDS = ("position", "velocity", "effort")
-
 
 class JointPublisher:
-    """Publishes JointState by writing into its serialised form, at a third of the cost of a message."""
+    """Publishes one JointState again and again, with new values written into its arrays."""
 
-    def __init__(self, node: Node, topic: str, names: Sequence[str], fields: Sequence[str] = _FIELDS) -> None:
-        self._publisher = node.create_publisher(JointState, topic, STATE_QOS)
-        # Where the middleware puts each field shows in a message that is full of markers.
-        markers = {field: math.pi + index for index, field in enumerate(fields)}
-        template = JointState(
-            name=list(names), **{field: [mark] * len(names) for field, mark in markers.items()}
-        )
-        self._data = bytearray(serialize_message(template))
-        offsets = [
-            max(self._data.rfind(struct.pack("=d", mark) * len(names)), 0) for mark in markers.values()
-        ]
-        self._arrays = [np.frombuffer(self._data, np.float64, len(names), offset) for offset in offsets]
-        self._checked = np.zeros((len(fields), len(names)))
+    def __init__(self, node: Node, topic: str, names: Sequence[str], fields: Sequence[str] = FIELDS) -> None:
+        self.publisher = node.create_publisher(JointState, topic, STATE_QOS)
+        self.message = JointState(name=list(names), **{field: [0.0] * len(names) for field in fields})
+        self._arrays = [np.asarray(getattr(self.message, field)) for field in fields]
 
     @property
     def wanted(self) -> bool:
-        return bool(self._publisher.get_subscription_count())
+        return bool(self.publisher.get_subscription_count())
 
     def publish(self, stamp: int, *values: Array) -> None:
         """One array for each field. A state that is not finite is withheld."""
-        self._checked[:] = values
-        if math.isfinite(self._checked.sum()):
-            for array, value in zip(self._arrays, values, strict=True):
-                array[:] = value
-            struct.pack_into("=iI", self._data, 4, *divmod(stamp, 1_000_000_000))  # After CDR's own header.
-            self._publisher.publish(bytes(self._data))
+        if math.isfinite(np.add.reduce(values, axis=None)):
+            self.publish_unchecked(stamp, *values)
+
+    def publish_unchecked(self, stamp: int, *values: Array) -> None:
+        for array, value in zip(self._arrays, values, strict=True):
+            array[:] = value
+        time = self.message.header.stamp
+        time.sec, time.nanosec = divmod(stamp, 1_000_000_000)
+        self.publisher.publish(self.message)
 
 
 class Outputs:
-    def __init__(self, node: Node, loop: Loop) -> None:
-        self.wrap_continuous_joints = True
-        self._loop, self._sim = loop, loop.commander.sim
-        model, dof_names = self._sim.model, loop.commander.dof_names
-        simple = [joint for joint in model.movable_joints if joint.dof_count == 1]
-        names = [joint.name for joint in simple]
-        self._dofs = loop.commander.dofs(names)
-        self._continuous = np.flatnonzero([joint.type == "continuous" for joint in simple])
-        self._limits_from: Model | None = None
-
+    def __init__(self, node: Node, loop: Loop, state: ReportedState) -> None:
+        self._loop, self._sim, self._state = loop, loop.commander.sim, state
+        names, dof_names = state.joints, loop.commander.dof_names
         self._states = JointPublisher(node, "joint_states", names)
         self._encoders = JointPublisher(node, "~/encoders", names)
         self._efforts = JointPublisher(node, "~/controller_efforts", dof_names, ["effort"])
@@ -80,9 +62,9 @@ class Outputs:
         loop.on_publish.append(self._publish)
 
     def _publish(self) -> None:
-        sim, dofs, stamp = self._sim, self._dofs, self._loop.stamp()
-        efforts = sim.efforts[0][dofs]
-        self._states.publish(stamp, self._bounded(sim.positions[0][dofs]), sim.velocities[0][dofs], efforts)
+        sim, dofs, stamp = self._sim, self._state.dofs, self._loop.stamp()
+        positions, velocities, efforts = self._state.read()
+        self._states.publish(stamp, positions, velocities, efforts)
         if self._encoders.wanted:
             self._encoders.publish(
                 stamp, sim.encoder_positions[0][dofs], sim.encoder_velocities[0][dofs], efforts
@@ -93,17 +75,6 @@ class Outputs:
             self._setpoints.publish(stamp, *self._loop.commander.setpoint()[:2])
         if self._link_poses.get_subscription_count():
             self._publish_link_poses(stamp)
-
-    def _bounded(self, positions: Array) -> Array:
-        """MoveIt refuses to plan from a state that is out of bounds by even a rounding error."""
-        if self._limits_from is not self._sim.model:
-            self._limits_from = self._sim.model
-            self._lower = per_dof(self._sim, "lower_limit")[self._dofs]
-            self._upper = per_dof(self._sim, "upper_limit")[self._dofs]
-        positions = np.minimum(np.maximum(positions, self._lower), self._upper)
-        if self.wrap_continuous_joints and len(self._continuous):
-            positions[self._continuous] = wrapped(positions[self._continuous])
-        return positions
 
     def _publish_link_poses(self, stamp: int) -> None:
         poses = self._sim.link_poses()[0]
@@ -121,12 +92,6 @@ class Outputs:
         """No state is ever ahead of the clock."""
         if self._loop.stamp() != self._clock_stamp:
             self._publish_clock()
-
-
-def wrapped(angles: Array) -> Array:
-    """Within (-π, π]."""
-    result = np.clip(angles - 2 * np.pi * np.round(angles / (2 * np.pi)), -np.pi, np.pi)
-    return np.where(result == -np.pi, np.pi, result)
 
 
 def to_transform(pose: Sequence[float]) -> Any:

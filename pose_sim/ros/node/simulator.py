@@ -11,9 +11,11 @@ from std_srvs.srv import Trigger
 
 from pose_sim.control.chains import find_tip_link
 from pose_sim.control.commander import Commander
+from pose_sim.control.controllers.bringup import Bringup
+from pose_sim.control.controllers.reported_state import ReportedState
 from pose_sim.control.controllers.selection import Selection
 from pose_sim.errors import ConfigError, PoseSimError, suggestion
-from pose_sim.model import ConfigLike, Model, load_model, merge_config, read_config, resolve_robot
+from pose_sim.model import ConfigLike, Model
 from pose_sim.ros.node.diagnostics import Health
 from pose_sim.ros.node.frames import LATCHED, publish_description, publish_frames
 from pose_sim.ros.node.inbox import Inbox
@@ -38,15 +40,14 @@ class SimNode(LoopNode):
         self.options = declare_options(self)
         self.xacro_args = xacro_arguments(self.options["xacro_args"])
         robot, config = self._robot()
-        files = self.options["moveit_config"], self.options["controllers"]
-        self._selection = Selection(robot, config, self.xacro_args, *files, self.get_namespace())
-        robot, self.xacro_args = self._selection.robot, self._selection.xacro_args
-        if robot:
-            model = self._load(robot, config)
-            publish_description(self, "robot_description", model.urdf)
-            self._start(model)
+        self._selection = Selection(robot, config, self.xacro_args, self.options, self.get_namespace())
+        self.xacro_args = self._selection.xacro_args
+        if self._selection.robot:
+            bringup = self._selection.load(overrides=initial_config(self))
+            publish_description(self, "robot_description", bringup.model.urdf)
+            self._start(bringup)
         else:
-            self._await_description(read_config(config))
+            self._await_description()
 
     @property
     def tip_link(self) -> str:
@@ -58,47 +59,45 @@ class SimNode(LoopNode):
             raise ConfigError("Give either the parameter robot or robot_description, not both.")
         return self.options["robot"] or self.options["robot_description"], self.options["config"] or None
 
-    def _attach(self, loop: Loop, inbox: Inbox) -> None:
+    def _attach(self, loop: Loop, inbox: Inbox, bringup: Bringup) -> None:
         """Everything that listens to the loop or leaves it jobs."""
-        self._outputs = Outputs(self, loop)
+        self._state = ReportedState(loop.commander, bringup.bounds)
+        Outputs(self, loop, self._state)
         publish_frames(self, loop)
         Health(self, loop, inbox)
         CommandTopics(self, loop, inbox).subscribe(lambda: self.tip_link)
-        serve_controllers(self, loop, inbox, self._selection)
+        serve_controllers(self, loop, inbox, self._selection, bringup, self._state)
         serve_view(self.options, loop, inbox)
         self._serve("~/pause", lambda: loop.call(loop.pause))
         self._serve("~/resume", lambda: loop.call(loop.resume))
         self._serve("~/reset", lambda: loop.call(loop.reset))
         self._serve("~/step", lambda: loop.step(self.options["steps_per_call"]))
 
-    def _await_description(self, config: ConfigLike) -> None:
+    def _await_description(self) -> None:
         def received(message: Any) -> None:
             if self.loop is None:
                 if "<" not in message.data:  # A topic does not get to name files.
                     raise ConfigError(f"{subscription.topic_name} holds no URDF.")
-                self._start(self._load(message.data, config))
+                self._start(self._selection.load(message.data, initial_config(self)))
             elif message.data != self.loop.commander.sim.model.urdf:
                 logger.warning("Another robot description came. Restart the node to simulate it.")
 
         subscription = self.create_subscription(String, "robot_description", received, LATCHED)
         logger.info("No robot was given. Waiting for one on %s.", subscription.topic_name)
 
-    def _load(self, robot: str, config: ConfigLike) -> Model:
-        source, config = resolve_robot(robot, config)
-        if overrides := initial_config(self):
-            config = merge_config(config, overrides)
-        return self._selection.started(load_model(source, config, xacro_args=self.xacro_args), config)
-
-    def _start(self, model: Model) -> None:
+    def _start(self, bringup: Bringup) -> None:
+        model = bringup.model
         self.options["tip_link"] = _tip_link(model, self.tip_link)
         self.set_parameters([Parameter("tip_link", value=self.tip_link)])
         sim = Simulator(model, device=self.options["device"])
         sim.prepare({})
         model, loop = sim.model, Loop(Commander(sim), self._pace())
-        self._attach(loop, Inbox(self, loop))
+        self._attach(loop, Inbox(self, loop), bringup)
         self._apply_options(loop)
         LiveParameters(self, loop, model, lambda changes: self._read_options(loop, changes))
         warn_of_unknown(self)
+        for note in bringup.notes:
+            logger.warning("%s", note)
         logger.info("Simulating %s: %d DoFs, in steps of %g s.", model.name, model.num_dofs, sim.time_step)
         self.loop = loop
         loop.start()  # Last, since whoever sees the first state expects commands to be taken.
@@ -116,7 +115,7 @@ class SimNode(LoopNode):
     def _apply_options(self, loop: Loop) -> None:
         loop.commander.stream_timeout = self.options["stream_timeout"]
         loop.commander.command_timeout = self.options["command_timeout"]
-        self._outputs.wrap_continuous_joints = self.options["wrap_continuous_joints"]
+        self._state.wrap_continuous_joints = self.options["wrap_continuous_joints"]
         if (pace := self._pace()) != loop.pace or self.loop is None:
             loop.set_pace(pace)
             _warn_of(pace, loop.commander.sim.time_step, self.get_parameter("use_sim_time").value)

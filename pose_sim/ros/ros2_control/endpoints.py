@@ -12,9 +12,11 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
+from pose_sim.control.controllers.broadcaster import Broadcaster
 from pose_sim.control.controllers.controller import Controller, Goal, Result
 from pose_sim.control.controllers.forward import ForwardController
 from pose_sim.control.controllers.gripper import Grip, GripperController
+from pose_sim.control.controllers.reported_state import FIELDS
 from pose_sim.control.controllers.tolerances import JointTolerance
 from pose_sim.control.controllers.trajectory import Points
 from pose_sim.control.controllers.trajectory_controller import Motion, Trajectory, TrajectoryController
@@ -24,7 +26,7 @@ from pose_sim.ros.node.goal_server import GoalServer
 from pose_sim.ros.node.inbox import Inbox
 from pose_sim.ros.node.loop import Job, Loop
 from pose_sim.ros.node.messages import nanoseconds, point_table, point_times, to_stamp
-from pose_sim.ros.node.outputs import STATE_QOS
+from pose_sim.ros.node.outputs import STATE_QOS, JointPublisher
 from pose_sim.rotations import Array
 
 GoalT = TypeVar("GoalT", bound=Goal)
@@ -33,7 +35,12 @@ _ROWS = ("positions", "velocities", "accelerations")
 
 
 class Endpoints:
-    """By itself, those of a controller that has none."""
+    """Some of a controller's names on the graph."""
+
+    @property
+    def has_listeners(self) -> bool:
+        """Whether `report` has something to publish even while the controller has no goal."""
+        return False
 
     def report(self) -> None:
         """Publishes what is due. On the loop's thread."""
@@ -42,16 +49,57 @@ class Endpoints:
         """Takes the names off the graph."""
 
 
-def endpoints_of(controller: Controller, node: Node, loop: Loop, inbox: Inbox) -> Endpoints:
+def endpoints_of(controller: Controller, node: Node, loop: Loop, inbox: Inbox) -> list[Endpoints]:
     if isinstance(controller, TrajectoryController):
-        return _TrajectoryEndpoints(controller, node, loop, inbox)
+        actions = (_TrajectoryAction(controller, name, node, loop, inbox) for name in controller.actions)
+        return [_TrajectoryTopics(controller, node, loop, inbox), *actions]
     if isinstance(controller, GripperController):
-        return (_ParallelGripperAction if controller.parallel else _GripperAction)(
-            controller, node, loop, inbox
-        )
+        server = _GripperAction if controller.action_type == "GripperCommand" else _ParallelGripperAction
+        return [server(controller, name, node, loop, inbox) for name in controller.actions]
     if isinstance(controller, ForwardController):
-        return _ForwardTopic(controller, node, inbox)
-    return Endpoints()
+        return [_ForwardTopic(controller, node, inbox)]
+    assert isinstance(controller, Broadcaster)
+    return [_BroadcasterTopics(controller, node, loop)]
+
+
+class _BroadcasterTopics(Endpoints):
+    def __init__(self, controller: Broadcaster, node: Node, loop: Loop) -> None:
+        self._controller, self._node, self._loop = controller, node, loop
+        self._states = self._dynamic = None
+        if controller.topic:
+            self._states = JointPublisher(node, controller.topic, controller.names)
+            self._states.message.header.frame_id = controller.frame_id
+        if controller.dynamic_topic and hasattr(msg, "DynamicJointState"):  # It is deprecated after Kilted.
+            self._dynamic = node.create_publisher(msg.DynamicJointState, controller.dynamic_topic, STATE_QOS)
+        self._publishers = [
+            each for each in (self._states.publisher if self._states else None, self._dynamic) if each
+        ]
+
+    @property
+    def has_listeners(self) -> bool:
+        return any(publisher.get_subscription_count() for publisher in self._publishers)
+
+    def report(self) -> None:
+        if not self.has_listeners:
+            return
+        controller, stamp, table = self._controller, self._loop.stamp(), self._controller.read()
+        shown = table[[FIELDS.index(field) for field in controller.fields]]
+        if not np.isfinite(shown).all():
+            return
+        if self._states:
+            self._states.publish_unchecked(stamp, *table)
+        if self._dynamic and self._dynamic.get_subscription_count():
+            message = msg.DynamicJointState(joint_names=list(controller.names))
+            message.header.stamp, message.header.frame_id = to_stamp(stamp), controller.frame_id
+            message.interface_values = [
+                msg.InterfaceValue(interface_names=list(controller.fields), values=values)
+                for values in shown.T.tolist()
+            ]
+            self._dynamic.publish(message)
+
+    def destroy(self) -> None:
+        for publisher in self._publishers:
+            self._node.destroy_publisher(publisher)
 
 
 class _ForwardTopic(Endpoints):
@@ -60,7 +108,7 @@ class _ForwardTopic(Endpoints):
             return partial(controller.command, message.data)
 
         self._node = node
-        self._subscription = inbox.subscribe(Float64MultiArray, f"{controller.name}/commands", read)
+        self._subscription = inbox.subscribe(Float64MultiArray, controller.topic, read)
 
     def destroy(self) -> None:
         self._node.destroy_subscription(self._subscription)
@@ -69,8 +117,8 @@ class _ForwardTopic(Endpoints):
 class _ControllerAction(GoalServer[GoalT], Endpoints):
     action_type: Any
 
-    def __init__(self, controller: Any, node: Node, loop: Loop, inbox: Inbox) -> None:
-        super().__init__(node, inbox, self.action_type, controller.action)
+    def __init__(self, controller: Any, name: str, node: Node, loop: Loop, inbox: Inbox) -> None:
+        super().__init__(node, inbox, self.action_type, name)
         self._controller, self._loop = controller, loop
         self._reported = -math.inf
 
@@ -125,23 +173,9 @@ class _ParallelGripperAction(_GripperAction):
         return {"state": JointState(name=list(self._controller.joints), **values)}
 
 
-class _TrajectoryEndpoints(_ControllerAction[Motion]):
+class _TrajectoryAction(_ControllerAction[Motion]):
     action_type = action.FollowJointTrajectory
     _controller: TrajectoryController
-
-    def __init__(self, controller: TrajectoryController, node: Node, loop: Loop, inbox: Inbox) -> None:
-        super().__init__(controller, node, loop, inbox)
-        name = controller.name
-        self._state = node.create_publisher(
-            msg.JointTrajectoryControllerState, f"{name}/controller_state", STATE_QOS
-        )
-        self._query = node.create_service(srv.QueryTrajectoryState, f"{name}/query_state", self._answer_query)
-        self._subscriptions = [
-            inbox.subscribe(JointTrajectory, f"{name}/joint_trajectory", self._read_stream)
-        ]
-        if scaling := getattr(msg, "SpeedScalingFactor", None):  # Early releases of Jazzy lack it.
-            topic = f"{name}/speed_scaling_input"
-            self._subscriptions.append(inbox.subscribe(scaling, topic, self._read_speed, LATCHED))
 
     def start(self, request: Any) -> Motion:
         if request.multi_dof_trajectory.points:
@@ -155,7 +189,7 @@ class _TrajectoryEndpoints(_ControllerAction[Motion]):
         )
         points = _points(request.trajectory)
         return self._loop.call(
-            lambda: self._controller.start(self._timed(request.trajectory, points), tolerances)
+            lambda: self._controller.start(_timed(request.trajectory, points, self._loop), tolerances)
         )
 
     def feedback_message(self, goal: Motion) -> Any:
@@ -163,27 +197,45 @@ class _TrajectoryEndpoints(_ControllerAction[Motion]):
         elapsed = desired.time_from_start
         elapsed.sec, elapsed.nanosec = divmod(round((goal.progress - goal.start) * 1e9), 10**9)
         actual.time_from_start = elapsed
-        feedback = self._headed(self.action_type.Feedback(desired=desired, actual=actual, error=error))
+        feedback = self.action_type.Feedback(desired=desired, actual=actual, error=error)
         if hasattr(feedback, "index"):  # From Kilted on.
             feedback.index = min(int(goal.times.searchsorted(goal.progress, "right")), len(goal.times) - 1)
-        return feedback
+        return _headed(feedback, self._controller, self._loop)
 
     def result_message(self, goal: Motion, result: Result) -> Any:
         return self.action_type.Result(error_code=int(result.code), error_string=result.reason)
 
+
+class _TrajectoryTopics(Endpoints):
+    def __init__(self, controller: TrajectoryController, node: Node, loop: Loop, inbox: Inbox) -> None:
+        self._controller, self._node, self._loop = controller, node, loop
+        topics = controller.topics
+        self._state = node.create_publisher(
+            msg.JointTrajectoryControllerState, topics["controller_state"], STATE_QOS
+        )
+        self._query = node.create_service(srv.QueryTrajectoryState, topics["query_state"], self._answer_query)
+        self._subscriptions = [
+            inbox.subscribe(JointTrajectory, topics["joint_trajectory"], self._read_stream)
+        ]
+        if scaling := getattr(msg, "SpeedScalingFactor", None):  # Early releases of Jazzy lack it.
+            topic = topics["speed_scaling_input"]
+            self._subscriptions.append(inbox.subscribe(scaling, topic, self._read_speed, LATCHED))
+
+    @property
+    def has_listeners(self) -> bool:
+        return bool(self._state.get_subscription_count())
+
     def report(self) -> None:
-        super().report()
-        if self._controller.state == "active" and self._state.get_subscription_count():
+        if self.has_listeners:
             reference, feedback, error = map(_point, self._controller.tracking())
             state = self._state.msg_type(
                 reference=reference, feedback=feedback, error=error, output=reference
             )
             if hasattr(state, "speed_scaling_factor"):
                 state.speed_scaling_factor = self._controller.speed
-            self._state.publish(self._headed(state))
+            self._state.publish(_headed(state, self._controller, self._loop))
 
     def destroy(self) -> None:
-        super().destroy()
         self._node.destroy_publisher(self._state)
         self._node.destroy_service(self._query)
         for subscription in self._subscriptions:
@@ -191,7 +243,7 @@ class _TrajectoryEndpoints(_ControllerAction[Motion]):
 
     def _read_stream(self, message: Any) -> Job:
         points = _points(message)
-        return lambda: self._controller.stream(self._timed(message, points))
+        return lambda: self._controller.stream(_timed(message, points, self._loop))
 
     def _read_speed(self, message: Any) -> Job:
         return partial(self._controller.set_speed, message.factor)
@@ -208,14 +260,16 @@ class _TrajectoryEndpoints(_ControllerAction[Motion]):
             response.message = str(error)
         return response
 
-    def _timed(self, message: Any, points: Points) -> Trajectory:
-        stamp = nanoseconds(message.header.stamp)
-        return Trajectory(message.joint_names, points, self._loop.time_of(stamp), stamped=bool(stamp))
 
-    def _headed(self, message: Any) -> Any:
-        message.header.stamp = to_stamp(self._loop.stamp())
-        message.joint_names = list(self._controller.joints)
-        return message
+def _timed(message: Any, points: Points, loop: Loop) -> Trajectory:
+    stamp = nanoseconds(message.header.stamp)
+    return Trajectory(message.joint_names, points, loop.time_of(stamp), stamped=bool(stamp))
+
+
+def _headed(message: Any, controller: Controller, loop: Loop) -> Any:
+    message.header.stamp = to_stamp(loop.stamp())
+    message.joint_names = list(controller.joints)
+    return message
 
 
 def _points(message: Any) -> Points:

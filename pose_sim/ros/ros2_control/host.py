@@ -1,41 +1,46 @@
-"""Puts the controllers on the graph, and takes them off it if a real controller_manager appears."""
+"""Puts the controllers on the graph and runs them, until a real controller_manager appears."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
+from pose_sim.control.controllers.bringup import Bringup
 from pose_sim.control.controllers.controller import Controller
+from pose_sim.control.controllers.files import MANAGER
 from pose_sim.control.controllers.manager import Manager
-from pose_sim.control.controllers.selection import Selection
+from pose_sim.control.controllers.parameters import Declaration
+from pose_sim.control.controllers.reported_state import ReportedState
 from pose_sim.ros.node.inbox import Inbox
 from pose_sim.ros.node.loop import Loop
 from pose_sim.ros.ros2_control.endpoints import Endpoints, endpoints_of
 
 logger = logging.getLogger(__name__)
 
-MANAGER = "controller_manager"
 _WATCH_PERIOD = 0.25
 
 
 class Host:
-    def __init__(self, node: Node, loop: Loop, inbox: Inbox, selection: Selection) -> None:
-        self._node, self._loop, self._inbox, self._selection = node, loop, inbox, selection
-        self._endpoints: list[Endpoints] = []
+    def __init__(self, node: Node, loop: Loop, inbox: Inbox, bringup: Bringup, state: ReportedState) -> None:
+        self.node, self._loop, self._inbox, self._bringup = node, loop, inbox, bringup
+        self.declared = bringup.file.of(MANAGER)
+        """controller_manager's parameters, as the file has them."""
+        self._endpoints: dict[str, list[Endpoints]] = {}
+        self._rates: set[int] = set()
         self._services: list[Any] = []
+        self._published_step = -1
         self.serving = not self._is_superfluous()
-        declarations = selection.controllers(loop.commander.sim.model) if self.serving else []
-        self.manager = Manager(loop.commander, declarations)
+        declarations = bringup.controllers(loop.commander.sim.model) if self.serving else []
+        self.manager = Manager(loop.commander, declarations, bringup.update_rate, state)
         if not self.serving:
             return
         for controller in self.manager.controllers.values():
             self._expose(controller)
-            logger.info("Serving the controller %s, %s.", controller.name, controller.state)
-        loop.on_tick.append(self.manager.update)
-        loop.on_publish.append(self._report)
+        loop.on_publish.append(self._run_at_a_standstill)
+        loop.on_reset.append(self.manager.reset)
         loop.on_shutdown.append(partial(self.manager.withdraw, "The simulation has ended."))
         self._watch = node.create_timer(
             _WATCH_PERIOD, self._yield, clock=Clock(clock_type=ClockType.STEADY_TIME)
@@ -43,34 +48,74 @@ class Host:
 
     def serve(self, service_type: Any, name: str, respond: Callable[[Any, Any], Any]) -> None:
         """Offers one of controller_manager's services."""
-        self._services.append(self._node.create_service(service_type, f"{MANAGER}/{name}", respond))
+        self._services.append(self.node.create_service(service_type, f"{MANAGER}/{name}", respond))
 
-    def load(self, name: str, given_type: str, files: Sequence[str]) -> None:
-        if name not in self.manager.controllers:
-            declaration = self._selection.spawned(name, given_type, files)
-            self._expose(self._loop.call(partial(self.manager.add, declaration)))
+    def load(self, name: str, entry: Mapping[str, Any]) -> None:
+        """`entry` is what a spawner has set for it. If that changes a controller, it is built anew."""
+        served = self.manager.controllers.get(name)
+        declaration = self._bringup.spawned(name, served.declaration if served else None, entry)
+        if not served or declaration != served.declaration:
+            controller, outdated = self._loop.call(partial(self._replace, declaration))
+            for endpoints in outdated:
+                endpoints.destroy()
+            self._expose(controller)
         self._loop.call(partial(self.manager.load, name))
 
-    def _expose(self, controller: Controller) -> None:
-        self._endpoints.append(endpoints_of(controller, self._node, self._loop, self._inbox))
+    def _replace(self, declaration: Declaration) -> tuple[Controller, list[Endpoints]]:
+        return self.manager.add(declaration), self._endpoints.pop(declaration.name, [])
 
-    def _report(self) -> None:
-        for endpoints in self._endpoints:
-            endpoints.report()
+    def _expose(self, controller: Controller) -> None:
+        self._endpoints[controller.name] = endpoints_of(controller, self.node, self._loop, self._inbox)
+        if (rate := controller.update_rate) not in self._rates:
+            self._rates.add(rate)
+            self._loop.every(rate, partial(self._run, rate), partial(self._is_needed, rate))
+        ignored = controller.declaration.ignored()
+        remark = f" These have no effect here: {', '.join(ignored)}." if ignored else ""
+        logger.info(
+            "Serving the controller %s, %s, at %d Hz.%s", controller.name, controller.state, rate, remark
+        )
+
+    def _running(self, rate: int) -> list[Controller]:
+        controllers = self.manager.controllers.values()
+        return [each for each in controllers if each.update_rate == rate and each.state == "active"]
+
+    def _is_needed(self, rate: int) -> bool:
+        """An idle controller that nobody listens to costs nothing, whatever its rate."""
+        return any(
+            controller.busy or any(each.has_listeners for each in self._endpoints.get(controller.name, ()))
+            for controller in self._running(rate)
+        )
+
+    def _run(self, rate: int) -> None:
+        for controller in self._running(rate):
+            controller.update()
+            for endpoints in self._endpoints.get(controller.name, ()):
+                endpoints.report()
+
+    def _run_at_a_standstill(self) -> None:
+        """While paused: so that a goal which is already met ends, and a late subscriber is served."""
+        previous, self._published_step = self._published_step, self._loop.commander.steps
+        if self._published_step == previous:
+            for rate in tuple(self._rates):
+                self._run(rate)
 
     def _is_superfluous(self) -> bool:
-        found = (MANAGER, self._node.get_namespace()) in self._node.get_node_names_and_namespaces()
+        found = (MANAGER, self.node.get_namespace()) in self.node.get_node_names_and_namespaces()
         if found:
-            logger.info("A controller_manager is running, so this node serves no controllers.")
+            logger.info(
+                "A controller_manager is running, so this node serves no controllers. It still publishes "
+                "joint_states: give a joint state broadcaster use_local_topics, or remap this node's."
+            )
         return found
 
     def _yield(self) -> None:
         if not self.serving:  # The results of the goals that were aborted have had a period to get out.
             self._watch.cancel()
             while self._endpoints:
-                self._endpoints.pop().destroy()
+                for endpoints in self._endpoints.popitem()[1]:
+                    endpoints.destroy()
         elif self._is_superfluous():
             self.serving = False
             while self._services:
-                self._node.destroy_service(self._services.pop())
+                self.node.destroy_service(self._services.pop())
             self._loop.call(partial(self.manager.withdraw, "A controller_manager has taken over."))

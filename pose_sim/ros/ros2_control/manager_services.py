@@ -1,22 +1,26 @@
 """The services of controller_manager that spawners, `ros2 control`, rqt and MoveIt call."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from controller_manager_msgs import msg, srv
 
-from pose_sim.control.controllers.controller import Controller
-from pose_sim.control.controllers.manager import TYPES, Strictness
+from pose_sim.control.controllers.building import TYPES
+from pose_sim.control.controllers.controller import Controller, interface_names
+from pose_sim.control.controllers.manager import Strictness
 from pose_sim.errors import PoseSimError
 from pose_sim.ros.node.loop import Loop
 from pose_sim.ros.ros2_control.host import Host
 from pose_sim.ros.ros2_control.manager_parameters import ManagerParameters
+from pose_sim.ros.ros2_control.spawners import Spawners
 
 logger = logging.getLogger(__name__)
 
-_STRICTNESS: dict[int, Strictness] = {2: "strict", 3: "strict", 4: "force"}  # STRICT, AUTO and FORCE_AUTO.
+# BEST_EFFORT, STRICT, AUTO and FORCE_AUTO. Any other value is the default, which a parameter can change.
+_STRICTNESS: dict[int, Strictness] = {1: "best_effort", 2: "strict", 3: "strict", 4: "force"}
+_DEFAULT_STRICTNESS = "defaults.switch_controller.strictness"
 _HARDWARE_INTERFACES = ("position", "velocity", "effort")
 _LIFECYCLE_ACTIVE = 3
 
@@ -24,7 +28,7 @@ _LIFECYCLE_ACTIVE = 3
 class ManagerServices:
     def __init__(self, host: Host, loop: Loop) -> None:
         self._host, self._loop, self._manager = host, loop, host.manager
-        self._parameters = ManagerParameters(host)
+        self._parameters, self._spawners = ManagerParameters(host), Spawners(host.node)
         host.serve(srv.ListControllers, "list_controllers", self._list_controllers)
         host.serve(srv.ListControllerTypes, "list_controller_types", self._list_types)
         host.serve(srv.ListHardwareInterfaces, "list_hardware_interfaces", self._list_interfaces)
@@ -40,14 +44,15 @@ class ManagerServices:
                 host.serve(getattr(srv, type_name), name, partial(_attempt, partial(self._change, change)))
 
     def _load(self, name: str) -> None:
-        given_type, files = (self._parameters.texts(f"{name}.{key}") for key in ("type", "params_file"))
-        self._host.load(name, "".join(given_type), files)
+        self._spawners.progress()
+        self._host.load(name, self._parameters.under(name))
 
     def _change(self, change: Callable[[str], None], name: str) -> None:
         self._loop.call(partial(change, name))
 
     def _switch(self, request: Any, response: Any) -> Any:
-        strictness = _STRICTNESS.get(request.strictness, "best_effort")
+        default = self._parameters.get(_DEFAULT_STRICTNESS) or self._host.declared.get(_DEFAULT_STRICTNESS)
+        strictness = _STRICTNESS.get(request.strictness, "strict" if default == "strict" else "best_effort")
         names = request.activate_controllers, request.deactivate_controllers
         try:
             problems = self._loop.call(partial(self._manager.switch, *names, strictness))
@@ -63,7 +68,9 @@ class ManagerServices:
     def _list_controllers(self, _: Any, response: Any) -> Any:
         # Only services change what is listed, so the executor may read it without asking the loop.
         loaded = [each for each in self._manager.controllers.values() if each.state != "unloaded"]
-        response.controller = [self._described(controller) for controller in loaded]
+        # A spawner keeps its files to itself if it finds its controller loaded, as all are here by default.
+        unasked = self._manager.presumed if self._spawners.at_work() else set()
+        response.controller = [self._described(each) for each in loaded if each not in unasked]
         return response
 
     def _described(self, controller: Controller) -> Any:
@@ -71,12 +78,12 @@ class ManagerServices:
             name=controller.name,
             type=controller.type,
             state=controller.state,
-            claimed_interfaces=_claimed(controller),
-            required_command_interfaces=_interfaces(controller.joints, controller.command_interfaces),
-            required_state_interfaces=_interfaces(controller.joints, controller.state_interfaces),
+            claimed_interfaces=controller.claims if controller.state == "active" else [],
+            required_command_interfaces=controller.claims,
+            required_state_interfaces=interface_names(controller.joints, controller.state_interfaces),
         )
         if hasattr(state, "update_rate"):
-            state.update_rate = min(round(1 / self._loop.commander.sim.time_step), 0xFFFF)
+            state.update_rate = controller.update_rate
         return state
 
     def _list_types(self, _: Any, response: Any) -> Any:
@@ -86,14 +93,16 @@ class ManagerServices:
 
     def _list_interfaces(self, _: Any, response: Any) -> Any:
         joints = [joint for joint in self._loop.commander.sim.model.movable_joints if joint.dof_count == 1]
-        claimed = {name for controller in self._manager.controllers.values() for name in _claimed(controller)}
+        claimed = self._manager.hardware.claimed
         response.command_interfaces = [
             msg.HardwareInterface(name=name, is_available=True, is_claimed=name in claimed)
-            for name in _interfaces((joint.name for joint in joints if not joint.mimic), _HARDWARE_INTERFACES)
+            for name in interface_names(
+                (joint.name for joint in joints if not joint.mimic), _HARDWARE_INTERFACES
+            )
         ]
         response.state_interfaces = [
             msg.HardwareInterface(name=name, is_available=True)
-            for name in _interfaces((joint.name for joint in joints), _HARDWARE_INTERFACES)
+            for name in interface_names((joint.name for joint in joints), _HARDWARE_INTERFACES)
         ]
         return response
 
@@ -112,13 +121,3 @@ def _attempt(change: Callable[[str], None], request: Any, response: Any) -> Any:
     except PoseSimError as error:
         logger.warning("The controller %r is left as it was: %s", request.name, error)
     return response
-
-
-def _claimed(controller: Controller) -> list[str]:
-    return (
-        _interfaces(controller.joints, controller.command_interfaces) if controller.state == "active" else []
-    )
-
-
-def _interfaces(joints: Iterable[str], kinds: tuple[str, ...]) -> list[str]:
-    return [f"{joint}/{kind}" for joint in joints for kind in kinds]

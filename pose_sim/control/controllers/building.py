@@ -1,0 +1,74 @@
+"""From a declaration to a controller, and what a user should hear about the result."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+
+from pose_sim.control.controllers.broadcaster import Broadcaster
+from pose_sim.control.controllers.controller import Controller
+from pose_sim.control.controllers.forward import ForwardController
+from pose_sim.control.controllers.gripper import GripperController
+from pose_sim.control.controllers.hardware import Hardware
+from pose_sim.control.controllers.parameters import Declaration, require_ros_name
+from pose_sim.control.controllers.trajectory_controller import TrajectoryController
+from pose_sim.control.controllers.type_names import BROADCASTER, GRIPPER, PARALLEL_GRIPPER, TRAJECTORY
+from pose_sim.errors import ConfigError, PoseSimError
+from pose_sim.model import Model
+
+TYPES: Mapping[str, Callable[[Declaration, Hardware], Controller]] = {
+    TRAJECTORY: TrajectoryController,
+    GRIPPER: GripperController,
+    "effort_controllers/GripperActionController": GripperController,
+    PARALLEL_GRIPPER: GripperController,
+    "forward_command_controller/ForwardCommandController": ForwardController,
+    "position_controllers/JointGroupPositionController": partial(ForwardController, interface="position"),
+    "velocity_controllers/JointGroupVelocityController": partial(ForwardController, interface="velocity"),
+    "effort_controllers/JointGroupEffortController": partial(ForwardController, interface="effort"),
+    BROADCASTER: Broadcaster,
+}
+
+
+def build(declaration: Declaration, hardware: Hardware) -> Controller:
+    """A vendor's type is served as the standard one whose class name is part of its own."""
+    require_ros_name(declaration.name)
+    if declaration.fault or not declaration.type:
+        raise ConfigError(declaration.fault or "it has no type.")
+    for name, builder in TYPES.items():
+        if name.partition("/")[2] in declaration.type:
+            return builder(declaration, hardware)
+    raise ConfigError(f"its type, {declaration.type}, is not one that the simulator has.")
+
+
+def build_for_moveit(declaration: Declaration, hardware: Hardware) -> tuple[Controller, str]:
+    """As declared if MoveIt can call that. Otherwise as MoveIt's list describes it, with the reason."""
+    try:
+        called = build(declaration.called, hardware) if declaration.called else None
+    except PoseSimError:
+        called = None
+    if called is None:
+        return build(declaration, hardware), ""
+    try:
+        declared = build(declaration, hardware)
+    except PoseSimError as error:
+        return called, str(error)
+    if declared.action_type != called.action_type:
+        return called, f"a {declared.type} does not take MoveIt's {called.action_type} goals."
+    return declared, ""
+
+
+def shortcomings(controller: Controller, model: Model) -> Iterator[str]:
+    """What it is asked to do that will not move a joint as its file intends."""
+    settings = model.settings.joints
+    joints = [model.joint[name] for name in controller.commanded if name in model.joint]
+    if followers := [joint.name for joint in joints if joint.mimic]:
+        yield f"commands {', '.join(followers)} in vain: a mimic joint follows its leader alone."
+    gains = {joint.name: settings[joint.name] for joint in joints if not joint.mimic}
+    passive = [name for name, own in gains.items() if not (own.stiffness or own.damping)]
+    if passive and not (
+        isinstance(controller, ForwardController) and "effort" in controller.command_interfaces
+    ):
+        yield f"commands {', '.join(passive)} in vain: there is no drive. Configure its gains."
+    chained = controller.declaration.parameters.get("command_joints")
+    if isinstance(chained, list) and set(chained) - set(controller.commanded):
+        yield "commands its joints' own drives, since controllers are not chained here."

@@ -1,0 +1,1 @@
+"""What a MoveIt configuration package says about a robot and its controllers."""

@@ -1,0 +1,90 @@
+"""The real controller_manager and its spawners, for the controllers that the node would otherwise serve."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pose_sim.control.controllers.bringup import Bringup
+from pose_sim.control.controllers.files import MANAGER
+from pose_sim.control.controllers.parameters import Declaration
+from pose_sim.errors import ConfigError, suggestion
+from pose_sim.model.packages import Packages
+from pose_sim.ros.processes import Process, yaml_file
+from pose_sim.ros.ros2_control import topic_hardware
+
+logger = logging.getLogger(__name__)
+
+_START_UP = "120"  # Seconds for which a spawner waits on a busy machine.
+
+
+def manager_processes(bringup: Bringup, active: Sequence[str], use_sim_time: bool) -> list[Process]:
+    """Each controller has a spawner of its own, so that one whose plugin is missing stops no other."""
+    from pose_sim.simulator import Simulator  # Only here does a launch need Warp, which is slow to import.
+
+    for package in (MANAGER, topic_hardware.PACKAGE):
+        if not Packages(Path.cwd()).find(package):
+            name = package.replace("_", "-")
+            raise ConfigError(f"controller_manager:=true needs {package}. Install ros-$ROS_DISTRO-{name}.")
+    declared = bringup.controllers(Simulator(bringup.model, device="cpu").model)
+    names = [each.name for each in declared]
+    for name in active:
+        if name not in names:
+            raise ConfigError(
+                f"active_controllers: no controller {name!r} is declared. {suggestion(name, names)}"
+            )
+    for each in declared:
+        if each.fault:
+            raise ConfigError(f"{each.source}: the controller {each.name!r}: {each.fault}")
+    chosen, file = active or _first_for_each_joint(declared), yaml_file(_parameters(bringup, declared))
+    clock = {"use_sim_time": use_sim_time}
+    return [
+        Process(MANAGER, "ros2_control_node", clock, essential=True, parameter_files=[file]),
+        *(_spawner(name, active=name in chosen) for name in names),
+    ]
+
+
+def _spawner(name: str, *, active: bool) -> Process:
+    patience = ["--controller-manager-timeout", _START_UP, "--switch-timeout", _START_UP]
+    return Process(MANAGER, "spawner", arguments=[name, *patience, *([] if active else ["--inactive"])])
+
+
+def _first_for_each_joint(declared: Sequence[Declaration]) -> list[str]:
+    """As the node chooses, but by the parameters alone, since the types may be the user's own."""
+    chosen: list[str] = []
+    taken: set[str] = set()
+    for each in sorted(declared, key=lambda each: "JointGroup" in each.type or "ForwardCommand" in each.type):
+        named = "Broadcaster" not in each.type and (
+            each.parameters.get("joints") or each.parameters.get("joint")
+        )
+        joints = {str(joint) for joint in (named if isinstance(named, list) else [named]) if joint}
+        if taken.isdisjoint(joints):
+            chosen.append(each.name)
+            taken |= joints
+    return chosen
+
+
+def _parameters(bringup: Bringup, declared: Sequence[Declaration]) -> dict[str, Any]:
+    """The user's file with its substitutions made, for any namespace."""
+    manager = {
+        key: value for key, value in bringup.file.of(MANAGER).items() if not key.endswith(".params_file")
+    }
+    nodes = {MANAGER: manager | {f"{each.name}.type": each.type for each in declared}}
+    for each in declared:
+        nodes[each.name] = _required(each) | dict(each.parameters)
+        if "JointStateBroadcaster" in each.type:  # The node's joint_states has every joint, within bounds.
+            nodes[each.name]["use_local_topics"] = True
+    return {
+        f"/**/{name}": {
+            "ros__parameters": {key: value for key, value in keys.items() if value not in (None, [])}
+        }
+        for name, keys in nodes.items()
+        if keys
+    }
+
+
+def _required(declaration: Declaration) -> dict[str, Any]:
+    """What the node takes by default, and the real controller must be told."""
+    if "JointTrajectoryController" not in declaration.type:
+        return {}
+    return {"command_interfaces": ["position"], "state_interfaces": ["position", "velocity"]}
