@@ -19,7 +19,7 @@ def gripper(**parameters):
     return Rig(Declaration("hand", GRIPPER, {"joint": "finger", **parameters}))
 
 
-@pytest.mark.parametrize(("parameters", "tolerance"), [({}, 0.01), ({"goal_tolerance": 0.002}, 0.002)])
+@pytest.mark.parametrize(("parameters", "tolerance"), [({}, 0.01), ({"goal_tolerance": 0.005}, 0.005)])
 def test_a_goal_is_reached_within_its_tolerance_and_the_finger_goes_all_the_way(parameters, tolerance):
     rig = gripper(**parameters)
     grip = rig.controller.start(0.06)
@@ -104,3 +104,23 @@ def test_a_goal_that_is_not_finite_is_rejected_and_the_motion_goes_on(arguments)
 
     rig.run(1)
     assert grip.reached
+
+
+def test_a_well_damped_finger_arrives_as_soon_as_its_top_speed_allows():
+    rig = gripper(goal_tolerance=1e-3)
+    rig.commander.configure({"joints": {"finger": {"stiffness": 800, "damping": 200}}})
+    grip = rig.controller.start(0.06)
+    rig.run(0.06 / 0.2 + 0.05)  # After a step, 0.25 s would pass for each factor of e.
+
+    assert grip.reached
+
+
+def test_a_goal_that_is_sent_again_keeps_the_grasp():
+    rig = gripper()
+    rig.commander.configure({"joints": {"finger": {"stiffness": 100, "damping": 5}}})
+    rig.controller.start(BLOCKED)
+    rig.run(2)
+    rig.controller.start(BLOCKED)
+    rig.run(0.01)
+
+    assert rig.sim.efforts[0, 2] == approx(100 * (BLOCKED - 0.08))

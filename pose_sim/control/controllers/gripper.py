@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pose_sim.control.capacity import per_dof
 from pose_sim.control.commander import Commander
 from pose_sim.control.controllers.controller import Controller, Goal, Result, Status
 from pose_sim.control.controllers.hardware import Hardware
@@ -80,12 +81,19 @@ class GripperController(Controller):
             grip.end(Result(status, f"{self.joints[0]!r} stalled at {grip.reading.position:.4g}."))
 
     def _approach(self, grip: Grip, max_speed: float) -> Spline:
-        now, start, end = self._commander.time, grip.reading.position, grip.target
-        duration = abs(end - start) / max(max_speed if max_speed > 0 else self._max_speed, 1e-9)
-        positions = np.array([[start], [end]]) / self._fingers
-        if duration < self._commander.sim.time_step:
-            return Spline.constant(now, positions[1])
-        return Spline.through([now, now + duration], positions)
+        """A ramp, by default at the joint's top speed: towards a step, a damped drive would only creep."""
+        commander, dof = self._commander, self._dofs[0]
+        start, end = grip.reading.position / self._fingers, grip.target / self._fingers
+        speed, top_speed = (
+            max_speed if max_speed > 0 else self._max_speed,
+            per_dof(commander.sim, "velocity_limit")[dof],
+        )
+        if speed >= top_speed:  # The setpoint may be further on already, and a grasp must not slacken.
+            start = np.clip(commander.setpoint().position[dof], min(start, end), max(start, end))
+        duration = abs(end - start) / max(min(speed, top_speed), 1e-9)
+        if duration < commander.sim.time_step:
+            return Spline.constant(commander.time, np.array([end]))
+        return Spline.through([commander.time, commander.time + duration], np.array([[start], [end]]))
 
     def _hold(self) -> None:
         super()._hold()
