@@ -168,3 +168,15 @@ def test_an_srdf_outside_the_package_is_named_or_lies_beside_the_robot(moveit, p
 
     assert '"arm"' in named["move_group"].parameters["robot_description_semantic"]
     assert '"beside"' in started(**given)["move_group"].parameters["robot_description_semantic"]
+
+
+def test_a_joint_with_no_acceleration_limit_gets_one_so_that_plans_can_be_timed(moveit, package, caplog):
+    limits = {
+        "pan": {"has_acceleration_limits": True, "max_acceleration": 3},
+        "roll": {"has_acceleration_limits": False, "max_acceleration": 0},
+    }
+    root = package(VENDOR | {"config/joint_limits.yaml": {"joint_limits": limits}})
+    parameters = started(moveit_config=str(root))["move_group"].parameters
+
+    assert [value for key, value in parameters.items() if key.endswith("max_acceleration")] == [3, 1, 1]
+    assert "MoveIt is given 1 for roll, finger" in caplog.text

@@ -22,12 +22,13 @@ _PLANNING = "robot_description_planning."
 _KINEMATICS = "robot_description_kinematics."
 _PILZ = "pilz_industrial_motion_planner"
 _PIPELINE = "_planning.yaml"
+_HUMBLES_ACCELERATION = {"has_acceleration_limits": True, "max_acceleration": 1.0}
 
 
 def planning_parameters(moveit: Discovery) -> dict[str, Any]:
     """Kinematics, limits and pipelines, which RViz needs too. All names are dotted."""
     limits = _merged(moveit, moveit.joint_limit_files, _PLANNING)
-    limits |= dotted(moveit.joint_limits, f"{_PLANNING}joint_limits.")
+    limits |= dotted(_with_accelerations(moveit), f"{_PLANNING}joint_limits.")
     named = moveit.package.launched("pilz_cartesian_limits")
     cartesian = [named] if named else moveit.named("pilz_cartesian_limits.yaml")
     limits |= _merged(moveit, cartesian or list(moveit.package.mentioning("cartesian_limits"))[:1], _PLANNING)
@@ -60,6 +61,20 @@ def sensor_parameters(moveit: Discovery) -> dict[str, Any]:
     file = moveit.package.launched("sensors_3d") or moveit.package.file("config/sensors_3d.yaml")
     parameters = _merged(moveit, [file] if file else [])
     return parameters if any(parameters.get("sensors", ())) else {}
+
+
+def _with_accelerations(moveit: Discovery) -> dict[str, Mapping[str, Any]]:
+    """The Setup Assistant leaves them out. Humble assumed a limit, and later releases fail every plan."""
+    limits = dict(moveit.joint_limits)
+    leaders = [
+        joint.name for joint in moveit.model.movable_joints if joint.dof_count == 1 and not joint.mimic
+    ]
+    lacking = [name for name in leaders if not all(map(limits.get(name, {}).get, _HUMBLES_ACCELERATION))]
+    if lacking:
+        logger.warning(
+            "With no max_acceleration in joint_limits, MoveIt is given 1 for %s.", ", ".join(lacking)
+        )
+    return limits | {name: {**limits.get(name, {}), **_HUMBLES_ACCELERATION} for name in lacking}
 
 
 def _pipelines(moveit: Discovery, *, has_cartesian_limits: bool) -> dict[str, Any]:
