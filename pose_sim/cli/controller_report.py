@@ -14,7 +14,7 @@ def controller_sections(
     sim: Simulator, bringup: Bringup, selection: Selection
 ) -> list[tuple[str, Iterable[str]]]:
     """Each title with its lines. The controllers are built as the node would build them."""
-    declarations = bringup.controllers(sim.model) if selection.serves_controllers else []
+    declarations = bringup.controllers() if selection.serves_controllers else []
     manager = Manager(Commander(sim), declarations, bringup.update_rate)
     controllers = manager.controllers.values()
     return [

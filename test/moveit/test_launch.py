@@ -43,7 +43,6 @@ def test_the_node_the_description_and_the_virtual_joint_are_the_packages():
     node, state_publisher, transform = started(**WITHOUT_MOVEIT, publish_clock="true").values()
 
     assert node.parameters["moveit_config"] == str(bundled("config", "arm_moveit_config"))
-    assert node.parameters["robot"].endswith("arm.urdf.xacro")
     assert '<joint name="joint7"' in state_publisher.parameters["robot_description"]
     assert transform.arguments == ["--frame-id", "world", "--child-frame-id", "base_link"]
     assert "use_sim_time" not in node.parameters

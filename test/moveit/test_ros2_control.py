@@ -188,6 +188,15 @@ def test_a_controller_with_bad_files_or_arguments_is_named_and_the_others_run(tm
     (tmp_path / "c.yaml").write_text(yaml.safe_dump(data))
     bringup = Selection(ROBOT, None, {}, {"controllers": str(tmp_path / "c.yaml")}).load()
 
-    assert list(Rig(*bringup.controllers(bringup.model)).manager.controllers) == ["good"]
+    assert list(Rig(*bringup.controllers()).manager.controllers) == ["good"]
     assert "c.yaml" in caplog.text
     assert cause in caplog.text
+
+
+def test_a_broadcaster_maps_interfaces_and_names_those_that_it_lacks(caplog):
+    shown = {"interfaces": ["velocity", "temperature"], "map_interface_to_joint_state.effort": "velocity"}
+    rig = Rig(Declaration("local", BROADCASTER, LOCAL | shown))
+    rig.sim.set_state([0, 0, 0], [0.5, 0, 0.1])
+
+    np.testing.assert_array_equal(rig.controller.read(), [[math.nan] * 2, [math.nan] * 2, [0.1, 0.5]])
+    assert "leaves out temperature" in caplog.text

@@ -3,7 +3,7 @@
 import pytest
 from moveit.rig import ROBOT
 
-from pose_sim import PoseSimError, Simulator
+from pose_sim import PoseSimError
 from pose_sim.control.controllers.moveit.package import MoveItPackage
 from pose_sim.control.controllers.selection import Selection
 from pose_sim.control.controllers.type_names import BROADCASTER, GRIPPER, PARALLEL_GRIPPER, TRAJECTORY
@@ -36,7 +36,7 @@ def declared(package):
     def read(text, xacro_args=None, config=None, namespace="/"):
         file = package({"controllers.yaml": text}) / "controllers.yaml"
         bringup = Selection(ROBOT, config, xacro_args or {}, {"controllers": str(file)}, namespace).load()
-        return {each.name: each for each in bringup.controllers(bringup.model)}
+        return {each.name: each for each in bringup.controllers()}
 
     return read
 
@@ -133,16 +133,14 @@ def test_a_file_without_controllers_is_refused(declared, text, cause):
 )
 def test_a_packages_controllers_are_its_own_else_moveits_else_the_default(package, files, names):
     root = package({f"config/{kind}_controllers.yaml": text for kind, text in files.items()})
-    controllers = (
-        Selection(ROBOT, None, {}, {"moveit_config": str(root)}).load().controllers(Simulator(ROBOT).model)
-    )
+    controllers = Selection(ROBOT, None, {}, {"moveit_config": str(root)}).load().controllers()
 
     assert [each.name for each in controllers] == names
 
 
 def test_the_default_controller_has_every_driven_joint():
-    model = Simulator("arm", {"joints": {"joint7": {"stiffness": 0, "damping": 0}}}).model
-    (controller,) = Selection("arm", None, {}, {}).load().controllers(model)
+    config = {"joints": {"joint7": {"stiffness": 0, "damping": 0}}}
+    (controller,) = Selection("arm", config, {}, {}).load().controllers()
 
     assert controller.parameters["joints"] == [*(f"joint{index}" for index in range(1, 7)), "finger_joint"]
 

@@ -40,7 +40,7 @@ def load(package):
 
 def served(bringup):
     sim = Simulator(bringup.model)
-    return Manager(Commander(sim), bringup.controllers(sim.model), bringup.update_rate).controllers
+    return Manager(Commander(sim), bringup.controllers(), bringup.update_rate).controllers
 
 
 def actions(bringup):
@@ -239,7 +239,7 @@ def test_of_a_repeated_key_the_last_counts_and_xacros_units_are_read(load):
 def test_a_parallel_gripper_is_sent_the_sum_of_its_fingers(load):
     bringup = load({"config/a.yaml": bare(hand=HAND | {"joints": ["finger", "twin"], "parallel": True})})
     commander = Commander(Simulator(bringup.model))
-    grip = Manager(commander, bringup.controllers(commander.sim.model)).controllers["hand"].start(0.06)
+    grip = Manager(commander, bringup.controllers()).controllers["hand"].start(0.06)
     commander.advance(1000)
 
     assert (grip.target, commander.sim.positions[0, 2]) == (0.06, pytest.approx(0.03, abs=1e-4))
@@ -261,3 +261,11 @@ def test_check_shows_the_controllers_and_names_what_cannot_be_served(package, ca
         assert "'gpio' is not served" in report
         assert "Did you mean 'finger'?" in report
         assert "no effect here arm: gains" in report
+
+
+def test_a_list_is_found_beside_a_file_that_only_chooses_the_manager(load):
+    manager = {"moveit_controller_manager": "moveit_simple_controller_manager/M", "trajectory_execution.x": 1}
+    bringup = load({"config/moveit_controllers.yaml": manager, "config/list.yaml": bare(arm=ENTRY)})
+
+    assert actions(bringup) == ["arm/follow_joint_trajectory"]
+    assert manager.items() <= bringup.listed.parameters().items()

@@ -42,12 +42,12 @@ class Bringup:
             return DEFAULT_UPDATE_RATE
         return rate
 
-    def controllers(self, model: Model) -> list[Declaration]:
-        """In the order in which they get their joints. The model's automatic gains must be resolved."""
+    def controllers(self) -> list[Declaration]:
+        """In the order in which they get their joints."""
         declared = {name: self.file.declaration(name) for name in self.file.names()}
         called = self.listed.declarations(self.file.namespace)
         if not declared:
-            return called or self._default(model)
+            return called or self._default()
         if missing := [each.name for each in called if each.name not in declared]:
             outcome = "are not served" if self.file_is_final else "are served as its list describes them"
             self.notes.add(f"Controllers that MoveIt calls, and {self.file.path} lacks, {outcome}", *missing)
@@ -59,9 +59,9 @@ class Bringup:
                 first.append(each)
         return [*first, *declared.values()]
 
-    def spawned(self, name: str, served: Declaration | None, entry: Mapping[str, Any]) -> Declaration:
+    def spawned(self, name: str, original: Declaration | None, entry: Mapping[str, Any]) -> Declaration:
         """A controller that is being loaded, with what a spawner has set under its name on the manager."""
-        declared = served or self.file.declaration(name)
+        declared = original or self.file.declaration(name)
         if (
             declared.fault and "params_file" in entry
         ):  # As a parameter, it replaces the one that was at fault.
@@ -71,13 +71,14 @@ class Bringup:
             raise ConfigError(loaded.fault or f"No file gives {name!r} a type.")
         return replace(loaded, type=loaded.type or BROADCASTER)
 
-    def _default(self, model: Model) -> list[Declaration]:
-        name, settings = "joint_trajectory_controller", model.settings.joints
+    def _default(self) -> list[Declaration]:
+        name, model = "joint_trajectory_controller", self.model
         if self.moveit:
             root = self.moveit.package.root
             self.notes.add(f"No file of {root} declares a controller, so one {name} has every driven joint.")
         simple = [joint.name for joint in model.movable_joints if joint.dof_count == 1 and not joint.mimic]
-        driven = [joint for joint in simple if settings[joint].stiffness or settings[joint].damping]
+        gains = {joint: (own.stiffness, own.damping) for joint, own in model.settings.joints.items()}
+        driven = [joint for joint in simple if gains[joint] != (0, 0)]  # Automatic ones are still None.
         return (
             [Declaration(name, TRAJECTORY, {"joints": driven}, namespace=self.file.namespace)]
             if driven

@@ -25,11 +25,13 @@ class Broadcaster(Controller):
         joints, interfaces = shape.names("joints", ()), shape.names("interfaces", ())
         if not (joints and interfaces):
             joints, interfaces = hardware.state.joints, FIELDS
+        self.absent_interfaces = [name for name in interfaces if name not in FIELDS]
+        interfaces = tuple(name for name in interfaces if name in FIELDS)
         super().__init__(declaration, hardware, joints, (), interfaces, commanded=())
 
         self.frame_id = shape.text("frame_id", "base_link")
         self.names = tuple(dict.fromkeys((*joints, *shape.names("extra_joints", ()))))
-        self._columns = [_index(hardware.state.joints, joint, "joint") for joint in joints]
+        self._columns = [_column(hardware.state.joints, joint) for joint in joints]
         self._rows = _field_rows(shape, interfaces)
 
     @property
@@ -51,10 +53,10 @@ def _field_rows(declaration: Declaration, interfaces: tuple[str, ...]) -> dict[s
     field_of = {
         source: field for source, field in mapped.items() if field not in interfaces and field != source
     }
-    return {field_of.get(name, name): _index(FIELDS, name, "state interface") for name in interfaces}
+    return {field_of.get(name, name): FIELDS.index(name) for name in interfaces}
 
 
-def _index(names: tuple[str, ...], name: str, kind: str) -> int:
-    if name not in names:
-        raise ConfigError(f"there is no {kind} {name!r}. {suggestion(name, names)}")
-    return names.index(name)
+def _column(joints: tuple[str, ...], name: str) -> int:
+    if name not in joints:
+        raise ConfigError(f"there is no joint {name!r}. {suggestion(name, joints)}")
+    return joints.index(name)

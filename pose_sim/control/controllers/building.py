@@ -58,7 +58,7 @@ def build_for_moveit(declaration: Declaration, hardware: Hardware) -> tuple[Cont
 
 
 def shortcomings(controller: Controller, model: Model) -> Iterator[str]:
-    """What it is asked to do that will not move a joint as its file intends."""
+    """Where it will not do what its file intends."""
     settings = model.settings.joints
     joints = [model.joint[name] for name in controller.commanded if name in model.joint]
     if followers := [joint.name for joint in joints if joint.mimic]:
@@ -72,3 +72,5 @@ def shortcomings(controller: Controller, model: Model) -> Iterator[str]:
     chained = controller.declaration.parameters.get("command_joints")
     if isinstance(chained, list) and set(chained) - set(controller.commanded):
         yield "commands its joints' own drives, since controllers are not chained here."
+    if isinstance(controller, Broadcaster) and controller.absent_interfaces:
+        yield f"leaves out {', '.join(controller.absent_interfaces)}, which no joint has here."

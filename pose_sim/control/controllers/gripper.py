@@ -84,10 +84,8 @@ class GripperController(Controller):
         """A ramp, by default at the joint's top speed: towards a step, a damped drive would only creep."""
         commander, dof = self._commander, self._dofs[0]
         start, end = grip.reading.position / self._fingers, grip.target / self._fingers
-        speed, top_speed = (
-            max_speed if max_speed > 0 else self._max_speed,
-            per_dof(commander.sim, "velocity_limit")[dof],
-        )
+        speed = max_speed if max_speed > 0 else self._max_speed
+        top_speed = per_dof(commander.sim, "velocity_limit")[dof]
         if speed >= top_speed:  # The setpoint may be further on already, and a grasp must not slacken.
             start = np.clip(commander.setpoint().position[dof], min(start, end), max(start, end))
         duration = abs(end - start) / max(min(speed, top_speed), 1e-9)

@@ -1,6 +1,5 @@
 """What moveit.launch.py starts: the processes of MoveIt's demo launch, with the node as its hardware."""
 
-import shlex
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -40,12 +39,9 @@ def moveit_processes(given: Mapping[str, str]) -> list[Process]:
     bringup = selection.load()
     moveit = bringup.moveit
     assert moveit is not None  # moveit_config has a default.
-    resolved = {
-        "robot": selection.robot,
-        "xacro_args": shlex.join(f"{name}:={value}" for name, value in selection.xacro_args.items()),
-        "moveit_config": str(moveit.package.root),
-    }
-    node, *others = robot_processes({**given, **resolved, "robot_description": ""}, bringup)
+    node, *others = robot_processes(
+        {**given, "moveit_config": str(moveit.package.root), "robot_description": ""}, bringup
+    )
     if values["robot_state_publisher"]:
         others[0] = _with(others[0], publish_frequency=values["publish_frequency"])
     # A base that the configuration places or sets free has its transform from the node.

@@ -44,14 +44,12 @@ def planning_parameters(moveit: Discovery) -> dict[str, Any]:
 def execution_parameters(bringup: Bringup, moveit: Discovery, namespace: str) -> dict[str, Any]:
     """How move_group reaches the controllers."""
     parameters = moveit.controller_list.parameters()
-    if "moveit_controller_manager" not in parameters:
-        from pose_sim.simulator import Simulator  # It resolves automatic gains, and is slow to import.
-
-        served = listing(bringup.controllers(Simulator(bringup.model, device="cpu").model))
+    if moveit.controller_list.lacks_entries:
+        served = listing(bringup.controllers())
         logger.warning(
             "The package lists no controller for MoveIt, which gets %s.", ", ".join(served.entries) or "none"
         )
-        parameters = served.parameters()
+        parameters |= served.parameters()
     # MoveIt looks for controller_manager at the root, whatever its own namespace.
     manager = {"ros_control_namespace": namespace} if namespace != "/" else {}
     return _usable(dotted({"moveit_manage_controllers": True, **parameters, **manager}))

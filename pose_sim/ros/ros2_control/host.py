@@ -9,14 +9,21 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
 from pose_sim.control.controllers.bringup import Bringup
+from pose_sim.control.controllers.broadcaster import Broadcaster
 from pose_sim.control.controllers.controller import Controller
 from pose_sim.control.controllers.files import MANAGER
+from pose_sim.control.controllers.forward import ForwardController
+from pose_sim.control.controllers.gripper import GripperController
 from pose_sim.control.controllers.manager import Manager
 from pose_sim.control.controllers.parameters import Declaration
 from pose_sim.control.controllers.reported_state import ReportedState
+from pose_sim.control.controllers.trajectory_controller import TrajectoryController
 from pose_sim.ros.node.inbox import Inbox
 from pose_sim.ros.node.loop import Loop
-from pose_sim.ros.ros2_control.endpoints import Endpoints, endpoints_of
+from pose_sim.ros.ros2_control.endpoints import Endpoints
+from pose_sim.ros.ros2_control.gripper_endpoints import GripperAction, ParallelGripperAction
+from pose_sim.ros.ros2_control.topic_endpoints import BroadcasterTopics, ForwardTopic
+from pose_sim.ros.ros2_control.trajectory_endpoints import TrajectoryAction, TrajectoryTopics
 
 logger = logging.getLogger(__name__)
 
@@ -29,15 +36,17 @@ class Host:
         self.declared = bringup.file.of(MANAGER)
         """controller_manager's parameters, as the file has them."""
         self._endpoints: dict[str, list[Endpoints]] = {}
+        self._originals: dict[str, Declaration] = {}
         self._rates: set[int] = set()
         self._services: list[Any] = []
         self._published_step = -1
         self.serving = not self._is_superfluous()
-        declarations = bringup.controllers(loop.commander.sim.model) if self.serving else []
+        declarations = bringup.controllers() if self.serving else []
         self.manager = Manager(loop.commander, declarations, bringup.update_rate, state)
         if not self.serving:
             return
         for controller in self.manager.controllers.values():
+            self._originals[controller.name] = controller.declaration
             self._expose(controller)
         loop.on_publish.append(self._run_at_a_standstill)
         loop.on_reset.append(self.manager.reset)
@@ -53,7 +62,7 @@ class Host:
     def load(self, name: str, entry: Mapping[str, Any]) -> None:
         """`entry` is what a spawner has set for it. If that changes a controller, it is built anew."""
         served = self.manager.controllers.get(name)
-        declaration = self._bringup.spawned(name, served.declaration if served else None, entry)
+        declaration = self._bringup.spawned(name, self._originals.get(name), entry)
         if not served or declaration != served.declaration:
             controller, outdated = self._loop.call(partial(self._replace, declaration))
             for endpoints in outdated:
@@ -65,7 +74,7 @@ class Host:
         return self.manager.add(declaration), self._endpoints.pop(declaration.name, [])
 
     def _expose(self, controller: Controller) -> None:
-        self._endpoints[controller.name] = endpoints_of(controller, self.node, self._loop, self._inbox)
+        self._endpoints[controller.name] = _endpoints_of(controller, self.node, self._loop, self._inbox)
         if (rate := controller.update_rate) not in self._rates:
             self._rates.add(rate)
             self._loop.every(rate, partial(self._run, rate), partial(self._is_needed, rate))
@@ -119,3 +128,16 @@ class Host:
             while self._services:
                 self.node.destroy_service(self._services.pop())
             self._loop.call(partial(self.manager.withdraw, "A controller_manager has taken over."))
+
+
+def _endpoints_of(controller: Controller, node: Node, loop: Loop, inbox: Inbox) -> list[Endpoints]:
+    if isinstance(controller, TrajectoryController):
+        actions = (TrajectoryAction(controller, name, node, loop, inbox) for name in controller.actions)
+        return [TrajectoryTopics(controller, node, loop, inbox), *actions]
+    if isinstance(controller, GripperController):
+        server = GripperAction if controller.action_type == "GripperCommand" else ParallelGripperAction
+        return [server(controller, name, node, loop, inbox) for name in controller.actions]
+    if isinstance(controller, ForwardController):
+        return [ForwardTopic(controller, node, inbox)]
+    assert isinstance(controller, Broadcaster)
+    return [BroadcasterTopics(controller, node, loop)]

@@ -15,33 +15,45 @@ from pose_sim.ros.ros2_control import topic_hardware
 
 logger = logging.getLogger(__name__)
 
+_ACTIONS = ("follow_joint_trajectory", "gripper_cmd")
 _START_UP = "120"  # Seconds for which a spawner waits on a busy machine.
 
 
 def manager_processes(bringup: Bringup, active: Sequence[str], use_sim_time: bool) -> list[Process]:
     """Each controller has a spawner of its own, so that one whose plugin is missing stops no other."""
-    from pose_sim.simulator import Simulator  # Only here does a launch need Warp, which is slow to import.
-
-    for package in (MANAGER, topic_hardware.PACKAGE):
-        if not Packages(Path.cwd()).find(package):
-            name = package.replace("_", "-")
-            raise ConfigError(f"controller_manager:=true needs {package}. Install ros-$ROS_DISTRO-{name}.")
-    declared = bringup.controllers(Simulator(bringup.model, device="cpu").model)
+    _require_installed()
+    declared = bringup.controllers()
     names = [each.name for each in declared]
     for name in active:
         if name not in names:
             raise ConfigError(
                 f"active_controllers: no controller {name!r} is declared. {suggestion(name, names)}"
             )
-    for each in declared:
-        if each.fault:
-            raise ConfigError(f"{each.source}: the controller {each.name!r}: {each.fault}")
+    _check(declared)
+    for note in bringup.notes:
+        logger.warning("%s", note)
     chosen, file = active or _first_for_each_joint(declared), yaml_file(_parameters(bringup, declared))
     clock = {"use_sim_time": use_sim_time}
     return [
         Process(MANAGER, "ros2_control_node", clock, essential=True, parameter_files=[file]),
         *(_spawner(name, active=name in chosen) for name in names),
     ]
+
+
+def _require_installed() -> None:
+    for package in (MANAGER, topic_hardware.PACKAGE):
+        if not Packages(Path.cwd()).find(package):
+            name = package.replace("_", "-")
+            raise ConfigError(f"controller_manager:=true needs {package}. Install ros-$ROS_DISTRO-{name}.")
+
+
+def _check(declared: Sequence[Declaration]) -> None:
+    for each in declared:
+        if each.fault:
+            raise ConfigError(f"{each.source}: the controller {each.name!r}: {each.fault}")
+        called = (each.called or each).parameters.get("action_ns", _ACTIONS[0])
+        if called not in _ACTIONS:
+            logger.warning("MoveIt calls %s/%s, which the real controller does not serve.", each.name, called)
 
 
 def _spawner(name: str, *, active: bool) -> Process:

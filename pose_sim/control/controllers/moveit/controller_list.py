@@ -53,9 +53,14 @@ class ControllerList:
     def joints(self) -> set[str]:
         return {joint for entry in self.entries.values() for joint in _joints(entry)}
 
+    @property
+    def lacks_entries(self) -> bool:
+        """Whether the list is in another file. MoveIt's other managers ask controller_manager for theirs."""
+        return not self.entries and _SIMPLE in str(self.settings.get(_MANAGER, _SIMPLE))
+
     def __or__(self, other: ControllerList) -> ControllerList:
         entries, settings = {**self.entries, **other.entries}, {**other.settings, **self.settings}
-        return ControllerList(entries, settings, self.paths + other.paths)
+        return ControllerList(entries, settings, tuple(dict.fromkeys(self.paths + other.paths)))
 
     def declarations(self, namespace: str = "") -> list[Declaration]:
         """Controllers that answer MoveIt's calls, with its defaults first."""

@@ -45,8 +45,11 @@ class Discovery:
         main = next(filter(None, map(self._read_list, [named] if named else usual)), None)
         if main is None and "moveit_controllers" in self.chosen:
             raise ConfigError(f"{named} is no list of controllers: it has no controller_names.")
-        main = main or self._likeliest_list()
-        for path in main.paths:
+        if main is None:
+            main = self._likeliest_list()
+        elif main.lacks_entries:
+            main = self._likeliest_list() | main
+        for path in main.paths[:1]:
             neighbours = [each for each in self._list_files if _are_neighbours(each, path)]
             neighbours.sort(key=lambda each: each.parent.name not in self._groups)
             for other in self._readable(neighbours, self._read_list).values():
