@@ -8,7 +8,7 @@ from control_msgs import action, msg, srv
 from rclpy.node import Node
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from pose_sim.control.controllers.controller import Controller, Result
+from pose_sim.control.controllers.controller import Result
 from pose_sim.control.controllers.tolerances import JointTolerance
 from pose_sim.control.controllers.trajectory import Points
 from pose_sim.control.controllers.trajectory_controller import Motion, Trajectory, TrajectoryController
@@ -51,7 +51,11 @@ class TrajectoryAction(ControllerAction[Motion]):
         feedback = self.action_type.Feedback(desired=desired, actual=actual, error=error)
         if hasattr(feedback, "index"):  # From Kilted on.
             feedback.index = min(int(goal.times.searchsorted(goal.progress, "right")), len(goal.times) - 1)
-        return _headed(feedback, self._controller, self._loop)
+        feedback.header.stamp, feedback.joint_names = (
+            to_stamp(self._loop.stamp()),
+            list(self._controller.joints),
+        )
+        return feedback
 
     def result_message(self, goal: Motion, result: Result) -> Any:
         return self.action_type.Result(error_code=int(result.code), error_string=result.reason)
@@ -64,6 +68,20 @@ class TrajectoryTopics(Endpoints):
         self._state = node.create_publisher(
             msg.JointTrajectoryControllerState, topics["controller_state"], STATE_QOS
         )
+        # One message is reused, since it may be due in every step.
+        reference, feedback, error = points = [
+            _point(np.zeros((rows, len(controller.joints)))) for rows in (3, 2, 2)
+        ]
+        self._message = self._state.msg_type(
+            joint_names=list(controller.joints),
+            reference=reference,
+            feedback=feedback,
+            error=error,
+            output=reference,
+        )
+        self._tables = [
+            [np.asarray(row) for name in _ROWS if (row := getattr(each, name))] for each in points
+        ]
         self._query = node.create_service(srv.QueryTrajectoryState, topics["query_state"], self._answer_query)
         self._subscriptions = [
             inbox.subscribe(JointTrajectory, topics["joint_trajectory"], self._read_stream)
@@ -78,13 +96,13 @@ class TrajectoryTopics(Endpoints):
 
     def report(self) -> None:
         if self.has_listeners:
-            reference, feedback, error = map(_point, self._controller.tracking())
-            state = self._state.msg_type(
-                reference=reference, feedback=feedback, error=error, output=reference
-            )
-            if hasattr(state, "speed_scaling_factor"):
-                state.speed_scaling_factor = self._controller.speed
-            self._state.publish(_headed(state, self._controller, self._loop))
+            for table, rows in zip(self._tables, self._controller.tracking(), strict=True):
+                for array, row in zip(table, rows, strict=True):
+                    array[:] = row
+            self._message.header.stamp = to_stamp(self._loop.stamp())
+            if hasattr(self._message, "speed_scaling_factor"):
+                self._message.speed_scaling_factor = self._controller.speed
+            self._state.publish(self._message)
 
     def destroy(self) -> None:
         self._node.destroy_publisher(self._state)
@@ -115,12 +133,6 @@ class TrajectoryTopics(Endpoints):
 def _timed(message: Any, points: Points, loop: Loop) -> Trajectory:
     stamp = nanoseconds(message.header.stamp)
     return Trajectory(message.joint_names, points, loop.time_of(stamp), stamped=bool(stamp))
-
-
-def _headed(message: Any, controller: Controller, loop: Loop) -> Any:
-    message.header.stamp = to_stamp(loop.stamp())
-    message.joint_names = list(controller.joints)
-    return message
 
 
 def _points(message: Any) -> Points:
