@@ -56,10 +56,8 @@ def sim_processes(given: Mapping[str, str]) -> list[Process]:
 
 
 def select(values: Mapping[str, Any]) -> Selection:
-    robot, arguments = (
-        values["robot"] or values.get("robot_description", ""),
-        xacro_arguments(values["xacro_args"]),
-    )
+    robot = values["robot"] or values.get("robot_description", "")
+    arguments = xacro_arguments(values["xacro_args"])
     return Selection(robot, values["config"] or None, arguments, values, namespace_of(values))
 
 

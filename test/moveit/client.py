@@ -22,6 +22,11 @@ DURATION_MARGIN = 0.5
 RESAMPLING = 0.1
 
 
+def action_client(graph, action_type, name):
+    """Made on the executor's thread: rclpy lets an executor that is spinning see one that is half made."""
+    return graph.result(graph.executor.create_task(ActionClient, graph.node, action_type, name))
+
+
 class MoveItError(AssertionError):
     """One of MoveIt's checks failed."""
 
@@ -67,7 +72,7 @@ class MoveItClient:
         movable = [joint for joint in robot.findall("joint") if joint.get("type") != "fixed"]
         self.bounds = {joint.get("name"): Bounds.of(joint) for joint in movable}
         self._states = graph.listen(JointState, "joint_states", qos=1)
-        self._action = ActionClient(graph.node, FollowJointTrajectory, action)
+        self._action = action_client(graph, FollowJointTrajectory, action)
         graph.wait(lambda: self._action.server_is_ready() and self._states.latest and self._now(), action)
 
     def run(self, count, seed, accelerations):

@@ -6,8 +6,8 @@ import yaml
 from action_msgs.msg import GoalStatus
 from control_msgs import action, msg
 from controller_manager_msgs.srv import ListControllers, SwitchController
+from moveit.client import action_client
 from moveit.rig import ARM, ROBOT
-from rclpy.action import ActionClient
 from ros.stepped import Stepped
 from std_srvs.srv import Trigger
 from support.graph import trajectory
@@ -47,7 +47,7 @@ class Served(Stepped):
     def send_goal(self, action_type, name, goal, feedback=None):
         """The goal's handle, with the future of its result as `ended`."""
         if name not in self._clients:
-            self._clients[name] = ActionClient(self.graph.node, action_type, name)
+            self._clients[name] = action_client(self.graph, action_type, name)
         self.graph.wait(self._clients[name].server_is_ready, name)
         listener = None if feedback is None else lambda message: feedback.append(message.feedback)
         handle = self.graph.result(self._clients[name].send_goal_async(goal, listener))

@@ -4,9 +4,9 @@ import math
 
 import pytest
 from control_msgs.action import FollowJointTrajectory
+from moveit.client import action_client
 from moveit.rig import ARM, ROBOT
 from moveit.served import SUCCEEDED, SWEEP, parameter_file
-from rclpy.action import ActionClient
 from support.graph import trajectory
 
 from pose_sim import PoseSimError, Simulator
@@ -63,7 +63,7 @@ def test_the_node_executes_a_goal_for_the_controller_that_moveit_calls(graph, pa
     node = graph.start_sim(args=["--moveit-config", package(files)], real_time_factor=0, publish_clock=True)
     graph.wait(lambda: "Simulating" in node.output, "the start")
     assert "Serving the controller arm, active" in node.output
-    client = ActionClient(graph.node, FollowJointTrajectory, "arm/follow_joint_trajectory")
+    client = action_client(graph, FollowJointTrajectory, "arm/follow_joint_trajectory")
     graph.wait(client.server_is_ready, "the action")
 
     handle = graph.result(
@@ -269,3 +269,10 @@ def test_a_list_is_found_beside_a_file_that_only_chooses_the_manager(load):
 
     assert actions(bringup) == ["arm/follow_joint_trajectory"]
     assert manager.items() <= bringup.listed.parameters().items()
+
+
+def test_lists_for_different_joints_add_up(load):
+    bringup = load({f"config/{joint}.yaml": bare(**{joint: ENTRY | {"joints": [joint]}}) for joint in ARM})
+
+    assert actions(bringup) == ["pan/follow_joint_trajectory", "roll/follow_joint_trajectory"]
+    assert "added to, for other joints: config/roll.yaml" in "".join(bringup.notes)

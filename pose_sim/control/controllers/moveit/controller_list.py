@@ -58,6 +58,9 @@ class ControllerList:
         """Whether the list is in another file. MoveIt's other managers ask controller_manager for theirs."""
         return not self.entries and _SIMPLE in str(self.settings.get(_MANAGER, _SIMPLE))
 
+    def is_apart_from(self, other: ControllerList) -> bool:
+        return self.joints.isdisjoint(other.joints) and self.entries.keys().isdisjoint(other.entries)
+
     def __or__(self, other: ControllerList) -> ControllerList:
         entries, settings = {**self.entries, **other.entries}, {**other.settings, **self.settings}
         return ControllerList(entries, settings, tuple(dict.fromkeys(self.paths + other.paths)))

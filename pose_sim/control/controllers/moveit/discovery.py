@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from itertools import combinations
 from operator import or_
 from pathlib import Path
 from typing import Any, TypeVar
@@ -38,25 +39,17 @@ class Discovery:
 
     @cached_property
     def controller_list(self) -> ControllerList:
-        """With the lists of the same name in neighbouring folders that are for other joints: a gripper's."""
         stems = ("moveit", "moveit2", self.package.robot_name)
         usual = filter(None, (self.package.file(f"config/{stem}_controllers.yaml") for stem in stems))
         named = self.chosen.get("moveit_controllers") or self.package.launched("trajectory_execution")
         main = next(filter(None, map(self._read_list, [named] if named else usual)), None)
         if main is None and "moveit_controllers" in self.chosen:
             raise ConfigError(f"{named} is no list of controllers: it has no controller_names.")
-        if main is None:
-            main = self._likeliest_list()
-        elif main.lacks_entries:
-            main = self._likeliest_list() | main
-        for path in main.paths[:1]:
-            neighbours = [each for each in self._list_files if _are_neighbours(each, path)]
-            neighbours.sort(key=lambda each: each.parent.name not in self._groups)
-            for other in self._readable(neighbours, self._read_list).values():
-                free = other.joints <= self.model.joint.keys() - main.joints
-                if free and not all(self.model.joint[name].mimic for name in other.joints):
-                    main |= other
-        return main
+        if main is None or main.lacks_entries:
+            return self._completed(self._likeliest_list(), self._list_files) | (main or ControllerList())
+        return self._completed(
+            main, [each for each in self._list_files if _are_neighbours(each, main.paths[0])]
+        )
 
     def ros2_controllers(self, namespace: str) -> Path | None:
         """The file of controller_manager's that declares the most of what MoveIt calls."""
@@ -152,6 +145,21 @@ class Discovery:
     def _read_list(self, path: Path) -> ControllerList | None:
         return ControllerList.read(self.substitutions.read(path), path)
 
+    def _completed(self, main: ControllerList, paths: Iterable[Path]) -> ControllerList:
+        """With those of the lists that are for other joints of the robot, such as a gripper's."""
+        if not main.entries:
+            return main
+        name = main.paths[0].name
+        ranked = sorted(paths, key=lambda path: (path.name != name, path.parent.name not in self._groups))
+        for path, other in self._readable(ranked, self._read_list).items():
+            fits = other.joints <= self.model.joint.keys() and main.is_apart_from(other)
+            if fits and not all(self.model.joint[joint].mimic for joint in other.joints):
+                self.notes.add(
+                    "MoveIt's list of controllers is added to, for other joints", self._shown(path)
+                )
+                main |= other
+        return main
+
     def _likeliest_list(self) -> ControllerList:
         lists = self._readable(self._list_files, self._read_list)
         if self._list_files and not lists:
@@ -160,10 +168,11 @@ class Discovery:
         lists = _best(lists, lambda _, each: len(each.entries.keys() & self.declared))
         # ROS 1's fake controllers have no action.
         lists = _best(lists, lambda _, each: all("action_ns" in entry for entry in each.entries.values()))
-        if len(lists) > 1:
-            solvers = list(self.package.mentioning("kinematics_solver"))
-            folders = {path.parent for path in solvers if self._names_a_group(path)}
-            lists = _best(lists, lambda path, _: path.parent in folders)
+        if lists and all(each.is_apart_from(other) for each, other in combinations(lists.values(), 2)):
+            return next(iter(lists.values()))  # Each is for another arm, so there is no choice to make.
+        solvers = self.package.mentioning("kinematics_solver")
+        folders = {path.parent for path in solvers if self._names_a_group(path)}
+        lists = _best(lists, lambda path, _: path.parent in folders)
         path = self._only(lists, "MoveIt's list of controllers", "moveit_controllers")
         return lists[path] if path else ControllerList()
 
@@ -225,4 +234,5 @@ def _names(elements: Iterable[Element]) -> set[str]:
 
 
 def _are_neighbours(path: Path, other: Path) -> bool:
+    """Whether they have one name, in folders side by side: each for a model, or for a gripper."""
     return path != other and (path.name, path.parents[1]) == (other.name, other.parent.parent)
