@@ -31,7 +31,7 @@ setup(
     maintainer_email=MANIFEST.find("maintainer").get("email"),
     python_requires=">=3.11",
     packages=find_packages(include=["pose_sim", "pose_sim.*"]),
-    package_data={"pose_sim": ["py.typed"]},
+    package_data={"pose_sim": ["py.typed", "compiler/kernel.h"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/pose_sim"]),
         ("share/pose_sim", ["package.xml"]),

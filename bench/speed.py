@@ -20,7 +20,7 @@ from peers import G1, PANDA, TIME_STEP, Scenario, bare
 from timing import race, table
 
 from pose_sim import Simulator
-from pose_sim.compiler import kernels
+from pose_sim.compiler import kernels, runtime
 from pose_sim.compiler.target import Target, processor
 
 ROBOTS = {"Panda": PANDA, "Unitree G1": G1}
@@ -69,7 +69,7 @@ def slow_or_on_gpu(scenario, arguments):
             scenario.mujoco_warp(256, STEPS, "cpu"),
             256 * STEPS,
         )
-    if kernels.cuda_available():
+    if runtime.cuda_available():
         worlds = 16_384
         for precision in ("float64", "float32"):
             runner = scenario.pose_sim(worlds, STEPS, record=(), precision=precision, device="cuda")
@@ -254,7 +254,7 @@ def registers(_):
     for robot, path in ROBOTS.items():
         engine = Scenario(bare(path)).simulator()._batch.engine
         for precision in ("float64", "float32"):
-            _, source = kernels.generate(engine.tree, engine.features, Target.choose("cuda", precision, 1))
+            _, source = kernels.generate(engine.routine, Target.choose("cuda", precision, 1))
             with tempfile.TemporaryDirectory() as folder:
                 ptx = kernels.compile_for_cuda(source, 90, Path(folder), ptx=True)
                 # Warp's compiler may be newer than this ptxas, and uses nothing that is new.
@@ -288,7 +288,7 @@ def main():
     arguments = parser.parse_args()
     name = re.search(r"model name\s*: (.*?)( flags|$)", processor())
     gpu = (
-        kernels.warp().get_device("cuda").name if kernels.cuda_available() else "no GPU: not measured on one"
+        runtime.warp().get_device("cuda").name if runtime.cuda_available() else "no GPU: not measured on one"
     )
     lanes = Target.choose("cpu", "float64", 2).lanes
     print(f"{name[1] if name else processor()}; {lanes} float64 lanes; {gpu}\n")

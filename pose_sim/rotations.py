@@ -1,5 +1,8 @@
 """Quaternions [x, y, z, w] and poses [x, y, z, qx, qy, qz, qw] along the last axis of NumPy arrays."""
 
+import math
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -11,6 +14,13 @@ _HAMILTON = np.zeros((4, 4, 4))
 _HAMILTON[:3, :3, :3] = _CROSS
 _HAMILTON[:3, :3, 3] = -np.eye(3)
 _HAMILTON[3] = _HAMILTON[:, 3] = np.eye(4)
+
+
+def unit(values: Iterable[float]) -> tuple[float, ...] | None:
+    """The same direction at length 1; None where there is no direction."""
+    values = tuple(values)
+    length = math.hypot(*values)
+    return tuple(value / length for value in values) if 1e-12 < length < math.inf else None
 
 
 def multiply(a: ArrayLike, b: ArrayLike) -> Array:

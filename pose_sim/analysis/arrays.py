@@ -62,10 +62,11 @@ def per_world(value: ArrayLike, name: str, worlds: int | None, length: int) -> A
     if (
         array.ndim > 2
         or array.shape[-1] != length
-        or (array.ndim == 2 and worlds and len(array) not in (1, worlds))
+        or (array.ndim == 2 and worlds is not None and len(array) not in (1, worlds))
     ):
+        rows = "N" if worlds is None else worlds
         raise CommandError(
-            f"{name} has shape {array.shape}, and must have ({length},) or ({worlds or 'N'}, {length})."
+            f"{name} has shape {array.shape}, and must have ({length},) or ({rows}, {length})."
         )
     return array if array.ndim == 2 else array[None]
 

@@ -8,7 +8,7 @@ from pose_sim.analysis.arrays import Array, scalars, stacked
 from pose_sim.analysis.mechanism import Mechanism
 from pose_sim.dynamics.multibody.gap import Gap
 from pose_sim.dynamics.multibody.kinematics import Kinematics, advance
-from pose_sim.dynamics.multibody.tree import Loop
+from pose_sim.dynamics.multibody.tree import LoopClosure
 from pose_sim.errors import ConfigError
 
 CLOSED = 1e-9
@@ -18,7 +18,7 @@ _RESTARTS = 3
 _LONGEST_MOVE = 0.5
 
 
-def attached_loops(mechanism: Mechanism) -> list[Loop]:
+def attached_loops(mechanism: Mechanism) -> list[LoopClosure]:
     settings = mechanism.model.settings.extra_joints
     return [loop for loop in mechanism.tree.loops if settings[loop.joint.name].enabled]
 
@@ -107,7 +107,7 @@ def _moved(mechanism: Mechanism, positions: Array, move: Array, limits: tuple[Ar
     change = np.zeros_like(positions)
     change[:, list(tree.variable_of)] = move
     moved = np.clip(stacked(advance(tree, scalars(positions), scalars(change), 1.0)), *limits)
-    return stacked(tree.coupled(scalars(moved)))
+    return mechanism.model.coupled(moved)
 
 
 def _size(values: Array) -> Array:

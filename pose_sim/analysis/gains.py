@@ -10,8 +10,9 @@ import numpy as np
 
 from pose_sim.analysis.loads import JointLoad, assumed_rotors, joint_loads, least_inertias
 from pose_sim.analysis.mechanism import Mechanism
+from pose_sim.model.config.values import Number
 from pose_sim.model.description import Model
-from pose_sim.model.settings import Number, Settings
+from pose_sim.model.settings import Settings
 
 SAG = 0.5e-3
 """The error, in radians or metres, at which the spring carries the largest load."""

@@ -15,7 +15,7 @@ from pose_sim.dynamics.math.spatial import MASSLESS, Inertia, point_mass
 from pose_sim.dynamics.multibody.kinematics import Kinematics
 from pose_sim.dynamics.multibody.rigid_body import composite_inertias, local_placements, rnea
 from pose_sim.dynamics.multibody.tree import WORLD
-from pose_sim.model.settings import Number
+from pose_sim.model.config.values import Number
 
 POSES = 128
 _BATCH = 16_384
@@ -40,14 +40,13 @@ def joint_loads(mechanism: Mechanism) -> dict[str, JointLoad]:
     peaks = []
     for positions in _poses(mechanism):
         placements = local_placements(Kinematics(tree, positions))
-        felt = mechanism.model.per_dof("armature")
+        locked = mechanism.model.per_dof("armature")
         for index, composite in composite_inertias(tree, placements, inertias).items():
             for dof, axis in zip(tree.bodies[index].dofs, placements[index].axes, strict=True):
-                felt[dof] = felt[dof] + axis.dot(composite.momentum(axis))
+                locked[dof] = locked[dof] + axis.dot(composite.momentum(axis))
         weights = rnea(tree, placements, inertias, mechanism.gravity)
-        # A follower's inertia counts with the square of its ratio: once here, and once as a force.
-        felt = [value * next(iter(row.values())) for value, row in zip(felt, tree.coupling, strict=True)]
-        values = (*tree.at_drives(tree.variable_forces(felt)), *tree.at_drives(tree.variable_forces(weights)))
+        led = (value if dof in tree.variable_of else 0.0 for dof, value in enumerate(tree.folded(locked, 2)))
+        values = (*led, *tree.on_leaders(weights))
         peaks.append(np.abs(stacked([np.zeros((1, 1)), *values])[..., 1:]).max(axis=0))
     inertia, gravity = np.split(functools.reduce(np.maximum, peaks), 2, axis=-1)
     return {
@@ -57,7 +56,7 @@ def joint_loads(mechanism: Mechanism) -> dict[str, JointLoad]:
 
 
 def least_inertias(mechanism: Mechanism, rotors: dict[int, float]) -> tuple[dict[str, Number], Number]:
-    """The least inertia that each drive feels while the others are free, and how much they crowd.
+    """The least inertia that each drive meets while the others are free, and how much they crowd.
 
     With dampings equal to those inertias, the second figure is the quickest rate of decay.
     """

@@ -1,4 +1,4 @@
-"""Kinematics and rigid-body dynamics on the host, for any number of poses at once."""
+"""A model's inertias, poses and loads, worked out with NumPy: what is needed before anything is compiled."""
 
 from __future__ import annotations
 
@@ -27,25 +27,38 @@ class Mechanism:
         self.gravity = Vec3(*model.settings.gravity)
 
     @cached_property
+    def link_inertias(self) -> dict[str, Inertia]:
+        """Each link's with its payload, in the frame of its body."""
+        return {name: self._inertia(name, with_payload=True) for name in self.model.settings.links}
+
+    @cached_property
     def inertias(self) -> dict[int, Inertia]:
-        """Each body's, with those of its links and their payloads."""
-        inertias: dict[int, Inertia] = {}
-        for name, link in self.model.settings.links.items():
-            body, body_from_link = self.tree.frames[name]
-            if body != WORLD:
-                own = point_mass(link.mass, Vec3(*link.center), Mat3.symmetric(*link.inertia))
-                own += point_mass(link.payload.mass, Vec3(*link.payload.center))
-                inertias[body] = inertias.get(body, MASSLESS) + own.moved(body_from_link)
+        """Each body's."""
+        return self._by_body(self.link_inertias)
+
+    @cached_property
+    def known_inertias(self) -> dict[int, Inertia]:
+        """The same without the payloads that the controller does not know of."""
+        unknown = (name for name, link in self.model.settings.links.items() if not link.payload.known)
+        bare = {name: self._inertia(name, with_payload=False) for name in unknown}
+        return self._by_body(self.link_inertias | bare) if bare else self.inertias
+
+    def _inertia(self, name: str, *, with_payload: bool) -> Inertia:
+        link = self.model.settings.links[name]
+        own = point_mass(link.mass, Vec3(*link.center), Mat3.symmetric(*link.inertia))
+        if with_payload:
+            own += point_mass(link.payload.mass, Vec3(*link.payload.center))
+        return own.moved(self.tree.frames[name].body_from_frame)
+
+    def _by_body(self, links: dict[str, Inertia]) -> dict[int, Inertia]:
+        inertias = dict.fromkeys(self.tree.massive_bodies, MASSLESS)
+        for name, inertia in links.items():
+            if (body := self.tree.frames[name].body) != WORLD:
+                inertias[body] += inertia
         return inertias
 
     def folded(self, key: str, power: int) -> list[Scalar]:
-        """A joint setting for each DoF, with each mimic follower's share added to its leader's."""
-        values = self.model.per_dof(key)
-        for dof, joint in enumerate(self.tree.joints):
-            if joint.mimic:
-                leader = self.model.dofs[joint.mimic.leader].start
-                values[leader] = values[leader] + values[dof] * abs(joint.mimic.multiplier) ** power
-        return values
+        return self.tree.folded(self.model.per_dof(key), power)
 
     def initial_positions(self) -> Array:
         joints = self.model.settings.joints
@@ -60,50 +73,31 @@ class Mechanism:
     def link_poses(self, links: Iterable[str], positions: Array) -> Array:
         """(N, links, 7), with qw >= 0."""
         kinematics = Kinematics(self.tree, scalars(positions))
-        values = [value for link in links for value in Pose.of(kinematics.world_from_link(link)).pack()]
-        poses = stacked(values, len(positions)).reshape(len(positions), -1, 7)
-        poses[..., 3:] *= np.where(poses[..., 6:] < 0, -1.0, 1.0)
-        return poses
+        poses = (Pose.of(kinematics.world_from_link(link)).upright() for link in links)
+        return stacked([x for pose in poses for x in pose.pack()], len(positions)).reshape(
+            len(positions), -1, 7
+        )
 
-    def link_jacobian(self, link: str, positions: Array) -> Array:
-        tree, kinematics = self.tree, Kinematics(self.tree, scalars(positions))
-        origin = kinematics.world_from_link(link).translation
-        rows: list[list[Scalar]] = [[0.0] * tree.num_dofs for _ in range(6)]
-        for body in tree.path(tree.frames[link].body):
-            for dof, axis in zip(tree.bodies[body].dofs, kinematics.axes(body), strict=True):
-                for row, rate in zip(rows, (*axis.velocity_at(origin), *axis.angular), strict=True):
-                    row[dof] = rate
-        values = [value for row in rows for value in tree.at_drives(tree.variable_forces(row))]
-        return stacked(values, len(positions)).reshape(len(positions), 6, tree.num_dofs)
-
-    def mass_matrix(self, positions: Scalars) -> Symmetric:
-        """Of the DoFs, with their armatures."""
-        matrix = crba(self.tree, local_placements(Kinematics(self.tree, positions)), self.inertias)
-        for dof, armature in enumerate(self.model.per_dof("armature")):
-            matrix.add(dof, dof, armature)
-        return matrix
+    def weights(self, positions: Array) -> Array:
+        """The efforts that would hold the tree against gravity. A follower's is on its leader."""
+        placements = local_placements(Kinematics(self.tree, scalars(positions)))
+        return stacked(
+            self.tree.on_leaders(rnea(self.tree, placements, self.inertias, self.gravity)), len(positions)
+        )
 
     def drive_inertia(self, positions: Scalars) -> Array:
         """The mass matrix of the step's variables with any play locked, as (..., drives, drives)."""
-        drives = list(self.tree.variable_of.values())
-        matrix = dense(self.mass_matrix(positions).substituted(self.tree.coupling, len(self.tree.variables)))
-        return matrix[..., drives, :][..., drives]
-
-    def inverse_dynamics(self, positions: Array, velocities: Array, accelerations: Array) -> Array:
-        tree, rates = self.tree, scalars(accelerations)
-        placements = local_placements(Kinematics(tree, scalars(positions)))
-        forces = rnea(tree, placements, self.inertias, self.gravity, scalars(velocities), rates)
-        forces = [
-            f + rotor * a for f, rotor, a in zip(forces, self.model.per_dof("armature"), rates, strict=True)
-        ]
-        rows = max(len(positions), len(velocities), len(accelerations))
-        return stacked(tree.at_drives(tree.variable_forces(forces)), rows)
+        tree, drives = self.tree, list(self.tree.variable_of.values())
+        of_dofs = crba(tree, local_placements(Kinematics(tree, positions)), self.inertias)
+        for dof, armature in enumerate(self.model.per_dof("armature")):
+            of_dofs.add(dof, dof, armature)
+        return _dense(of_dofs.substituted(tree.coupling, len(tree.variables)))[..., drives, :][..., drives]
 
 
-def dense(matrix: Symmetric, rows: int = 1) -> Array:
+def _dense(matrix: Symmetric) -> Array:
     size = len(matrix.rows)
     entries = list(matrix.entries())
-    values = stacked((value for _, _, value in entries), rows)
+    values = stacked((value for _, _, value in entries))
     result = np.zeros((*values.shape[:-1], size, size))
     i, j = [entry[0] for entry in entries], [entry[1] for entry in entries]
     result[..., i, j] = result[..., j, i] = values

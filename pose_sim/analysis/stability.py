@@ -1,91 +1,163 @@
-"""Whether the sampled loops of explicit mode are stable, from their linearisation in one pose."""
+"""Whether the sampled loops of explicit mode are stable, and by how much: from their linear model's poles."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pose_sim.analysis.arrays import Array, scalars, stacked
-from pose_sim.analysis.assembly import freedoms
-from pose_sim.analysis.loads import armatures
+from pose_sim.analysis.assembly import assemble, attached_loops, freedoms
+from pose_sim.analysis.loads import armatures, assumed_rotors
 from pose_sim.analysis.mechanism import Mechanism
 from pose_sim.dynamics.math.scalar import Scalars
+from pose_sim.model import Model
 
-_LONGEST_DELAY = 40
-"""Samples. A longer delay is analysed with longer samples, which then matter little beside it."""
+LARGEST_MARGIN = 100.0
+
+_POSES = 8
+_LONGEST_QUEUE = 12  # Samples of delay. Beyond that the loop is modelled at a lower rate, with the same lag.
+_NEUTRAL = 1 + 1e-6  # Rounding moves the double pole of a free joint by the root of the precision.
 
 
 @dataclass(frozen=True)
-class Mode:
-    """A unit inertia under a sampled PD loop."""
+class SampledLoop:
+    """The drives around one pose, under PD loops that hold their efforts. Arrays are by drive."""
 
-    stiffness: float
-    damping: float
-    passive_damping: float
+    mobility: Array
+    """Accelerations per unit of effort."""
+    stiffness: Array
+    damping: Array
+    passive_damping: Array
+    delay: Array
     period: float
-    delay: float
     time_step: float
 
-    def is_unstable(self) -> bool:
-        period = max(self.period, self.delay / _LONGEST_DELAY)
-        whole, fraction = divmod(self.delay / period, 1.0)
-        kept = (1 + self.time_step * self.passive_damping) ** (-period / self.time_step)
-        # Over a period, a held effort u adds period * u to the velocity, and this times u to the position.
-        drift = period * (period + self.time_step) / 2
-        plant = np.concatenate([np.polymul([1, -1], [1, -kept]), np.zeros(int(whole) + 1)])
-        spring = self.stiffness * np.array([drift, period * period * kept - drift * kept])
-        feedback = np.polymul(spring + self.damping * period * np.array([1, -1]), [1 - fraction, fraction])
-        return bool(np.abs(np.roots(np.polyadd(plant, feedback))).max() > 1 + 1e-6)
+    def unstable_drives(self) -> set[int]:
+        """For each mode that grows, the drive that puts the most power into it."""
+        size = len(self.mobility)
+        poles, modes = np.linalg.eig(self._transition())
+        positions, velocities = np.split(modes[: 2 * size, np.abs(poles) > _NEUTRAL].T, 2, axis=1)
+        power = np.abs((self.stiffness * positions + self.damping * velocities) * velocities)
+        return set(power.argmax(axis=1).tolist())
 
-    def cause(self) -> str:
+    def cause(self, drive: int) -> str:
         rate = f"{1 / self.period:g} Hz"
-        if self.delay and not replace(self, delay=0.0).is_unstable():
-            return f"its gains are too high for an encoder delay of {self.delay * 1e3:.3g} ms"
-        if replace(self, stiffness=0.0).is_unstable():
+        if self.delay[drive] and drive not in replace(self, delay=0 * self.delay).unstable_drives():
+            return f"its gains are too high for an encoder delay of {self.delay[drive] * 1e3:.3g} ms"
+        if drive in replace(self, stiffness=0 * self.stiffness).unstable_drives():
             return f"its damping is too high for its inertia at {rate}"
         return f"its stiffness is too high for its damping at {rate}"
 
+    def _transition(self) -> Array:
+        """Over one period, of the positions, the velocities and the efforts of earlier readings."""
+        size, lag = len(self.mobility), self.delay + self.period / 2
+        period = max(self.period, lag.max() / (_LONGEST_QUEUE + 0.5))
+        ages = np.maximum(lag / period - 0.5, 0.0)
+        plant, feedback = self._plant(period), -np.hstack([np.diag(self.stiffness), np.diag(self.damping)])
+        # A reading that falls between two samples is a blend of them.
+        blends = (np.maximum(1 - np.abs(ages - age), 0) for age in range(math.ceil(ages.max() - 1e-9) + 2))
+        newest, *older = (plant[:, 2 * size :] * blend for blend in blends)
+        closed = np.eye(size * (2 + len(older)), k=-size)
+        closed[: 2 * size] = np.hstack([plant[:, : 2 * size] + newest @ feedback, *older])
+        closed[2 * size : 3 * size] = np.pad(feedback, ((0, 0), (0, size * len(older))))
+        return closed
 
-def unstable_loops(
+    def _plant(self, period: float) -> Array:
+        """The positions and velocities after a period's steps, from those before and a held effort."""
+        steps = max(round(period / self.time_step), 1)
+        h, eye = period / steps, np.eye(len(self.mobility))
+        pushed = np.hstack([0 * eye, eye, h * self.mobility])
+        velocities = np.linalg.solve(eye + h * self.mobility * self.passive_damping, pushed)
+        position, _, effort = np.split(np.eye(3 * len(eye)), 3)
+        step = np.vstack([position + h * velocities, velocities, effort])
+        return np.linalg.matrix_power(step, steps)[: 2 * len(eye)]
+
+
+def sampled_loops(
     mechanism: Mechanism, rotors: Mapping[int, float], pose: Array, world: int
-) -> dict[str, str]:
-    """The likely cause for each joint that leads an unstable mode in one world."""
-    tree, settings = mechanism.tree, mechanism.model.settings
-    dofs = list(tree.variable_of)
+) -> Iterator[SampledLoop]:
+    """With every play closed, and then with the motors inside theirs, where each moves only its rotor."""
+    model, dofs = mechanism.model, list(mechanism.tree.variable_of)
 
     def here(values: Scalars) -> Array:
         rows = stacked(values)
         return np.asarray(rows[min(world, len(rows) - 1)])
 
-    keys = ("stiffness", "damping", "passive_damping", "encoder.delay")
-    stiffness, damping, drag, delay = (here(mechanism.model.per_dof(key))[dofs] for key in keys)
-    period = max(1 / here([settings.controller.rate])[0], settings.time_step)
-    rotor = here(armatures(mechanism, rotors))[dofs]
-    inertias = mechanism.drive_inertia(scalars(pose[None]))
+    stiffness, damping, delay = (
+        here(model.per_dof(key))[dofs] for key in ("stiffness", "damping", "encoder.delay")
+    )
+    rotor, inertias = here(armatures(mechanism, rotors))[dofs], mechanism.drive_inertia(scalars(pose[None]))
     inertia = inertias[min(world, len(inertias) - 1)] + np.diag(
         rotor - here(mechanism.folded("armature", 2))[dofs]
     )
-
-    shapes = list(_mode_shapes(inertia, freedoms(mechanism, pose), (damping, stiffness)))
-    for index in map(dofs.index, tree.play_of):  # Inside its play a motor moves only its rotor.
-        shapes.append(np.eye(len(dofs))[index] / np.sqrt(rotor[index]))
-
-    causes = {}
-    for share in (shape * shape for shape in shapes):
-        effect = share * (damping + period * stiffness)
-        if effect.any():
-            lag = float(effect @ delay / effect.sum())
-            mode = Mode(share @ stiffness, share @ damping, share @ drag, period, lag, settings.time_step)
-            if mode.is_unstable():
-                causes[tree.joints[dofs[effect.argmax()]].name] = mode.cause()
-    return causes
-
-
-def _mode_shapes(inertia: Array, motions: Array, gains: tuple[Array, ...]) -> Iterator[Array]:
-    """Motions of unit inertia in which the dampers, or the springs, act independently."""
+    motions, step = freedoms(mechanism, pose), model.settings.time_step
     masses, directions = np.linalg.eigh(motions.T @ inertia @ motions)
     unit = motions @ directions / np.sqrt(np.maximum(masses, 1e-15))
-    for gain in gains:
-        yield from (unit @ np.linalg.eigh(unit.T @ (gain[:, None] * unit))[1]).T
+    period = min(max(1 / here([model.settings.controller.rate])[0], step), 1e6)
+    drag = here(mechanism.folded("passive_damping", 2))[dofs]
+    yield (closed := SampledLoop(unit @ unit.T, stiffness, damping, drag, delay, period, step))
+
+    loose = here([0.0 if play is None else play for play in model.per_dof("backlash")])[dofs] > 0
+    if loose.any():
+        alone = np.diag(loose / np.where(loose, rotor, 1.0))
+        beyond = loose & (
+            np.array(model.per_dof("encoder.side"))[dofs] == "output"
+        )  # The spring cannot see it.
+        yield replace(
+            closed, mobility=closed.mobility * np.outer(~loose, ~loose) + alone, stiffness=stiffness * ~beyond
+        )
+
+
+def unstable_joints(
+    mechanism: Mechanism, rotors: Mapping[int, float], pose: Array, world: int
+) -> dict[str, str]:
+    """The likely cause for each joint that leads an unstable mode in one world."""
+    names = [mechanism.tree.joints[dof].name for dof in mechanism.tree.variable_of]
+    loops = sampled_loops(mechanism, rotors, pose, world)
+    return {names[drive]: loop.cause(drive) for loop in loops for drive in sorted(loop.unstable_drives())}
+
+
+def gain_margin(model: Model, joints: Sequence[str]) -> float:
+    """The factor by which those joints' gains could all rise, in the worst pose. Under 1 is unstable."""
+    loops, drives = _over_the_range(model, joints)
+
+    def is_stable(factor: float) -> bool:
+        scale = np.ones(len(loops[0].mobility))
+        scale[drives] = factor
+        raised = (
+            replace(loop, stiffness=scale * loop.stiffness, damping=scale * loop.damping) for loop in loops
+        )
+        return not any(loop.unstable_drives() for loop in raised)
+
+    low, high = (1.0, LARGEST_MARGIN) if is_stable(1.0) else (1 / LARGEST_MARGIN, 1.0)
+    for _ in range(9):
+        middle = math.sqrt(low * high)
+        low, high = (middle, high) if is_stable(middle) else (low, middle)
+    return low
+
+
+def mobilities(model: Model, joints: Sequence[str]) -> Array:
+    """The joints' accelerations per unit of effort, (cases, joints, joints), over the robot's range."""
+    loops, drives = _over_the_range(model, joints)
+    return np.array([loop.mobility[drives][:, drives] for loop in loops])
+
+
+def _over_the_range(model: Model, joints: Sequence[str]) -> tuple[list[SampledLoop], list[int]]:
+    """The loops at the initial pose and at seeded others, and which of their drives these joints are."""
+    mechanism = Mechanism(model)
+    start, rotors = mechanism.initial_positions()[0], assumed_rotors(mechanism)
+    lower, upper = (
+        np.clip(stacked(model.per_dof(f"{end}_limit"))[0], start - math.pi, start + math.pi)
+        for end in ("lower", "upper")
+    )
+    poses = model.coupled(
+        np.vstack([start, np.random.default_rng(0).uniform(lower, upper, (_POSES - 1, len(start)))])
+    )
+    if attached_loops(mechanism):
+        poses = assemble(mechanism, poses[:1])
+    dofs = list(mechanism.tree.variable_of)
+    loops = [loop for pose in poses for loop in sampled_loops(mechanism, rotors, pose, 0)]
+    return loops, [dofs.index(model.dofs[joint].start) for joint in joints]

@@ -36,9 +36,7 @@ def excitation(model: Model, duration: float, rate: float, share: float, seed: i
     moves = np.zeros((len(times), model.num_dofs))
     for joint in joints:
         moves[:, model.dofs[joint].start] = _move(model, joint, times, share, random)
-    for follower in model.movable_joints:
-        if mimic := follower.mimic:
-            moves[:, model.dofs[follower.name]] = mimic.multiplier * moves[:, model.dofs[mimic.leader]]
+    moves = moves @ model.coupling.T
 
     size = 1.0
     while overloaded := [

@@ -35,12 +35,8 @@ class Motion:
         for joint, signal in log.quantity("position").items():
             part = signal.between(*span) or Signal(times[:1], signal.at(times[:1]))
             table[:, :, model.dofs[joint].start] = _differentiated(part, times)
-        for follower in model.movable_joints:
-            if mimic := follower.mimic:
-                own = table[:, :, model.dofs[follower.name]]
-                own[:] = mimic.multiplier * table[:, :, model.dofs[mimic.leader]]
-                own[0] += mimic.offset
-                own[3] = np.clip(own[3], -1, 1)
+        table[0], table[1:] = model.coupled(table[0]), table[1:] @ model.coupling.T
+        table[3] = np.clip(table[3], -1, 1)
         return Motion(*table)
 
 

@@ -16,7 +16,8 @@ from pose_sim.control.setpoints.track import Hold, Samples, Track
 from pose_sim.model import Model, unflatten, update_model
 from pose_sim.recordings.log import COMMANDS, Log, Signal
 from pose_sim.rotations import Array
-from pose_sim.simulator import Simulator
+from pose_sim.simulator import Simulator, batch_of
+from pose_sim.simulator.modes import Modes, mode_of
 
 _CHUNK = 1 << 17  # Numbers in one recorded array: few enough to stay in the processor's cache.
 _TABLE = 1 << 14  # Steps whose targets are evaluated at once.
@@ -48,15 +49,14 @@ def led_joints(log: Log, model: Model) -> list[str]:
     ]
 
 
-def slackened(log: Log) -> dict[str, float]:
-    """The gains that are off, as in the node: a velocity alone has no spring, an effort alone no damper."""
-    off = {}
-    for joint in commanded_joints(log):
-        if (joint, "command") not in log.signals:
-            off[f"joints.{joint}.stiffness"] = 0.0
-            if (joint, "velocity_command") not in log.signals:
-                off[f"joints.{joint}.damping"] = 0.0
-    return off
+def modes_of(log: Log, model: Model) -> Modes:
+    joints = commanded_joints(log)
+    given = (
+        [(joint, quantity) in log.signals for joint in joints] for quantity in ("command", "velocity_command")
+    )
+    return Modes.configured(model.num_dofs).with_joints(
+        [model.dofs[joint].start for joint in joints], mode_of(*given)
+    )
 
 
 def without_noise(model: Model) -> Model:
@@ -68,7 +68,7 @@ def without_noise(model: Model) -> Model:
 def simulator_for(model: Model, log: Log) -> Simulator:
     """One world. A replay applies the command delay itself, so that the first moments have their targets."""
     sim = Simulator(update_model(model, {"controller": {"delay": 0.0}}))
-    sim.update(unflatten(slackened(log)))
+    batch_of(sim).switch(modes_of(log, model))
     return sim
 
 
@@ -78,7 +78,7 @@ class Replay:
     def __init__(self, log: Log, model: Model, times: Array, lag: float) -> None:
         """`lag` is how long after their times the commands act, roughly."""
         self._log, self._model, self._times, self._lag = log, model, times, lag
-        self._start = float(times[0])
+        self._start, self._modes = float(times[0]), modes_of(log, model)
         start = Motion.measured(
             log, model, times[:1], (self._start, min(self._start + _LOOK_AROUND, times[-1]))
         )
@@ -100,7 +100,8 @@ class Replay:
         within_range = np.clip(
             self._positions + late, *(per_dof(model, f"{end}_limit")[:, 0] for end in ("lower", "upper"))
         )
-        sim.set_state(within_range if len(within_range) > 1 else within_range[0], self._velocities)
+        batch_of(sim).switch(self._modes)
+        sim.set_state(within_range, self._velocities, range(sim.worlds))
         sim.set_feedforward(np.zeros(model.num_dofs))
 
         # Row 0 is the start, and row k the end of step k. An effort is dated at the state that it was

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from pose_sim.analysis.stability import gain_margin, mobilities
 from pose_sim.calibration.excitation import driven_joints
 from pose_sim.calibration.fit.estimation import Parameter, estimate
 from pose_sim.calibration.motion import initial_positions
 from pose_sim.calibration.quiet import quiet_simulators
 from pose_sim.calibration.replay import per_dof
-from pose_sim.calibration.stability import gain_margin, mobilities
 from pose_sim.errors import ConfigError
 from pose_sim.model import Model, flatten, unflatten, update_model
 from pose_sim.rotations import Array
@@ -81,12 +81,12 @@ def retarget(model: Model, rate: float, delay: float) -> Retargeted:
     match = _Match(implicit, joints, loop)
     # One joint alone is stable while kd lag / inertia is under 1 to π / 2. Coupling lowers that.
     lag = delay + 0.5 / rate
-    highest = 1.2 / lag / np.diagonal(mobilities(implicit, joints), axis1=1, axis2=2).max(axis=0)
+    highest = 1.2 / lag / np.diagonal(mobilities(implicit.model, joints), axis1=1, axis2=2).max(axis=0)
     for _ in range(_ATTEMPTS):
         with quiet_simulators():
             gains, capped = match.solve(highest, lag)
             explicit = match.simulator(gains)
-        margin = gain_margin(explicit, joints)
+        margin = gain_margin(explicit.model, joints)
         if margin >= LEAST_MARGIN:
             break
         highest = highest * min(0.9, max(margin / LEAST_MARGIN, 0.6))

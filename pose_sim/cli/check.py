@@ -16,8 +16,9 @@ from pose_sim.control.controllers.selection import Selection
 from pose_sim.errors import ConfigError
 from pose_sim.model import Model
 from pose_sim.model.config.keys import JOINT
+from pose_sim.model.config.values import Number
 from pose_sim.model.description import Joint
-from pose_sim.model.settings import JointSettings, Number
+from pose_sim.model.joint_settings import JointSettings
 from pose_sim.simulator import Simulator
 
 _TABLE = "Joints (SI units; load is the largest effort of gravity)"

@@ -1,9 +1,12 @@
 """Refuses what cannot fit in memory, before any of it is allocated."""
 
 import os
+import resource
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from pose_sim.compiler.kernels import warp
+from pose_sim.compiler.runtime import warp
 from pose_sim.errors import DeviceError
 
 _WORTH_CHECKING = 64 << 20
@@ -20,13 +23,27 @@ def require(size: int, device: str, what: str) -> None:
         )
 
 
+@contextmanager
+def within_memory(what: str) -> Iterator[None]:
+    """For work whose temporary arrays were not counted beforehand."""
+    try:
+        yield
+    except MemoryError:
+        raise DeviceError(f"{what} would take more memory than this process can get.") from None
+
+
 def _free_on_host() -> int:
     bounds = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    bounds += [
-        int(line.split()[1]) * 1024 for line in _lines("/proc/meminfo") if line.startswith("MemAvailable")
-    ]
+    bounds += _amounts("/proc/meminfo", "MemAvailable")
+    for kind, usage in ((resource.RLIMIT_AS, "VmSize"), (resource.RLIMIT_DATA, "VmData")):
+        if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+            bounds.append(limit - sum(_amounts("/proc/self/status", usage)))
     bounds += [int(line) for path in _CONTAINER_LIMITS for line in _lines(path) if line.isdigit()]
     return min(bounds)
+
+
+def _amounts(path: str, name: str) -> list[int]:
+    return [int(line.split()[1]) * 1024 for line in _lines(path) if line.startswith(name)]
 
 
 def _lines(path: str) -> list[str]:

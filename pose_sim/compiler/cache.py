@@ -12,6 +12,11 @@ from pathlib import Path
 
 logger = logging.getLogger(__name__)
 
+PREFIX = "step_"
+"""Of the entries' names."""
+LARGEST = 256 << 20
+"""Bytes, beyond which the entries that were used longest ago are removed."""
+
 _CHECKSUM = "sha256"
 _ABANDONED = 24 * 3600.0
 
@@ -33,6 +38,8 @@ def entry(key: str, build: Callable[[Path], None]) -> Iterator[Path]:
     """
     final = directory() / key
     if _is_intact(final):
+        with contextlib.suppress(OSError):
+            os.utime(final)
         yield final
         return
     with _scratch() as scratch:
@@ -46,6 +53,7 @@ def entry(key: str, build: Callable[[Path], None]) -> Iterator[Path]:
                 logger.warning("The cached kernel %s was damaged, and has been compiled again.", final)
                 shutil.move(final, Path(scratch) / "damaged")
             draft.rename(final)
+    _trim()
 
 
 def _scratch() -> tempfile.TemporaryDirectory[str]:
@@ -69,6 +77,19 @@ def _sweep() -> None:
         with contextlib.suppress(OSError):
             if time.time() - draft.stat().st_mtime > _ABANDONED:
                 shutil.rmtree(draft)
+
+
+def _trim() -> None:
+    entries = []
+    for folder in directory().glob(f"{PREFIX}*"):
+        with contextlib.suppress(OSError):  # Another process may be trimming too.
+            size = sum(file.stat().st_size for file in folder.iterdir())
+            entries.append((folder.stat().st_mtime, size, folder))
+    total = 0
+    for rank, (_, size, folder) in enumerate(sorted(entries, reverse=True)):
+        total += size
+        if total > LARGEST and rank:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _checksum(folder: Path) -> str:

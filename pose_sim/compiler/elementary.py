@@ -1,5 +1,4 @@
-"""Sine, cosine and arctangent as plain arithmetic: lanes have no library of their own, and every
-target then rounds alike."""
+"""Elementary functions as plain arithmetic: lanes have no library, and every target then rounds alike."""
 
 import functools
 import math
@@ -8,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from pose_sim.dynamics.math.scalar import TINY, Scalar, maximum, nearest_integer, sqrt, where
+from pose_sim.dynamics.math.scalar import TINY, Scalar, maximum, minimum, nearest_integer, sqrt, where
 
 _TURN_HIGH = 6.28125
 """2 pi to so few bits that its whole multiples are exact."""
@@ -19,6 +18,8 @@ _TURN_LOW = 0.001935307179586477
 _CHORD = tuple((-0.25) ** k / math.factorial(2 * k + 1) for k in range(14))
 _HALF_COSINE = tuple((-0.25) ** k / math.factorial(2 * k) for k in range(14))
 _ARCTANGENT = tuple((-1) ** k / (2 * k + 1) for k in range(24))
+_DECAY = tuple((-1) ** (k + 1) / math.factorial(k + 1) for k in range(18))  # Of (exp(-x) - 1) / x, in x.
+_DECAYED, _SQUARINGS = 40.0, 6
 
 
 def sin_cos(angle: Scalar, epsilon: float) -> tuple[Scalar, Scalar]:
@@ -32,7 +33,10 @@ def sin_cos(angle: Scalar, epsilon: float) -> tuple[Scalar, Scalar]:
 
 
 def atan2(y: Scalar, x: Scalar, epsilon: float) -> Scalar:
-    """For y >= 0. Halving the angle twice leaves a tangent of at most tan(pi / 8)."""
+    """Halving the angle twice leaves a tangent of at most tan(pi / 8)."""
+    size = maximum(abs(x), abs(y))
+    scale = 1 / where(size > 0, size, 1.0)  # Or the squares could leave the range of a float.
+    x, y = x * scale, y * scale
     run = abs(x) + sqrt(x * x + y * y)
     tangent = y / maximum(run + sqrt(run * run + y * y), TINY)
     angle = (
@@ -40,7 +44,16 @@ def atan2(y: Scalar, x: Scalar, epsilon: float) -> Scalar:
         * tangent
         * _polynomial(_economised(_ARCTANGENT, math.tan(math.pi / 8) ** 2, epsilon / 4), tangent * tangent)
     )
-    return where(x < 0, math.pi - angle, angle)
+    return where(x < 0, where(y < 0, -math.pi, math.pi) - angle, angle)
+
+
+def decay(x: Scalar, epsilon: float) -> Scalar:
+    """exp(-x) for x >= 0, to within epsilon of 1, by squaring that of a small part of x."""
+    part = minimum(x, _DECAYED) / 2**_SQUARINGS
+    less_one = part * _polynomial(_economised(_DECAY, _DECAYED / 2**_SQUARINGS, epsilon), part)
+    for _ in range(_SQUARINGS):
+        less_one = less_one * (2 + less_one)
+    return 1 + less_one
 
 
 @functools.cache

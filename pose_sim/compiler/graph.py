@@ -3,39 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import Any
 
 from pose_sim.compiler import elementary
+from pose_sim.compiler.blocks import Scope
 from pose_sim.dynamics.math.scalar import Scalar, Symbol, is_constant, is_zero
 
 CONDITIONS = frozenset({"<", "<=", "==", "!=", "and", "or", "not"})
-
-
-@dataclass(eq=False)
-class Scope:
-    """The step itself, or the body of a loop in it."""
-
-    depth: int = 0
-    items: list[Node | Loop] = field(default_factory=list)
-
-
-@dataclass(eq=False)
-class Loop:
-    """A body that runs on its state until `again` is false in every world."""
-
-    body: Scope
-    state: list[Carried]
-    again: Scalar
-    results: list[tuple[Node, Scalar]]
-    """Nodes outside the loop, each with the value of the last pass that it stands for."""
-
-
-@dataclass(eq=False)
-class Carried:
-    node: Node
-    initial: Scalar
-    following: Scalar
 
 
 class Node(Symbol):
@@ -57,6 +31,8 @@ class Node(Symbol):
                 return elementary.sin_cos(arguments[0], self.graph.epsilon)
             case "atan2":
                 return elementary.atan2(arguments[0], arguments[1], self.graph.epsilon)
+            case "decay":
+                return elementary.decay(arguments[0], self.graph.epsilon)
             case "select" if _key(arguments[1]) == _key(arguments[2]):
                 return arguments[1]
         return self.graph.node(function, *arguments)
@@ -134,21 +110,29 @@ class Node(Symbol):
 class Graph:
     def __init__(self, epsilon: float) -> None:
         self.epsilon = epsilon
-        self.root = Scope()
+        self.root = self.floor = Scope()
+        """No node moves out of the floor: the innermost body that may not run at all."""
         self.size = 0
         self._known: dict[tuple[object, ...], Node] = {}
 
     def node(self, op: str, *arguments: Scalar) -> Node:
         key = (op, *map(_key, arguments))
         node = self._known.get(key)
-        if node is None:
-            scope = self.root
+        if node is None or not node.scope.visible:
+            scope = self.floor
             for argument in arguments:
-                if type(argument) is Node and argument.scope.depth > scope.depth:
-                    scope = argument.scope
+                if type(argument) is Node:
+                    require_visible(argument)
+                    if argument.scope.depth > scope.depth:
+                        scope = argument.scope
             node = self._known[key] = Node(self, op, arguments, scope)
             scope.items.append(node)
         return node
+
+
+def require_visible(value: Scalar) -> None:
+    if type(value) is Node and not value.scope.visible:
+        raise TypeError("A value leaves a body only as its result, and enters a function as an argument.")
 
 
 def needed_by(results: Iterable[Scalar], *, within_a_pass_of: Scope | None = None) -> set[int]:

@@ -1,27 +1,38 @@
-"""The array of integers that tells a kernel where its memory is and what to do."""
+"""The array of integers that tells a kernel where its memory is and what to do.
+
+After these entries come the first slot and the number of rows of each table, and then the streams.
+"""
 
 from enum import IntEnum
 
 
 class Job(IntEnum):
-    MEMORY = 0
-    HISTORY = 1
-    DEPTH = 2
-    """Steps that the history holds: a power of two."""
-    WORLDS = 3
-    FIRST_BLOCK = 4
-    STEPS = 5
-    TICK = 6
+    STEPS = 0
+    TICK = 1
     """Steps taken before this launch."""
-    INPUTS = 7
-    """Tables whose next row is copied into the world before each step. They are float64."""
-    OUTPUTS = 8
-    """Tables that get a row after each step, in the world's precision."""
-    TABLES = 9
+    NEXT_BLOCK = 2
+    """On the host, threads take blocks from here until none is left."""
+    BLOCKS = 3
+    GRAIN = 4
+    """How many they take at a time."""
+    INPUTS = 5
+    """Streams whose next row is copied into the world before each step. They are float64."""
+    OUTPUTS = 6
+    """Streams that get a row after each step, in the world's precision."""
+    REPORTS = 7
+    """Whether every step reports, and not only the last."""
+    MEMORY = 8
+    """With none, the kernel only puts here the address at which the host can call it."""
+    SLOTS = 9
+    WORLDS = 10
+    HISTORY = 11
+    DEPTH = 12
+    """Steps that the history holds: a power of two."""
+    TABLES = 13
 
 
-class Table(IntEnum):
-    """One table's entries in a job. Strides are in elements, and zero repeats a row."""
+class Stream(IntEnum):
+    """The entries of an array with a row for each step. Strides are in elements, and zero repeats a row."""
 
     ADDRESS = 0
     WORLD_STRIDE = 1

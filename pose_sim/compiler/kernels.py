@@ -1,27 +1,29 @@
-"""Builds and loads the Warp kernel of a robot, a set of features and a target."""
+"""The Warp kernel of a routine for a target: traced, compiled once, and kept in the process and on disk."""
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import hashlib
+import importlib.metadata
+import logging
 import os
-import sys
-import tempfile
 import threading
-import types
-from collections.abc import Hashable, Iterator
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pose_sim.compiler import cache
+from pose_sim.compiler import cache, runtime
 from pose_sim.compiler.emit import module_source
+from pose_sim.compiler.routine import Routine
 from pose_sim.compiler.target import Target, processor
-from pose_sim.compiler.trace import Program, lay_out, slot_count, trace
-from pose_sim.dynamics.multibody.tree import Tree
-from pose_sim.dynamics.step import step
-from pose_sim.dynamics.world import Features, fields
+from pose_sim.compiler.trace import Program, trace
+from pose_sim.compiler.worker import Worker
+
+logger = logging.getLogger(__name__)
+
+_LONG_COMPILE = 25_000
+"""Operations from which a compile takes so long that even a quiet program's user should hear of it."""
 
 
 @dataclass(frozen=True)
@@ -33,98 +35,60 @@ class Kernel:
 
 
 _lock = threading.Lock()
-_by_structure: dict[Hashable, Kernel] = {}
-_by_source: dict[str, Any] = {}
+_by_routine: dict[tuple[Routine, Target], Kernel] = {}
+_by_name: dict[str, Any] = {}
 
 
-@functools.cache
-def warp() -> Any:
-    """Warp, started quietly. Importing it takes half a second, so that waits until it is needed."""
-    import warp as wp
-
-    wp.config.log_level = wp.LOG_ERROR
-    with _dropping_from_stderr(b"Could not find or load the NVIDIA CUDA driver"):
-        try:
-            wp.init()
-        except OSError:  # It cannot create its own cache, which our kernels do not use.
-            wp.config.kernel_cache_dir = tempfile.gettempdir()
-            wp.init()
-    return wp
-
-
-@contextlib.contextmanager
-def _dropping_from_stderr(phrase: bytes) -> Iterator[None]:
-    """Warp's native code prints that there is no GPU, which is no news to someone who uses the CPU."""
-    with tempfile.TemporaryFile() as captured, os.fdopen(os.dup(2), "wb") as real:
-        os.dup2(captured.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(real.fileno(), 2)
-            captured.seek(0)
-            real.writelines(line for line in captured if phrase not in line)
-
-
-def cuda_available() -> bool:
-    return bool(warp().is_cuda_available())
-
-
-def kernel(tree: Tree, features: Features, target: Target) -> Kernel:
-    """Compiled once, then kept in the process and on disk. A kernel that is ready never waits for another."""
-    key = (tree.structure, features, target)
-    if key not in _by_structure:
+def kernel(routine: Routine, target: Target) -> Kernel:
+    """A kernel that is ready never waits for another."""
+    key = routine, target
+    if key not in _by_routine:
         with _lock:
-            if key not in _by_structure:
-                program, source = generate(tree, features, target)
-                _by_structure[key] = Kernel(_load(source, target), len(program.remembered), len(program.live))
-    return _by_structure[key]
+            if key not in _by_routine:
+                program, source = generate(routine, target)
+                operations = len(program.live)
+                function = _load(source, target.device, routine.title, operations)
+                _by_routine[key] = Kernel(function, len(program.remembered), operations)
+    return _by_routine[key]
 
 
-def generate(tree: Tree, features: Features, target: Target) -> tuple[Program, str]:
-    layout = lay_out(fields(tree, features))
-    program = trace(lambda world: step(world, tree, features), layout, target.epsilon)
-    return program, module_source(program, slot_count(layout), target)
+def generate(routine: Routine, target: Target) -> tuple[Program, str]:
+    program = trace(routine, target.epsilon)
+    return program, module_source(program, len(routine.tables), target)
 
 
 def compile_for_cuda(source: str, architecture: int, folder: Path, *, ptx: bool = False) -> Path:
-    """Build a generated module for a GPU such as sm_90, which need not be in this machine."""
-    module = _import(source, _name(source, f"sm_{architecture}"), folder)
-    (binary,) = warp().compile_aot_module(
-        module, arch=architecture, module_dir=folder, use_ptx=ptx, strip_hash=True
-    )
-    return Path(binary)
+    """Builds a generated module for a GPU such as sm_90, which need not be in this machine."""
+    own = folder / _name(source, f"sm_{architecture}")
+    own.mkdir()
+    (own / runtime.SOURCE).write_text(source)
+    return runtime.build(own, arch=architecture, use_ptx=ptx)
 
 
-def _load(source: str, target: Target) -> Any:
-    wp = warp()
-    device = wp.get_device(target.device)
-    name = _name(source, f"sm_{device.arch}" if device.is_cuda else processor())
-
+def _load(source: str, device: str, title: str, operations: int) -> Any:
     def build(folder: Path) -> None:
-        wp.compile_aot_module(
-            _import(source, name, folder), device=device, module_dir=folder, strip_hash=True
+        level = logging.WARNING if operations >= _LONG_COMPILE else logging.INFO
+        logger.log(
+            level, "Compiling %s: %s operations. It is kept for the next time.", title, f"{operations:,}"
         )
-        for listing in (*folder.glob("*.cpp"), *folder.glob("*.cu")):  # The module holds the same text.
-            listing.unlink()
+        started = time.monotonic()
+        (folder / runtime.SOURCE).write_text(source)
+        _worker(os.getpid()).build(folder, device)
+        logger.log(level, "Compiled in %.1f s.", time.monotonic() - started)
 
-    if name not in _by_source:
+    name = _name(source, processor() if device == "cpu" else f"sm_{runtime.warp().get_device(device).arch}")
+    if name not in _by_name:
         with cache.entry(name, build) as folder:
-            module = sys.modules.get(name) or _import(source, name, folder)
-            wp.load_aot_module(module, device=device, module_dir=folder, strip_hash=True)
-        _by_source[name] = module.run
-    return _by_source[name]
+            _by_name[name] = runtime.load(folder, device)
+    return _by_name[name]
+
+
+@functools.cache
+def _worker(process: int) -> Worker:
+    """One for each process, since a forked child cannot share its parent's."""
+    return Worker()
 
 
 def _name(source: str, machine: str) -> str:
-    digest = hashlib.sha256("\n".join((source, warp().__version__, machine)).encode())
-    return f"step_{digest.hexdigest()[:24]}"
-
-
-def _import(source: str, name: str, folder: Path) -> types.ModuleType:
-    path = folder / "kernel.py"  # Warp reads a kernel's source from its file.
-    if not path.exists():
-        path.write_text(source)
-    module = sys.modules[name] = types.ModuleType(name)
-    module.__file__ = str(path)
-    exec(compile(source, path, "exec"), module.__dict__)
-    return module
+    digest = hashlib.sha256("\n".join((source, importlib.metadata.version("warp-lang"), machine)).encode())
+    return f"{cache.PREFIX}{digest.hexdigest()[:24]}"

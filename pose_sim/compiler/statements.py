@@ -1,38 +1,24 @@
-"""Writes a traced step as C++ statements.
+"""Writes a traced program's control flow as C++ statements.
 
-A value that is used once is written where it is used, which keeps few values alive at a time. Sums
-are arranged so that each of their products becomes one fused multiply-add, alike on every target.
+In lanes, every body has a mask of the worlds that it runs for. The others run along, and what they
+find is thrown away.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from pose_sim.compiler.graph import CONDITIONS, Loop, Node, Scope, needed_by
+from pose_sim.compiler.blocks import Block, Branch, Call, Carried, Fold, Function, Repeat, Result, Write
+from pose_sim.compiler.expressions import Expressions
+from pose_sim.compiler.graph import Node, needed_by
 from pose_sim.compiler.trace import Program
-from pose_sim.dynamics.math.scalar import Scalar
 
-_FORMS = {
-    **{op: f"({{0}} {op} {{1}})" for op in ("*", "/", "<", "<=", "==", "!=")},
-    "neg": "(-{0})",
-    "and": "({0} & {1})",
-    "or": "({0} | {1})",
-    "not": "(!{0})",
-    "select": "({0} ? {1} : {2})",
-    "min": "({0} < {1} ? {0} : {1})",
-    "max": "({0} > {1} ? {0} : {1})",
-    "abs": "ABS({0})",
-    "sqrt": "SQRT({0})",
-    "round": "ROUND({0})",
-}
-_SUMS = ("+", "-", "neg")
-_ARITHMETIC = (*_SUMS, "*")
-_DEEPEST = 24
-"""Levels of one expression, well within what Python's stack and the compiler's parser take."""
+_ALL = "ALL"
 
 
 def statements(program: Program) -> Iterator[str]:
     writer = _Writer(program)
-    yield from writer.write(program.body.items)
+    for function in program.functions:
+        yield from writer.function(function)
+    yield from writer.items(program.body.items, _ALL)
     # Everything is read before anything is written.
     writes = [(f"M({slot})", value) for slot, value in program.stores.items()]
     writes += [(f"H(tick, {channel})", value) for channel, value in enumerate(program.remembered)]
@@ -42,97 +28,134 @@ def statements(program: Program) -> Iterator[str]:
 
 class _Writer:
     def __init__(self, program: Program) -> None:
-        self._live = program.live
-        self._uses = Counter(
-            v.index for v in (*program.stores.values(), *program.remembered) if isinstance(v, Node)
-        )
-        self._inline: set[int] = set()
-        self._plan(program.body)
-        self._inline = {index for index in self._inline if self._uses[index] == 1}
-        self._depths: dict[int, int] = {}
+        self._live, self._expressions = program.live, Expressions(program)
+        self.term = self._expressions.term
 
-    def _plan(self, scope: Scope) -> None:
-        """Count uses, and find the arithmetic that is used by other arithmetic in its own scope."""
-        for item in scope.items:
-            if isinstance(item, Loop):
-                self._plan(item.body)
-                ends = [item.again, *(value for _, value in item.results)]
-                ends += [end for carried in item.state for end in (carried.initial, carried.following)]
-                self._uses.update(end.index for end in ends if isinstance(end, Node))
-            elif item.index in self._live:
-                for argument in item.arguments:
-                    if isinstance(argument, Node):
-                        self._uses[argument.index] += 1
-                        if argument.scope is scope and argument.op in _ARITHMETIC and item.op in _ARITHMETIC:
-                            self._inline.add(argument.index)
-
-    def write(self, items: Iterable[Node | Loop]) -> Iterator[str]:
+    def items(self, items: Iterable[Node | Block], mask: str) -> Iterator[str]:
         for item in items:
-            if isinstance(item, Loop):
-                yield from self._loop(item)
-            elif item.index in self._live and item.op != "load":
-                depth = 1 + max(
-                    self._depths.get(a.index, 0) if isinstance(a, Node) else 0 for a in item.arguments
-                )
-                if item.index in self._inline and depth < _DEEPEST:
-                    self._depths[item.index] = depth
-                else:
-                    kind = "auto" if item.op in CONDITIONS else "real"
-                    yield f"const {kind} v{item.index} = {self._value(item)};"
+            match item:
+                case Node():
+                    yield from self._expressions.definition(item)
+                case Write():
+                    yield self._write(item, mask)
+                case Call():
+                    yield from self._call(item, mask)
+                case _ if not (item.body.writes or self._wanted(item.results)):
+                    pass
+                case Repeat():
+                    yield from self._repeat(item, mask)
+                case Fold():
+                    yield from self._fold(item, mask)
+                case Branch():
+                    yield from self._branch(item, mask)
 
-    def _loop(self, loop: Loop) -> Iterator[str]:
-        """In lanes, a world that is done keeps its state, and so finds the same result while others go on."""
-        term = self.term
-        state = [carried for carried in loop.state if carried.node.index in self._live]
-        results = [(node, value) for node, value in loop.results if node.index in self._live]
-        if not results:
+    def function(self, function: Function) -> Iterator[str]:
+        if any(isinstance(value, Node) and value.index not in self._live for value in function.values):
+            return  # No call of it is live.
+        name = function.body.number
+        parameters = "".join(f", const real {self.term(node)}" for node in function.parameters)
+        yield f"auto f{name} = [=](real* results, const mask on{name}{parameters}) APART {{ FUSED"
+        yield from self.items(function.body.items, f"on{name}")
+        yield from (f"results[{i}] = {self.term(value)};" for i, value in enumerate(function.values))
+        yield "};"
+
+    def _call(self, call: Call, mask: str) -> Iterator[str]:
+        wanted = [(place, node) for place, node in enumerate(call.results) if node.index in self._live]
+        if not (wanted or call.function.body.writes):
             return
-        inner = [node for item in loop.body.items if isinstance(item, Loop) for node, _ in item.results]
-        ends = [loop.again, *(value for _, value in results), *(n for n in inner if n.index in self._live)]
-        always = needed_by(ends, within_a_pass_of=loop.body)
-        always_run = [item for item in loop.body.items if isinstance(item, Loop) or item.index in always]
+        yield from (f"real {self.term(node)};" for _, node in wanted)
+        yield f"{{ real found[{len(call.results) + 1}];"
+        yield f"f{call.function.body.number}({', '.join(['found', mask, *map(self.term, call.arguments)])});"
+        yield from (f"{self.term(node)} = found[{place}];" for place, node in wanted)
+        yield "}"
 
-        yield from (f"real {term(node)};" for node, _ in results)
-        yield from (f"real next{c.node.index} = {term(c.initial)};" for c in state)
-        yield "for (;;) {"
-        yield from (f"const real {term(c.node)} = next{c.node.index};" for c in state)
-        yield from self.write(always_run)
-        yield from (f"{term(node)} = {term(value)};" for node, value in results)
+    def _write(self, write: Write, mask: str) -> str:
+        value = self.term(write.value)
+        if write.row is not None:
+            return f"{self.term(write.row)}.write({write.place}, {value}, {mask});"
+        kept = value if mask == _ALL else f"{mask} ? {value} : M({write.place})"
+        return f"STORE(M({write.place})) = {kept};"
+
+    def _branch(self, branch: Branch, mask: str) -> Iterator[str]:
+        term, results, own = self.term, self._wanted(branch.results), f"on{branch.body.number}"
+        yield from (f"real {term(result.node)} = {term(result.otherwise)};" for result in results)
+        if branch.condition.op == "reporting":  # Alike in all lanes.
+            yield "if (reporting) {"
+            own = mask
+        else:
+            yield f"if (const mask {own} = {mask} & {term(branch.condition)}; ANY({own})) {{"
+        yield from self.items(branch.body.items, own)
+        yield from (f"{term(node)} = {own} ? {term(value)} : {term(node)};" for node, value, _ in results)
+        yield "}"
+
+    def _fold(self, fold: Fold, mask: str) -> Iterator[str]:
+        state, own, index = self._state(fold), f"on{fold.body.number}", fold.counter.index
+        yield from self._initial(state)
+        yield f"for (whole i{index} = 0;; ++i{index}) {{"
+        yield f"const real v{index} = (real)(scalar)i{index};"
+        yield f"const mask {own} = {mask} & (v{index} < {self.term(fold.end)});"
+        yield f"if (!ANY({own})) break;"
+        yield from self._present(state)
+        yield from self.items(fold.body.items, own)
+        yield from self._following(state, own)
+        yield "}"
+        for node, value, _ in self._wanted(fold.results):
+            yield f"const real {self.term(node)} = next{value.index};"
+
+    def _repeat(self, loop: Repeat, mask: str) -> Iterator[str]:
+        """A world that is done keeps its state, and so finds the same result while others go on.
+
+        Unless the body writes: only then does the loop need a mask of its own.
+        """
+        term, state, results = self.term, self._state(loop), self._wanted(loop.results)
+        always, later = self._split(loop, results)
+        yield from (f"real {term(result.node)};" for result in results)
+        yield from self._initial(state)
+        own = f"on{loop.body.number}" if loop.body.writes else mask
+        yield f"for (mask {own} = {mask};;) {{" if loop.body.writes else "for (;;) {"
+        yield from self._present(state)
+        yield from self.items(always, own)
+        for node, value, _ in results:
+            kept = f"{own} ? {term(value)} : {term(node)}" if loop.body.writes else term(value)
+            yield f"{term(node)} = {kept};"
         if isinstance(loop.again, Node):
-            yield f"if (__builtin_expect(!ANY({term(loop.again)}), 1)) break;"
-            yield from self.write(
-                item for item in loop.body.items if isinstance(item, Node) and item.index not in always
-            )
-            for c in state:
-                yield f"next{c.node.index} = {term(loop.again)} ? {term(c.following)} : {term(c.node)};"
+            again = term(loop.again) if own == _ALL else f"({own} & {term(loop.again)})"
+            yield f"if (__builtin_expect(!ANY({again}), 1)) break;"
+            yield from self.items(later, own)
+            yield from self._following(state, term(loop.again))
+            yield f"{own} = {again};" if loop.body.writes else ""
         else:
             yield "break;"
         yield "}"
 
-    def term(self, value: Scalar) -> str:
-        if not isinstance(value, Node):
-            return f"((real)(scalar){float(value)!r})"
-        if value.index in self._depths:
-            return self._value(value)
-        return f"M({value.arguments[0]})" if value.op == "load" else f"v{value.index}"
+    def _split(self, loop: Repeat, results: list[Result]) -> tuple[list[Node | Block], list[Node | Block]]:
+        """What every pass needs, and what only a further pass does."""
+        if loop.body.writes:
+            return loop.body.items, []
+        blocks = [item for item in loop.body.items if not isinstance(item, Node | Write)]
+        inner = [each if isinstance(each, Node) else each.node for block in blocks for each in block.results]
+        ends = [
+            loop.again,
+            *(result.value for result in results),
+            *(n for n in inner if n.index in self._live),
+        ]
+        needed = needed_by(ends, within_a_pass_of=loop.body)
+        parts: tuple[list[Node | Block], list[Node | Block]] = [], []
+        for item in loop.body.items:
+            parts[isinstance(item, Node) and item.index not in needed].append(item)
+        return parts
 
-    def _value(self, node: Node) -> str:
-        if node.op in ("recall", "noise"):
-            return f"{node.op}({node.arguments[0]}, {self.term(node.arguments[1])})"
-        if node.op in _SUMS:
-            # Plain terms first: each product is then added to a running total.
-            terms = sorted(self._summands(node, 1), key=lambda term: self._is_inline(term[1], "*"))
-            text = " ".join(f"{'+' if sign > 0 else '-'} {self.term(value)}" for sign, value in terms)
-            return f"({text.removeprefix('+ ')})"
-        return _FORMS[node.op].format(*map(self.term, node.arguments))
+    def _wanted(self, results: Iterable[Result]) -> list[Result]:
+        return [result for result in results if result.node.index in self._live]
 
-    def _summands(self, node: Node, sign: int) -> Iterator[tuple[int, Scalar]]:
-        signs = {"+": (sign, sign), "-": (sign, -sign), "neg": (-sign,)}[node.op]
-        for own, argument in zip(signs, node.arguments, strict=True):
-            if self._is_inline(argument, *_SUMS):
-                yield from self._summands(argument, own)
-            else:
-                yield own, argument
+    def _state(self, loop: Repeat | Fold) -> list[Carried]:
+        return [carried for carried in loop.state if carried.node.index in self._live]
 
-    def _is_inline(self, value: Scalar, *ops: str) -> bool:
-        return isinstance(value, Node) and value.index in self._depths and value.op in ops
+    def _initial(self, state: list[Carried]) -> Iterator[str]:
+        return (f"real next{node.index} = {self.term(initial)};" for node, initial, _ in state)
+
+    def _present(self, state: list[Carried]) -> Iterator[str]:
+        return (f"const real v{node.index} = next{node.index};" for node, _, _ in state)
+
+    def _following(self, state: list[Carried], mask: str) -> Iterator[str]:
+        return (f"next{n.index} = {mask} ? {self.term(following)} : v{n.index};" for n, _, following in state)

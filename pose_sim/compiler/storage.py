@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pose_sim.compiler.kernels import warp
+from pose_sim.compiler.runtime import warp
 from pose_sim.compiler.target import Target
 
 Array = NDArray[Any]
@@ -33,10 +33,12 @@ class HostStorage:
         if self._lanes == 1:
             return self._array[:, slots, 0].copy()
         blocks = self._array[:, slots].transpose(0, 2, 1).copy()
-        return blocks.reshape(len(blocks) * self._lanes, -1)[: self._worlds]
+        return blocks.reshape(len(blocks) * self._lanes, slots.stop - slots.start)[: self._worlds]
 
     def write(self, slots: slice, values: Array | float) -> None:
         """From (worlds, slots), or from anything that broadcasts to it."""
+        if slots.start == slots.stop:
+            return
         if not isinstance(values, np.ndarray):
             self._array[:, slots] = values
         elif values.ndim < 2 or len(values) == 1:
@@ -46,6 +48,9 @@ class HostStorage:
             if spare := blocks * self._lanes - self._worlds:  # The kernel counts on these copies.
                 values = np.concatenate([values, values[[-1] * spare]])
             self._array[:, slots] = values.reshape(blocks, self._lanes, -1).transpose(0, 2, 1)
+
+    def view(self, slots: slice) -> Array:
+        return self._array[:, slots].squeeze(axis=2)
 
     def export(self, slots: slice) -> Any:
         return self.read(slots)

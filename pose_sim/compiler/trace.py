@@ -1,46 +1,39 @@
-"""Runs the step on symbols, and keeps what its results depend on."""
+"""Runs a routine on symbols, and keeps what its results depend on."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from pose_sim.compiler.graph import Carried, Graph, Loop, Node, Scope, needed_by
+from pose_sim.compiler import blocks
+from pose_sim.compiler.blocks import Branch, Call, Carried, Fold, Function, Repeat, Scope, Write
+from pose_sim.compiler.graph import Graph, Node, needed_by, require_visible
+from pose_sim.compiler.nests import leaves, rebuilt
+from pose_sim.compiler.routine import Routine
+from pose_sim.dynamics.fields import SEED
 from pose_sim.dynamics.math.scalar import Scalar, Scalars
-from pose_sim.dynamics.world import Body, Result, State, World
-
-Layout = Mapping[str, slice]
-"""Each field's slots in a world's memory."""
-
-
-def lay_out(sizes: Mapping[str, int]) -> Layout:
-    layout, start = {}, 0
-    for name, size in sizes.items():
-        layout[name] = slice(start, start + size)
-        start += size
-    return layout
-
-
-def slot_count(layout: Layout) -> int:
-    return int(max(slots.stop for slots in layout.values()))
+from pose_sim.dynamics.world import Field, Result, State, Table, World
 
 
 @dataclass(frozen=True)
 class Program:
     body: Scope
-    stores: Mapping[int, Scalar]
+    functions: list[Function]
+    """Each after those that it calls."""
+    stores: dict[int, Scalar]
     """What each slot that changes holds after the step."""
     remembered: Scalars
     """What each channel of the history keeps of this step."""
     live: set[int]
-    """The indices of the nodes that those depend on."""
+    """The indices of the nodes that those, and the writes on the way, depend on."""
 
 
-def trace(step: Callable[[World], None], layout: Layout, epsilon: float) -> Program:
-    world = _TracedWorld(layout, epsilon)
-    step(world)
-    live = needed_by(world.stores.values())
+def trace(routine: Routine, epsilon: float) -> Program:
+    world = _TracedWorld(routine, epsilon)
+    routine.run(world)
+    live = needed_by([*world.stores.values(), *world.written])
     # A recall that is live needs its value remembered, and nothing remembered is recalled in turn.
     channels = [recall for recall in world.recalls if recall[0].index in live]
     remembered = {id(value): value for _, value in channels}
@@ -48,31 +41,53 @@ def trace(step: Callable[[World], None], layout: Layout, epsilon: float) -> Prog
     for node, value in channels:
         node.arguments = (numbers[id(value)], node.arguments[1])
     live |= needed_by(remembered.values())
-    return Program(world.graph.root, world.stores, list(remembered.values()), live)
+    functions = [function for function, _ in world.functions.values()]
+    return Program(world.graph.root, functions, world.stores, list(remembered.values()), live)
 
 
 class _TracedWorld:
-    def __init__(self, layout: Layout, epsilon: float) -> None:
+    def __init__(self, routine: Routine, epsilon: float) -> None:
         self.epsilon = epsilon
         self.graph = Graph(epsilon)
         self.stores: dict[int, Scalar] = {}
+        self.written: list[Scalar] = []
+        """What the writes within the step need: their values, and whatever decides if they happen."""
         self.recalls: list[tuple[Node, Scalar]] = []
-        self._slots = {name: range(slots.start, slots.stop) for name, slots in layout.items()}
+        self.functions: dict[Hashable, tuple[Function, Any]] = {}
+        self._routine, self._scopes = routine, [self.graph.root]
+        memory = Scope()  # Of what can be read anywhere, in a function too.
         self._fields = {
-            name: [self.graph.node("load", slot) for slot in slots] for name, slots in self._slots.items()
+            field: [Node(self.graph, "load", (slot,), memory) for slot in range(slots.start, slots.stop)]
+            for field, slots in routine.layout.items()
         }
-        self._scope = self.graph.root
+        self.reporting = Node(self.graph, "reporting", (), memory)
 
-    def __getitem__(self, field: str) -> Scalars:
+    def __getitem__(self, field: Field) -> Scalars:
         return self._fields[field]
 
-    def __setitem__(self, field: str, values: Iterable[Scalar]) -> None:
-        for slot, before, value in zip(self._slots[field], self._fields[field], values, strict=True):
+    def __setitem__(self, field: Field, values: Iterable[Scalar]) -> None:
+        if len(self._scopes) > 1:
+            raise TypeError(f"{field.name} is set within a body. Make it a result, or report it.")
+        for before, value in zip(self._fields[field], values, strict=True):
+            require_visible(value)
             if value is not before:
-                self.stores[slot] = value
+                self.stores[before.arguments[0]] = value
+
+    def report(self, field: Field, values: Iterable[Scalar]) -> None:
+        for before, value in zip(self._fields[field], values, strict=True):
+            self._write(Write(before.arguments[0], value))
+
+    def row(self, table: Table, index: Scalar) -> Scalars:
+        row = self._row(table, index)
+        return [self._pinned("cell", row, column) for column in range(table.columns)]
+
+    def set_row(self, table: Table, index: Scalar, values: Iterable[Scalar]) -> None:
+        row = self._row(table, index)
+        for column, value in zip(range(table.columns), values, strict=True):
+            self._write(Write(column, value, row))
 
     def noise(self, channel: int) -> Scalar:
-        return self.graph.node("noise", channel, self["seed"][0])
+        return self.graph.node("noise", channel, self[SEED][0])
 
     def recall(self, value: Scalar, steps_ago: Scalar) -> Scalar:
         if not isinstance(value, Node):
@@ -81,44 +96,104 @@ class _TracedWorld:
         self.recalls.append((node, value))
         return node
 
-    def repeat(self, body: Body[State, Result], state: State) -> Result:
-        outer = self._scope
-        self._scope = inner = Scope(outer.depth + 1)
-        initial = [0.0, *_leaves(state)]
-        passes, *inside = (Node(self.graph, "carried", (), inner) for _ in initial)
-        result, again, following = body(_rebuilt(state, iter(inside)), passes)
-        self._scope = outer
-
-        loop = Loop(
-            inner,
-            list(map(Carried, [passes, *inside], initial, [passes + 1, *_leaves(following)])),
-            again,
-            [],
-        )
-        outer.items.append(loop)
-        for carried in loop.state:
-            carried.node.arguments = (carried.initial, carried.following)
+    def repeat(self, body: Callable[[State, Scalar], tuple[Result, Scalar, State]], state: State) -> Result:
+        with self._body(certain=True) as scope:
+            inside, passes = self._variables(state, "carried"), Node(self.graph, "carried", (), scope)
+            result, again, following = body(inside, passes)
+            carried = _carried([passes, inside], [0.0, state], [passes + 1, following])
+        block = Repeat(scope, carried, again, [])
 
         def outside(value: Scalar) -> Scalar:
-            if not (isinstance(value, Node) and value.scope is inner):
+            if not (isinstance(value, Node) and value.scope is scope):
                 return value
-            loop.results.append((Node(self.graph, "result", (value, again), outer), value))
-            return loop.results[-1][0]
+            block.results.append(blocks.Result(self._result(value, again), value))
+            return block.results[-1].node
 
-        rebuilt: Result = _rebuilt(result, map(outside, _leaves(result)))
-        return rebuilt
+        self._add(block, scope, again)
+        return rebuilt(result, map(outside, leaves(result)))
+
+    def fold(self, count: Scalar, body: Callable[[State, Scalar], State], state: State) -> State:
+        with self._body(certain=True) as scope:
+            inside, counter = self._variables(state, "carried"), Node(self.graph, "counter", (), scope)
+            carried = _carried(inside, state, body(inside, counter))
+        results = [blocks.Result(self._result(each.node, count), each.node) for each in carried]
+        self._add(Fold(scope, carried, counter, count, results), scope, count)
+        return rebuilt(state, (result.node for result in results))
+
+    def branch(self, condition: Scalar, body: Callable[[], Result], otherwise: Result) -> Result:
+        if not isinstance(condition, Node):
+            return body() if condition else otherwise
+        with self._body(certain=False) as scope:
+            pairs = list(zip(leaves(body()), leaves(otherwise), strict=True))
+        results = [blocks.Result(self._result(*pair, condition), *pair) for pair in pairs]
+        self._add(Branch(scope, condition, results), scope, condition)
+        return rebuilt(otherwise, (result.node for result in results))
+
+    def call(self, function: Callable[[World, State], Result], arguments: State) -> Result:
+        given = list(leaves(arguments))
+        key = function, repr(rebuilt(arguments, (0 for _ in given)))
+        if key not in self.functions:
+            self.functions[key] = self._define(function, arguments)
+        callee, shape = self.functions[key]
+        results = [self._result(*given, *callee.values) for _ in callee.values]
+        self._add(Call(callee, given, results), callee.body, *given, *callee.values)
+        return rebuilt(shape, iter(results))  # type: ignore[no-any-return]
+
+    def _define(
+        self, function: Callable[[World, State], Result], arguments: State
+    ) -> tuple[Function, Result]:
+        callers = [scope for scope in self._scopes if scope.visible]
+        for scope in callers:
+            scope.visible = False
+        with self._body(certain=False) as body:
+            parameters = self._variables(arguments, "parameter")
+            result = function(self, parameters)
+        for scope in callers:
+            scope.visible = True
+        return Function(body, list(leaves(parameters)), list(leaves(result))), result
+
+    @contextmanager
+    def _body(self, *, certain: bool) -> Iterator[Scope]:
+        """What does not depend on a loop's variables moves out of it. Nothing moves out of a branch."""
+        scope, floor = Scope(len(self._scopes), self.graph.size), self.graph.floor
+        self.graph.size += 1
+        self._scopes.append(scope)
+        self.graph.floor = floor if certain else scope
+        yield scope
+        self.graph.floor, scope.visible = floor, False
+        self._scopes.pop()
+
+    def _variables(self, nest: State, op: str) -> State:
+        return rebuilt(nest, (Node(self.graph, op, (), self._scopes[-1]) for _ in leaves(nest)))
+
+    def _result(self, *needs: Scalar) -> Node:
+        return Node(self.graph, "result", needs, self._scopes[-1])
+
+    def _pinned(self, op: str, *arguments: Scalar) -> Node:
+        """A node that stays where it is, among the writes."""
+        node = Node(self.graph, op, arguments, self._scopes[-1])
+        node.scope.items.append(node)
+        return node
+
+    def _row(self, table: Table, index: Scalar) -> Node:
+        require_visible(index)
+        return self._pinned("row", self._routine.tables.index(table), table.columns, index)
+
+    def _write(self, write: Write) -> None:
+        require_visible(write.value)
+        self._scopes[-1].items.append(write)
+        self._scopes[-1].writes = True
+        self.written += [write.value, write.row]
+
+    def _add(self, block: blocks.Block, body: Scope, *controls: Scalar) -> None:
+        self._scopes[-1].items.append(block)
+        if body.writes:
+            self._scopes[-1].writes = True
+            self.written += controls
 
 
-def _leaves(nest: Any) -> Iterator[Scalar]:
-    if isinstance(nest, list | tuple):
-        for item in nest:
-            yield from _leaves(item)
-    else:
-        yield nest
-
-
-def _rebuilt(nest: Any, leaves: Iterator[Scalar]) -> Any:
-    if not isinstance(nest, list | tuple):
-        return next(leaves)
-    items = [_rebuilt(item, leaves) for item in nest]
-    return type(nest)(*items) if isinstance(nest, tuple) else items
+def _carried(inside: Any, initial: Any, following: Any) -> list[Carried]:
+    carried = [Carried(*each) for each in zip(*map(leaves, (inside, initial, following)), strict=True)]
+    for each in carried:
+        each.node.arguments = (each.initial, each.following)
+    return carried

@@ -3,8 +3,10 @@
 import numpy as np
 
 from pose_sim.control.setpoints.spline import Indices, Spline
+from pose_sim.dynamics.fields import COMPENSATED
+from pose_sim.dynamics.forces.servo import CARRIES_WEIGHT
 from pose_sim.rotations import Array
-from pose_sim.simulator import Simulator
+from pose_sim.simulator import Simulator, batch_of
 
 _BRAKING_SHARE = 0.5  # Of the spare effort. The rest is for the coupling between joints.
 _BRAKING_TIME = (0.05, 1.0)  # Seconds.
@@ -37,14 +39,11 @@ def stopping(sim: Simulator, dofs: Indices, now: float) -> Spline:
 
 def sag(sim: Simulator) -> Array:
     """How far each spring must be stretched to carry the present gravity load."""
-    settings, stiffness = sim.model.settings, per_dof(sim, "stiffness")
-    if any(extra.enabled for extra in settings.extra_joints.values()):
+    engine, stiffness = batch_of(sim).engine, per_dof(sim, "stiffness")
+    if any(extra.enabled for extra in sim.model.settings.extra_joints.values()):
         return np.zeros_like(stiffness)  # The tree's loads say nothing about those of a loop.
-    own = [settings.joints[joint.name].gravity_compensation for joint in sim.model.movable_joints]
-    compensated = _repeated(
-        sim, [settings.controller.gravity_compensation if on is None else on for on in own]
-    )
-    load = sim.inverse_dynamics(sim.positions[0])[0] * (1 - compensated)
+    carried = sum(engine[flags][0] for flags in (COMPENSATED, CARRIES_WEIGHT) if flags in engine.layout)
+    load = sim.inverse_dynamics(sim.positions[0])[0] * (1 - carried)
     stretch: Array = load / np.where(stiffness > 0, stiffness, np.inf)
     return stretch
 

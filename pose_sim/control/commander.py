@@ -9,16 +9,16 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from pose_sim.control.direct import Lease
-from pose_sim.control.drives import Drives
-from pose_sim.control.links import LinkTargets, WhenCompiled
-from pose_sim.control.overrides import Config, Overrides
+from pose_sim.control.joint_commands import JointCommands
+from pose_sim.control.links import Config, LinkTargets, WhenCompiled
 from pose_sim.control.ownership import Owner, Ownership
 from pose_sim.control.setpoints.spline import TIME_TOLERANCE, Indices, Setpoint, Spline
 from pose_sim.control.setpoints.track import Hold, Samples
 from pose_sim.control.takeover import PERIOD
 from pose_sim.errors import CommandError, suggestion
 from pose_sim.rotations import Array
-from pose_sim.simulator import Simulator
+from pose_sim.simulator import Simulator, batch_of
+from pose_sim.simulator.modes import Modes
 
 MAX_QUEUED = 200_000
 """The most samples that may wait for one joint or link, and the most joint commands that may wait."""
@@ -30,8 +30,14 @@ class Commander:
     """The one owner of a simulator's targets. Only `dofs` may be called from another thread."""
 
     def __init__(
-        self, sim: Simulator, *, stream_timeout: float | None = None, command_timeout: float = 0.5
+        self,
+        sim: Simulator,
+        *,
+        stream_timeout: float | None = None,
+        command_timeout: float = 0.5,
+        servos: bool = True,
     ) -> None:
+        """With `servos`, a joint that has automatic gains neither sags nor creeps, whatever commands it."""
         self.sim, self.steps = sim, 0
         self.stream_timeout, self.command_timeout = stream_timeout, command_timeout
         self.when_compiled: WhenCompiled = lambda _, then: then()
@@ -42,7 +48,8 @@ class Commander:
         )
         self._index = {name: dof for dof, name in enumerate(self.dof_names)}
         self._time_step: float = sim.time_step
-        self._ownership, self._overrides, self._order = Ownership(), Overrides(sim), itertools.count()
+        self._ownership, self._order = Ownership(), itertools.count()
+        self._configured = Modes.configured(sim.num_dofs, live=True, servos=servos)
         self._waiting: list[tuple[float, int, Callable[[], None]]] = []
         self._resting = False
         self._start_afresh()
@@ -50,6 +57,11 @@ class Commander:
     @property
     def time(self) -> float:
         return self.steps * self._time_step
+
+    def prepare(self) -> None:
+        """Compiles now all that joint commands need."""
+        self.sim.prepare()
+        batch_of(self.sim).queries.prepare()
 
     def dofs(self, names: Sequence[str]) -> Indices:
         try:
@@ -61,7 +73,7 @@ class Commander:
 
     def setpoint(self) -> Setpoint:
         """What every DoF is asked for now. One whose spring is off is asked to be where it is."""
-        return self._drives.setpoint()
+        return self._joints.setpoint()
 
     def link_targets(self) -> dict[str, Array]:
         return self._links.poses()
@@ -86,14 +98,14 @@ class Commander:
     ) -> None:
         """From its first knot on, the spline replaces what was queued for these DoFs."""
         self._take(dofs, owner, "another goal" if owner else "a trajectory")
-        self._drives.follow(dofs, spline, own_velocities=own_velocities)
+        self._joints.follow(dofs, spline, own_velocities=own_velocities)
 
     def sample(self, dofs: Indices, samples: Samples) -> None:
         """Hands timed samples to the configured hold."""
-        _require_room(self._drives.schedule.queued(samples.times[0]))
+        _require_room(self._joints.schedule.queued(samples.times[0]))
         hold = self._hold()
         self._take(dofs, None, "a joint trajectory", beside=hold)
-        self._drives.sample(dofs, samples, hold)
+        self._joints.sample(dofs, samples, hold)
 
     def command(
         self,
@@ -123,7 +135,7 @@ class Commander:
             hold = self._hold()
             self._take(dofs[named], owner, "a joint command", beside=hold)
             lease = Lease(self.command_timeout, renewed) if expires and self.command_timeout else None
-            self._drives.command(dofs[named], values[:, named], when, hold, lease)
+            self._joints.command(dofs[named], values[:, named], when, hold, lease)
 
         if self._step_of(when) <= self.steps:
             apply()
@@ -136,7 +148,7 @@ class Commander:
         """Hands timed world poses of links to the configured hold."""
 
         def claim(chain: Indices) -> None:
-            self._drives.stop(self._ownership.take(chain, None, "Its joints were taken by a link target."))
+            self._joints.stop(self._ownership.take(chain, None, "Its joints were taken by a link target."))
 
         _require_room(self._links.queued(max(samples.times[0] for samples in targets.values())))
         self._links.sample(targets, self._hold(), claim, self.when_compiled)
@@ -146,15 +158,15 @@ class Commander:
         """Brings the DoFs to rest from their measured state, and holds them. Their owner is not told."""
         self._ownership.free(dofs)
         self._take(dofs, None, "a stop")
-        self._drives.stop(dofs)
+        self._joints.stop(dofs)
 
     def limit_effort(self, dofs: Indices, limit: float) -> None:
         """Lowers the effort limit until the next command for these joints."""
-        self._drives.limit_effort(dofs, limit)
+        self._joints.limit_effort(dofs, limit)
 
     def add_efforts(self, dofs: Indices, efforts: Array) -> None:
         """A feedforward, until the next command for these joints."""
-        self._drives.direct.efforts[dofs] = efforts
+        self._joints.direct.efforts[dofs] = efforts
         self._discard_table()
 
     def release(self, owner: Owner) -> None:
@@ -162,7 +174,7 @@ class Commander:
         self._ownership.release(owner)
 
     def configure(self, config: Config) -> None:
-        """Changes the simulator's settings, beneath whatever commands have overridden."""
+        """Changes the simulator's settings, beneath the modes that commands have put the drives in."""
         self._discard_table()
         self._links.configure(config)
 
@@ -180,12 +192,12 @@ class Commander:
 
     def _drop_everything(self, reason: str) -> None:
         self._ownership.take(np.arange(len(self.dof_names)), None, reason)
-        self._overrides.clear()
         self._waiting.clear()
 
     def _start_afresh(self) -> None:
-        self._drives = Drives(self.sim, self._overrides, lambda: self.time)
-        self._links = LinkTargets(self.sim, self._drives, self._overrides, lambda: self.time)
+        batch_of(self.sim).switch(self._configured)
+        self._joints = JointCommands(self.sim, lambda: self.time)
+        self._links = LinkTargets(self.sim, self._joints, lambda: self.time)
         self._discard_table()
 
     def _hold(self) -> Hold:
@@ -195,7 +207,7 @@ class Commander:
         """Takes the DoFs from goals, whose other joints stop, and from link targets."""
         self._discard_table()
         if len(orphans := self._ownership.take(dofs, owner, f"Its joints were taken by {taker}.")):
-            self._drives.stop(np.setdiff1d(orphans, dofs))
+            self._joints.stop(np.setdiff1d(orphans, dofs))
         self._links.yield_joints(dofs, beside)
 
     def _step_of(self, time: float) -> int:
@@ -204,8 +216,8 @@ class Commander:
     def _run_due(self) -> None:
         while self._waiting and self._step_of(self._waiting[0][0]) <= self.steps:
             heapq.heappop(self._waiting)[2]()
-        if self._drives.direct.next_expiry <= self.time + TIME_TOLERANCE:
-            self._drives.expire()
+        if self._joints.direct.next_expiry <= self.time + TIME_TOLERANCE:
+            self._joints.expire()
 
     def _discard_table(self) -> None:
         self._table_end = self.steps
@@ -214,7 +226,7 @@ class Commander:
         """Evaluates every target at the end of each coming step, up to the next thing that is due."""
         span = PERIOD if self._links.steered else _TABLE_STEPS * self._time_step
         next_command = self._waiting[0][0] if self._waiting else math.inf
-        due = min(self.time + span, self._drives.direct.next_expiry, next_command)
+        due = min(self.time + span, self._joints.direct.next_expiry, next_command)
         self._table_start, self._table_end = self.steps, max(self._step_of(due), self.steps + 1)
 
         times = np.arange(self._table_start, self._table_end + 1, dtype=np.float64) * self._time_step
@@ -224,7 +236,7 @@ class Commander:
             or self._rows.joint_velocities.any()
             or np.ptp(self._rows.joint_targets, axis=0).any()
         )
-        self.sim.set_feedforward(self._drives.direct.efforts)
+        self.sim.set_feedforward(self._joints.direct.efforts)
 
     def _play(self, part: slice) -> None:
         targets, velocities, poses, twists = self._rows

@@ -1,25 +1,25 @@
 """The link targets that are in force, and the joints that they have taken over."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pose_sim.analysis.link_targets import joint_targets_from_links
 from pose_sim.control.chains import chain_of, has_gains
-from pose_sim.control.drives import Drives
-from pose_sim.control.overrides import Config, Overrides, Part, as_config
+from pose_sim.control.joint_commands import JointCommands
 from pose_sim.control.setpoints.spline import POSES, Indices, Spline
 from pose_sim.control.setpoints.track import Hold, Samples, Track
 from pose_sim.control.takeover import TakeOver
 from pose_sim.errors import CommandError
 from pose_sim.rotations import Array
-from pose_sim.simulator import Simulator
+from pose_sim.simulator import Simulator, batch_of
 
-WhenCompiled = Callable[[Config, Callable[[], None]], object]
-"""Calls its second argument once the first can be applied with no wait for the compiler."""
+Config = Mapping[str, Any]
+WhenCompiled = Callable[[Callable[[], None], Callable[[], None]], object]
+"""Has its first argument compile, on any thread, and then calls its second."""
 
 
 class Rows(NamedTuple):
@@ -44,10 +44,8 @@ class _Target:
 
 
 class LinkTargets:
-    def __init__(
-        self, sim: Simulator, drives: Drives, overrides: Overrides, now: Callable[[], float]
-    ) -> None:
-        self._sim, self._drives, self._overrides, self._now = sim, drives, overrides, now
+    def __init__(self, sim: Simulator, joints: JointCommands, now: Callable[[], float]) -> None:
+        self._sim, self._batch, self._joints, self._now = sim, batch_of(sim), joints, now
         self._targets: dict[str, _Target] = {}
 
     def queued(self, before: float) -> int:
@@ -63,7 +61,7 @@ class LinkTargets:
 
     def rows(self, times: Array) -> Rows:
         """Of joints and links, for all the times but the first, which is the present."""
-        rows = Rows(*self._drives.rows(times[1:]), {}, {})
+        rows = Rows(*self._joints.rows(times[1:]), {}, {})
         for link, target in self._targets.items():
             if target.engaged:
                 motion = target.track.spline.evaluate(times)
@@ -91,9 +89,12 @@ class LinkTargets:
             claim(target.chain)
         for link, target in new.items():
             if target.takeover:
-                settings = self._drives.parts(target.takeover.joint_settings)
-                settings["links", link] = target.takeover.link_settings
-                when_compiled(as_config(settings), partial(self._engage, link, target, settings))
+                prepare = partial(
+                    self._batch.compile_for,
+                    self._sim.declared_model,
+                    target.takeover.engaged(self._batch.modes),
+                )
+                when_compiled(prepare, partial(self._engage, link, target, target.takeover))
 
     def yield_joints(self, dofs: Indices, beside: Hold | None) -> None:
         """Ends the targets of the links that these DoFs move.
@@ -116,7 +117,7 @@ class LinkTargets:
             had_gains = [link for link in self._targets if has_gains(self._sim.model, link)]
         else:
             had_gains = []
-        self._overrides.configure(config)
+        self._sim.update(config)
         self._end(link for link in had_gains if not has_gains(self._sim.model, link))
 
     def _admit(self, links: Collection[str]) -> dict[str, _Target]:
@@ -146,7 +147,7 @@ class LinkTargets:
     def _resting(self, link: str, chain: Indices, takeovers: Sequence[Indices]) -> _Target:
         """A take-over starts where the link is. Any other starts where the joint targets have put its own."""
         sim, sharing = self._sim, sum(np.isin(chain, other).any() for other in takeovers)
-        pose = sim.link_poses([link], None if sharing else self._drives.setpoint().position)[0, 0]
+        pose = sim.link_poses([link], None if sharing else self._joints.setpoint().position)[0, 0]
         track = Track.along(Spline.constant(self._now(), pose, POSES))
         takeover = TakeOver(sim, link, chain, 1 / float(sharing)) if sharing else None
         return _Target(chain, track, takeover, engaged=takeover is None)
@@ -161,7 +162,7 @@ class LinkTargets:
         for index, link in enumerate(model.links):
             if link.name in given:
                 poses[:, index] = given[link.name]
-            elif has_gains(model, link.name):
+            elif has_gains(model, link.name) or link.name in self._batch.modes.links:
                 kept[link.name] = poses[:, index]
         targets = joint_targets_from_links(model, poses, self._sim.joint_targets)
         velocities = rows.joint_velocities
@@ -173,22 +174,24 @@ class LinkTargets:
             velocities = velocities + np.gradient(targets - rows.joint_targets, self._sim.time_step, axis=0)
         return Rows(targets, velocities, kept | rows.poses, rows.velocities)
 
-    def _engage(self, link: str, target: _Target, settings: Mapping[Part, Config]) -> None:
+    def _engage(self, link: str, target: _Target, takeover: TakeOver) -> None:
         if (
             self._targets.get(link) is target
         ):  # Unless a joint command came while the step was being compiled.
-            self._overrides.set(settings)
-            self._drives.slacken(target.chain)
+            self._batch.switch(takeover.engaged(self._batch.modes))
+            self._joints.slacken(target.chain)
             target.engaged = True
 
     def _end(self, links: Iterable[str]) -> None:
         ended = {link: self._targets.pop(link) for link in list(links)}
         if freed := _engaged_dofs(ended) - _engaged_dofs(self._targets):
             dofs = np.array(sorted(freed), np.intp)
-            self._drives.restore(dofs)
-            self._drives.take_up(dofs)
-        if ended:
-            self._overrides.set({("links", link): {} for link in ended})
+            self._joints.restore(dofs)
+            self._joints.take_up(dofs)
+        if not ended.keys().isdisjoint((modes := self._batch.modes).links):
+            self._batch.switch(
+                replace(modes, links={k: gains for k, gains in modes.links.items() if k not in ended})
+            )
 
 
 def _engaged_dofs(targets: Mapping[str, _Target]) -> set[int]:

@@ -5,13 +5,16 @@ more slip than the joints can pay for. So both forces are bounded wherever the t
 the link's acceleration.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from pose_sim.control.capacity import per_dof, spare_efforts
-from pose_sim.control.overrides import Config
 from pose_sim.control.setpoints.spline import POSES, Indices, Setpoint
+from pose_sim.model.settings import PositionGains, RotationGains
 from pose_sim.rotations import Array
 from pose_sim.simulator import Simulator
+from pose_sim.simulator.modes import Mode, Modes
 
 PERIOD = 0.01
 """The longest time, in seconds, for which one measurement of the link is used."""
@@ -47,22 +50,20 @@ class TakeOver:
         self._damper_efforts = np.maximum(_DAMPER_SHARE * spare, 1e-12)
         self._top_slip = _TOP_ACCELERATION / (_DAMPING_TIME * _STIFFNESS)
         self._deceleration = pull / inertia
-        damping = _NULL_SPACE_DAMPING * np.median(masses[:, 0].diagonal(axis1=1, axis2=2), axis=0)
-        self.joint_settings: dict[int, Config] = {
-            dof: {"stiffness": 0.0, "damping": value, "gravity_compensation": True}
-            for dof, value in zip(chain.tolist(), damping.tolist(), strict=True)
-        }
+        self._joint_dampings = _NULL_SPACE_DAMPING * np.median(
+            masses[:, 0].diagonal(axis1=1, axis2=2), axis=0
+        )
         self._measured_at = -np.inf
 
-    @property
-    def link_settings(self) -> Config:
-        slices = zip(
-            ("position", "rotation"), self._stiffness.tolist(), self._saturation.tolist(), strict=True
+    def engaged(self, modes: Modes) -> Modes:
+        """Those modes, with the link's gains and with its chain compliant."""
+        position, rotation = np.transpose(
+            [self._stiffness, _DAMPING_TIME * self._stiffness, self._saturation]
+        ).tolist()
+        links = {**modes.links, self._link: (PositionGains(*position), RotationGains(*rotation))}
+        return replace(
+            modes.with_joints(self._chain, Mode.COMPLIANT, damping=self._joint_dampings), links=links
         )
-        return {
-            name: {"stiffness": stiffness, "damping": _DAMPING_TIME * stiffness, "saturation": saturation}
-            for name, stiffness, saturation in slices
-        }
 
     def velocities(self, target: Setpoint, now: float) -> Array:
         """The velocity to ask of the link at each row of its target, of which the first is for `now`."""

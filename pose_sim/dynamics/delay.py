@@ -1,12 +1,13 @@
 """Signals that arrive late."""
 
+from pose_sim.dynamics.fields import AGE
 from pose_sim.dynamics.math.scalar import Scalar, maximum, minimum, nearest_integer, where
 from pose_sim.dynamics.world import World
 
 
 def past(world: World, value: Scalar, steps_ago: Scalar) -> Scalar:
     """What a value was a whole number of steps ago, or at the first step if that is later."""
-    steps_ago = minimum(steps_ago, world["age"][0])
+    steps_ago = minimum(steps_ago, world[AGE][0])
     return where(steps_ago > 0, world.recall(value, maximum(steps_ago, 1.0)), value)
 
 

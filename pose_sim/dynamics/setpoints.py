@@ -3,14 +3,16 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from pose_sim.dynamics import fields
 from pose_sim.dynamics.delay import delayed, past
+from pose_sim.dynamics.features import Features
 from pose_sim.dynamics.math import rotation
 from pose_sim.dynamics.math.rotation import Pose
 from pose_sim.dynamics.math.scalar import Scalar, Scalars, nearest_integer, where, where_each
 from pose_sim.dynamics.math.spatial import Spatial, Vec3
 from pose_sim.dynamics.multibody.kinematics import Kinematics, advance, difference
 from pose_sim.dynamics.multibody.tree import Tree
-from pose_sim.dynamics.world import Features, World, only_if
+from pose_sim.dynamics.world import World
 
 
 class LinkSetpoint(NamedTuple):
@@ -28,12 +30,12 @@ class Setpoints(NamedTuple):
 
 def take_setpoints(world: World, tree: Tree, features: Features) -> Setpoints:
     """Where each target is at the end of this step. A velocity that was given is used up."""
-    targets = world["target"]
-    inferred = world["step_rate"][0] * world["infers_velocity"][0]
-    changes = difference(tree, targets, world["previous_target"])
-    given = world["velocity_given"][0] > 0
-    velocities = where_each(given, world["target_velocity"], [change * inferred for change in changes])
-    world["previous_target"], world["velocity_given"] = targets, [0.0]
+    targets = world[fields.TARGET]
+    inferred = world[fields.STEP_RATE][0] * world[fields.INFERS_VELOCITY][0]
+    changes = difference(tree, targets, world[fields.PREVIOUS_TARGET])
+    given = world[fields.VELOCITY_GIVEN][0] > 0
+    velocities = where_each(given, world[fields.TARGET_VELOCITY], [change * inferred for change in changes])
+    world[fields.PREVIOUS_TARGET], world[fields.VELOCITY_GIVEN] = targets, [0.0]
 
     links = (
         _take_link_setpoints(world, tree, features.tracked_links, velocities)
@@ -47,15 +49,18 @@ def take_setpoints(world: World, tree: Tree, features: Features) -> Setpoints:
 def _take_link_setpoints(
     world: World, tree: Tree, links: list[str], velocities: Scalars
 ) -> dict[str, LinkSetpoint]:
-    now, by_velocity = Kinematics(tree, tree.coupled(world["target"])), world["velocity_given"][0] > 0
+    now, by_velocity = (
+        Kinematics(tree, tree.coupled(world[fields.TARGET])),
+        world[fields.VELOCITY_GIVEN][0] > 0,
+    )
     targets = []
     for link in links:
-        given, by_joints = world[f"link_target_given/{link}"][0] > 0, Pose.of(now.world_from_link(link))
-        targets.append(Pose.unpack(where_each(given, world[f"link_target/{link}"], by_joints.pack())))
+        given, by_joints = world[fields.LINK_TARGET_GIVEN.of(link)][0] > 0, Pose.of(now.world_from_link(link))
+        targets.append(Pose.unpack(where_each(given, world[fields.LINK_TARGET.of(link)], by_joints.pack())))
 
-    def carried_back(inputs: Scalars) -> list[Scalar]:
+    def carried_back() -> list[Scalar]:
         """A joint velocity that was given carries each link's target along, wherever that target is."""
-        moved = tree.coupled(advance(tree, world["target"], inputs, -world["time_step"][0]))
+        moved = tree.coupled(advance(tree, world[fields.TARGET], velocities, -world[fields.TIME_STEP][0]))
         before = Kinematics(tree, moved)
         moves = (before.world_from_link(link) @ now.world_from_link(link).inverse() for link in links)
         return [
@@ -64,9 +69,9 @@ def _take_link_setpoints(
             for x in Pose.of(move @ target.transform()).pack()
         ]
 
-    previous = [value for link in links for value in world[f"previous_link_target/{link}"]]
-    olds = only_if(world, by_velocity, carried_back, velocities, previous)
-    rate = world["step_rate"][0] * where(by_velocity, 1.0, world["infers_velocity"][0])
+    previous = [value for link in links for value in world[fields.PREVIOUS_LINK_TARGET.of(link)]]
+    olds = world.branch(by_velocity, carried_back, previous)
+    rate = world[fields.STEP_RATE][0] * where(by_velocity, 1.0, world[fields.INFERS_VELOCITY][0])
 
     setpoints = {}
     for index, (link, target) in enumerate(zip(links, targets, strict=True)):
@@ -74,15 +79,18 @@ def _take_link_setpoints(
         turn = rotation.log(target.rotation.times(old.rotation.inverse()))
         inferred = [*((target.position - old.position) * rate), *(turn * rate)]
         velocity = where_each(
-            world[f"link_velocity_given/{link}"][0] > 0, world[f"link_velocity/{link}"], inferred
+            world[fields.LINK_VELOCITY_GIVEN.of(link)][0] > 0, world[fields.LINK_VELOCITY.of(link)], inferred
         )
-        world[f"previous_link_target/{link}"], world[f"link_velocity_given/{link}"] = target.pack(), [0.0]
-        setpoints[link] = LinkSetpoint(target, Spatial(Vec3(*velocity[:3]), Vec3(*velocity[3:])))
+        world[fields.PREVIOUS_LINK_TARGET.of(link)], world[fields.LINK_VELOCITY_GIVEN.of(link)] = (
+            target.pack(),
+            [0.0],
+        )
+        setpoints[link] = LinkSetpoint(target, Spatial.unpack(velocity))
     return setpoints
 
 
 def _late(world: World, tree: Tree, setpoints: Setpoints) -> Setpoints:
-    (lag,) = world["command_lag"]
+    (lag,) = world[fields.COMMAND_LAG]
 
     def smooth(values: Scalars | Vec3) -> list[Scalar]:
         return [delayed(world, value, lag) for value in values]

@@ -1,129 +1,165 @@
 """One time step of one world."""
 
+from collections.abc import Sequence
+from functools import partial
+
+from pose_sim.dynamics import fields
+from pose_sim.dynamics.features import Features
 from pose_sim.dynamics.forces.drives import Drives
-from pose_sim.dynamics.forces.joint_laws import Pieces
 from pose_sim.dynamics.forces.link_slices import LinkSlices
 from pose_sim.dynamics.forces.loops import Closures
-from pose_sim.dynamics.math.scalar import Scalar, Scalars, clamp, dot, maximum, minimum, where, where_each
-from pose_sim.dynamics.math.spatial import Inertia, Vec3
+from pose_sim.dynamics.forces.pushes import pushes_on_bodies
+from pose_sim.dynamics.forces.servo import CARRIES_WEIGHT, Servo
+from pose_sim.dynamics.integration import energy
+from pose_sim.dynamics.integration.active_set import ActiveSet
+from pose_sim.dynamics.integration.free_bodies import about_its_centre, free_bodies
+from pose_sim.dynamics.integration.midpoint import Balance, solve_at_midpoint
+from pose_sim.dynamics.integration.resolution import is_cut, resolvable
+from pose_sim.dynamics.integration.velocity import Couplings, Problem, solve
+from pose_sim.dynamics.math.scalar import Scalar, Scalars, dot, largest, minimum, moved, where, where_each
+from pose_sim.dynamics.math.spatial import Vec3
 from pose_sim.dynamics.multibody.inertia import Articulated, is_deep, mass_matrix
 from pose_sim.dynamics.multibody.kinematics import Kinematics, advance
-from pose_sim.dynamics.multibody.rigid_body import local_placements, rnea
+from pose_sim.dynamics.multibody.rigid_body import body_inertias, kinetic_energy, local_placements, rnea
 from pose_sim.dynamics.multibody.tree import Tree
 from pose_sim.dynamics.sensors import encoders
-from pose_sim.dynamics.setpoints import take_setpoints
-from pose_sim.dynamics.velocity import Couplings, Outcome, Problem, solve_linear, solve_nonlinear
-from pose_sim.dynamics.world import UNLIMITED, Features, World, bodies_with_links
+from pose_sim.dynamics.sensors.report import report_forces
+from pose_sim.dynamics.setpoints import Setpoints, take_setpoints
+from pose_sim.dynamics.world import UNLIMITED, Field, Role, World
+
+SMOOTH = 1e-3
+"""A step whose change of velocity moved a position by more than this predicts nothing."""
 
 
 def step(world: World, tree: Tree, features: Features) -> None:
-    (h,), (rate,) = world["time_step"], world["step_rate"]
-    start = Kinematics(tree, world["positions"])
-    placements, gravity = local_placements(start), Vec3(*world["gravity"])
-    inertias = {body: Inertia.unpack(world[f"inertia/{body}"]) for body in bodies_with_links(tree)}
-    felt, carried = _resolvable(tree, tree.split(world["velocities"], world["play_velocity"]), rate)
-    bias = rnea(tree, placements, inertias, gravity, tree.dof_velocities(felt))
-
-    assist = tree.at_drives(tree.variable_forces(world["feedforward"]))
-    if features.gravity_compensation:
-        weights = tree.at_drives(tree.variable_forces(rnea(tree, placements, inertias, gravity)))
-        assist = [a + on * w for a, on, w in zip(assist, world["compensated"], weights, strict=True)]
-    setpoints = take_setpoints(world, tree, features)
-    drives = Drives(world, tree, features, setpoints, assist)
-
-    problem = Problem(
-        world,
-        tree,
-        velocities=carried,
-        bias=[h * force for force in tree.variable_forces(bias)],
-        viscosity=[h * damping for damping in _of_motors(tree, world["passive_damping"])],
-        drives=drives,
-        pieces=_previous_pieces(world, features),
-    )
-    armatures = _of_motors(tree, world["armature"])
-    if setpoints.links or tree.loops:
-        matrix = mass_matrix(tree, placements, inertias, armatures, world.epsilon)
-        couplings = Couplings(
-            matrix, LinkSlices(world, features, start, setpoints), Closures(world, start, matrix)
-        )
-        outcome = solve_nonlinear(problem, matrix, couplings)
-    else:
-        inertia = (Articulated if is_deep(tree) else mass_matrix)(
-            tree, placements, inertias, armatures, world.epsilon
-        )
-        outcome = solve_linear(problem, inertia) if drives.linear else solve_nonlinear(problem, inertia, None)
-
-    end = _end_state(world, tree, drives, outcome)
-    end["controller_efforts"] = [total - share for total, share in zip(end["efforts"], assist, strict=True)]
+    this = _Step(world, tree, features)
+    assist, setpoints = this.assist(), take_setpoints(world, tree, features)
+    problem = this.problem(setpoints, assist)
+    balance = this.solve(problem)
+    end = this.end_state(problem, balance)
     if features.encoders:
-        end["encoder_positions"], end["encoder_velocities"] = encoders.read(
-            world, tree, features, end.__getitem__
-        )
-    _commit(world, features, outcome, end)
+        readings = encoders.read(world, tree, features, end.__getitem__)
+        end[fields.ENCODER_POSITIONS], end[fields.ENCODER_VELOCITIES] = readings
+    sound = this.commit(balance, end)
+    world.branch(
+        world.reporting, partial(report_forces, problem, features, balance, end, assist, sound), None
+    )
 
 
-def _resolvable(tree: Tree, velocities: Scalars, rate: Scalar) -> tuple[list[Scalar], list[Scalar]]:
-    """The velocities that the bias force sees, and those that the step starts from.
+class _Step:
+    def __init__(self, world: World, tree: Tree, features: Features) -> None:
+        self._world, self._tree, self._features = world, tree, features
+        (self._h,) = world[fields.TIME_STEP]
+        self._start = Kinematics(tree, world[fields.POSITIONS])
+        self._placements, self._gravity = local_placements(self._start), Vec3(*world[fields.GRAVITY])
+        self._inertias = body_inertias(tree, world[fields.INERTIA])
+        self._pushes = pushes_on_bodies(self._start, world[fields.PUSH]) if features.pushes else {}
+        self._velocities = tree.split(world[fields.VELOCITIES], world[fields.PLAY_VELOCITY])
+        self._constraints = [f for f in fields.step_fields(tree, features) if f.role is Role.ACTIVE_SET]
 
-    Turns are held to a radian a step. Beyond that the bias, being explicit and quadratic, would feed
-    on itself. A wheel, which carries no other joint, cannot, and so keeps any speed.
-    """
-    parents = {body.parent for body in tree.bodies}
-    wheels = {b.dofs[0] for index, b in enumerate(tree.bodies) if b.kind == "hinge" and index not in parents}
-    felt, carried = list(velocities), list(velocities)
-    for dof, index in tree.variable_of.items():
-        if tree.variables[index].kind != "slide":
-            felt[index] = clamp(velocities[index], -rate, rate)
-            carried[index] = velocities[index] if dof in wheels else felt[index]
-    return felt, carried
+    def assist(self) -> list[Scalar]:
+        """Each DoF's feedforward and gravity compensation."""
+        world, features = self._world, self._features
+        assist = self._tree.on_leaders(world[fields.FEEDFORWARD])
+        if not features.gravity_compensation:
+            return assist
+        known = fields.KNOWN_INERTIA if features.unknown_payloads else fields.INERTIA
+        return self._with_weights(assist, known, fields.COMPENSATED)
 
+    def problem(self, setpoints: Setpoints, assist: Scalars) -> Problem:
+        world, tree, features = self._world, self._tree, self._features
+        if Servo in features.laws:
+            assist = self._with_weights(assist, fields.INERTIA, CARRIES_WEIGHT)
+        drives = Drives(world, tree, features, setpoints, assist)
+        armatures, dampings = map(self._of_motors, (fields.ARMATURE, fields.PASSIVE_DAMPING))
+        parts, couplings = (tree, self._placements, self._inertias, armatures, world.epsilon), None
+        if setpoints.links or tree.loops:
+            matrix, slices = mass_matrix(*parts), LinkSlices(world, features, self._start, setpoints)
+            couplings = Couplings(matrix, slices, Closures(world, self._start, matrix))
+        inertia = couplings.inertia if couplings else (Articulated if is_deep(tree) else mass_matrix)(*parts)
+        velocities = resolvable(world, tree, self._velocities, but_for_wheels=True)
+        return Problem(world, tree, velocities, inertia, [self._h * d for d in dampings], drives, couplings)
 
-def _of_motors(tree: Tree, values: Scalars) -> list[Scalar]:
-    return [0.0 if variable.kind == "play" else values[variable.dof] for variable in tree.variables]
+    def solve(self, problem: Problem) -> Balance:
+        world, last = self._world, self._world[fields.LAST_CHANGE]
+        guess = moved(problem.velocities, last, where(self._h * largest(last) < SMOOTH, 1.0, 0.0))
+        active: Sequence[ActiveSet] = [
+            {field: world[field][index] for field in self._constraints} for index in range(len(guess))
+        ]
+        if self._features.passive:
+            return solve_at_midpoint(problem, self._bias, guess, active)
+        bias = self._bias(self._velocities)
+        return Balance(solve(problem, bias, guess, active), self._velocities, bias)
 
-
-def _previous_pieces(world: World, features: Features) -> list[Pieces]:
-    motors = world["motor_piece"] if features.motors else [0.0] * len(world["stop_piece"])
-    return list(map(Pieces, world["drive_piece"], motors, world["stop_piece"]))
-
-
-def _end_state(world: World, tree: Tree, drives: Drives, outcome: Outcome) -> dict[str, Scalars]:
-    """The solve keeps the limits up to rounding. Clamping makes them exact."""
-    (h,) = world["time_step"]
-    speeds = [
-        clamp(v, *allowed) if allowed else v
-        for v, allowed in zip(outcome.velocities, drives.speeds, strict=True)
-    ]
-    velocities = tree.dof_velocities(speeds)
-    positions = tree.coupled(advance(tree, world["positions"], velocities, h))
-    for dof, before in enumerate(world["positions"]):
-        if dof not in tree.variable_of or drives.ranges[tree.variable_of[dof]]:
-            lower, upper = (
-                minimum(world["lower_limit"][dof], before),
-                maximum(world["upper_limit"][dof], before),
+    def end_state(self, problem: Problem, balance: Balance) -> dict[Field, Scalars]:
+        world, tree, h, outcome = self._world, self._tree, self._h, balance.outcome
+        limits, end = problem.drives.limits, problem.drives.advance(outcome.velocities, outcome.active)
+        speeds = limits.allowed(outcome.velocities)
+        velocities = tree.dof_velocities(speeds)
+        positions = limits.within(tree.coupled(advance(tree, world[fields.POSITIONS], velocities, h)))
+        end[fields.PLAY] = moved(world[fields.PLAY], [speeds[index] for index in tree.play_of.values()], h)
+        cut = is_cut(world, tree, self._features, self._velocities, speeds)
+        if self._features.passive or problem.couplings:
+            end[fields.LAST_CHANGE] = moved(outcome.velocities, problem.velocities, -1.0)
+        if self._features.passive:
+            free = free_bodies(tree, self._features)
+            exempt = {tree.variable_of[dof] for dofs in free.values() for dof in range(dofs.start, dofs.stop)}
+            scale, *surplus = energy.audit(
+                problem, balance, partial(self._bias, None), partial(self._kinetic, positions), exempt
             )
-            positions[dof] = clamp(positions[dof], lower, upper)
-    play_velocities = [speeds[index] for index in tree.play_of.values()]
-    return {
-        "positions": positions,
-        "velocities": velocities,
-        "efforts": tree.at_drives(outcome.efforts),
-        "play": [play + h * v for play, v in zip(world["play"], play_velocities, strict=True)],
-        "play_velocity": play_velocities,
-    }
+            speeds = [speed if index in exempt else scale * speed for index, speed in enumerate(speeds)]
+            end[fields.SURPLUS_ENERGY], end[fields.UNDER_WAY], cut = surplus, [1.0], cut | (scale < 1)
+            velocities = tree.dof_velocities(speeds)
+            middle = tree.dof_velocities(resolvable(world, tree, balance.velocities))
+            for body, dofs in free.items():
+                positions[dofs], velocities[dofs] = about_its_centre(
+                    world, dofs, self._inertias[body], middle, positions, velocities
+                )
+        return end | {
+            fields.POSITIONS: positions,
+            fields.VELOCITIES: velocities,
+            fields.PLAY_VELOCITY: [speeds[index] for index in tree.play_of.values()],
+            fields.EFFORTS: tree.at_drives(outcome.efforts),
+            fields.CUT_STEPS: [world[fields.CUT_STEPS][0] + where(cut, 1.0, 0.0)],
+        }
 
+    def commit(self, balance: Balance, end: dict[Field, Scalars]) -> Scalar:
+        """Writes the end of the step, unless it is not finite: then the world halts where it was."""
+        world, outcome = self._world, balance.outcome
+        size = dot(outcome.velocities, outcome.velocities) + dot(end[fields.EFFORTS], end[fields.EFFORTS])
+        sound = (size < UNLIMITED * UNLIMITED) & (world[fields.HALTED][0] == 0)
+        for field, values in end.items():
+            world[field] = end[field] = where_each(sound, values, world[field])
+        for field in self._constraints:
+            world[field] = [active[field] for active in outcome.active]
+        world[fields.HALTED] = [where(sound, 0.0, 1.0)]
+        world[fields.UNCONVERGED_STEPS] = [world[fields.UNCONVERGED_STEPS][0] + outcome.unconverged]
+        if self._features.delays:
+            world[fields.AGE] = [minimum(world[fields.AGE][0] + 1, world[fields.OLDEST][0])]
+        return sound
 
-def _commit(world: World, features: Features, outcome: Outcome, end: dict[str, Scalars]) -> None:
-    """Write the end of the step, unless it is not finite: then the world halts where it was."""
-    size = dot(outcome.velocities, outcome.velocities) + dot(end["efforts"], end["efforts"])
-    sound = (size < UNLIMITED * UNLIMITED) & (world["halted"][0] == 0)
-    for field, values in end.items():
-        world[field] = where_each(sound, values, world[field])
-    world["halted"] = [where(sound, 0.0, 1.0)]
-    world["unconverged_steps"] = [world["unconverged_steps"][0] + outcome.unconverged]
-    world["drive_piece"] = [pieces.drive for pieces in outcome.pieces]
-    world["stop_piece"] = [pieces.stop for pieces in outcome.pieces]
-    if features.motors:
-        world["motor_piece"] = [pieces.motor for pieces in outcome.pieces]
-    if features.command_delay or features.encoder_delay:
-        world["age"] = [minimum(world["age"][0] + 1, world["oldest"][0])]
+    def _bias(self, velocities: Scalars | None) -> list[Scalar]:
+        """The impulse that gravity, pushes and these velocities take from each variable."""
+        tree = self._tree
+        rates = None if velocities is None else tree.dof_velocities(resolvable(self._world, tree, velocities))
+        forces = rnea(tree, self._placements, self._inertias, self._gravity, rates, external=self._pushes)
+        return [self._h * force for force in tree.variable_forces(forces)]
+
+    def _kinetic(self, positions: Scalars, velocities: Scalars) -> Scalar:
+        tree, placements = self._tree, local_placements(Kinematics(self._tree, positions))
+        of_rotors = 0.5 * dot(self._of_motors(fields.ARMATURE), [speed * speed for speed in velocities])
+        return of_rotors + kinetic_energy(tree, placements, self._inertias, tree.dof_velocities(velocities))
+
+    def _with_weights(self, efforts: Scalars, inertia: Field, flags: Field) -> list[Scalar]:
+        """With gravity's effort added where a flag is set."""
+        tree, world = self._tree, self._world
+        weights = tree.on_leaders(
+            rnea(tree, self._placements, body_inertias(tree, world[inertia]), self._gravity)
+        )
+        return [
+            effort + on * weight for effort, on, weight in zip(efforts, world[flags], weights, strict=True)
+        ]
+
+    def _of_motors(self, field: Field) -> list[Scalar]:
+        values = self._world[field]
+        return [0.0 if variable.kind == "play" else values[variable.dof] for variable in self._tree.variables]

@@ -1,50 +1,76 @@
-"""What one world keeps in memory, which depends on the features that its robot uses."""
+"""What the physics sees of one world: its declared memory, and the control flow that can be traced."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from typing import TYPE_CHECKING, Literal, Protocol, TypeVar
 
 from pose_sim.dynamics.math.scalar import Scalar, Scalars
-from pose_sim.dynamics.multibody.tree import Tree
+from pose_sim.model.config.values import Number
+from pose_sim.model.joint_settings import JointSettings
+
+if TYPE_CHECKING:
+    from pose_sim.dynamics.features import Features
 
 State = TypeVar("State")
 Result = TypeVar("Result")
-Body = Callable[[State, Scalar], tuple[Result, Scalar, State]]
 
 UNLIMITED = 1e15
 """Stands for an infinite limit, so that a limit times zero is zero."""
 
 
-@dataclass(frozen=True)
-class Features:
-    """What a compiled step includes. Whatever is off costs neither time nor memory."""
+class Role(Enum):
+    """Who writes a field, and what clears it. A snapshot holds them all."""
 
-    explicit: bool = False
-    friction: bool = False
-    saturation: bool = False
-    motors: bool = False
-    gravity_compensation: bool = False
-    command_delay: bool = False
-    encoders: bool = False
-    """Whether readings may differ from the state at all."""
-    encoder_delay: bool = False
-    encoder_noise: bool = False
-    large_joint_drives: bool = False
-    """Drives or limits on joints with several DoFs."""
-    position_slices: frozenset[str] = frozenset()
-    rotation_slices: frozenset[str] = frozenset()
+    PARAMETER = auto()
+    """Follows from the settings."""
+    INPUT = auto()
+    """A command, which stands until it is changed or the world is reset."""
+    STATE = auto()
+    """Carried from step to step, until the world is put in another state."""
+    ACTIVE_SET = auto()
+    """State that only tells the solver where to start, and that new settings clear too."""
+    OUTPUT = auto()
+    """A result of the last step."""
+    COUNT = auto()
+    """Never cleared."""
 
-    @property
-    def tracked_links(self) -> list[str]:
-        return sorted(self.position_slices | self.rotation_slices)
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """`width` numbers for each `per`. A tracked link's are a field of their own: see `of`."""
+
+    name: str
+    role: Role
+    unit: str
+    per: Literal["world", "dof", "variable", "play", "body", "link", "loop", "tracked link"]
+    width: int = 1
+    when: Callable[[Features], object] = lambda _: True
+    """Whether a step with these features has it."""
+    setting: Callable[[JointSettings], Number] | None = None
+    """A parameter's value, if that depends on nothing but its own joint."""
+    fold: int = 0
+    """The power of a mimic follower's ratio with which its setting adds to its leader's. 0: it does not."""
+    _own: dict[str, Field] = field(default_factory=dict, init=False, repr=False)
+
+    def of(self, link: str) -> Field:
+        if link not in self._own:
+            self._own.setdefault(link, replace(self, name=f"{self.name}/{link}", per="world"))
+        return self._own[link]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Rows that are indexed at run time. The host can make room for more without compiling."""
+
+    name: str
+    columns: int
 
 
 class Memory(Protocol):
-    """The fields of a world."""
-
-    def __getitem__(self, field: str) -> Scalars:
+    def __getitem__(self, field: Field) -> Scalars:
         """A field as it was at the start of the step."""
 
     def noise(self, channel: int) -> Scalar:
@@ -52,88 +78,48 @@ class Memory(Protocol):
 
 
 class World(Memory, Protocol):
-    """One world's memory, and the machine that steps it."""
+    """One world's memory, and the machine that steps it.
+
+    States, arguments and results are scalars, nested in lists, dicts and named tuples. What a body
+    works out leaves it only as its result. In lanes a body runs if any world needs it, and neither its
+    result nor what it writes reaches the others.
+    """
 
     epsilon: float
     """The relative precision of a scalar."""
+    reporting: Scalar
+    """Whether anyone can see this step's outputs: it is the last of a launch, or is recorded."""
 
-    def __setitem__(self, field: str, values: Iterable[Scalar]) -> None:
-        """What a field will be from the end of the step."""
+    def __setitem__(self, field: Field, values: Iterable[Scalar]) -> None:
+        """What a field will be from the end of the step. Not within a body."""
+
+    def report(self, field: Field, values: Iterable[Scalar]) -> None:
+        """Writes at once, within a body too, a field that the step does not read."""
+
+    def row(self, table: Table, index: Scalar) -> Scalars:
+        """As it is now. An index beyond the table's room is that of the nearest row."""
+
+    def set_row(self, table: Table, index: Scalar, values: Iterable[Scalar]) -> None: ...
 
     def recall(self, value: Scalar, steps_ago: Scalar) -> Scalar:
-        """What the value was a whole number of steps ago: at least one, and at most `age`."""
+        """What the value was a whole number of steps ago: at least one, and at most `AGE`."""
 
-    def repeat(self, body: Body[State, Result], state: State) -> Result:
-        """Run `result, again, state = body(state, passes so far)` until `again` is false.
+    def repeat(self, body: Callable[[State, Scalar], tuple[Result, Scalar, State]], state: State) -> Result:
+        """Runs `result, again, state = body(state, passes so far)` until `again` is false.
 
-        States and results are scalars, nested in lists and named tuples. What only the next state
-        needs is not worked out in the last pass.
+        What only the next state needs is not worked out in the last pass.
         """
 
+    def fold(self, count: Scalar, body: Callable[[State, Scalar], State], state: State) -> State:
+        """Runs `state = body(state, index)` for each index below the count."""
 
-def only_if(
-    world: World, condition: Scalar, work: Callable[[Scalars], Scalars], inputs: Scalars, otherwise: Scalars
-) -> Scalars:
-    """where(condition, work(inputs), otherwise), with the work left undone unless some world needs it."""
+    def branch(self, condition: Scalar, body: Callable[[], Result], otherwise: Result) -> Result:
+        """`body() if condition else otherwise`."""
 
-    def body(state: list[Scalars], passes: Scalar) -> tuple[Scalars, Scalar, list[Scalars]]:
-        return state[1], condition & (passes == 0), [state[0], work(state[0])]
-
-    return world.repeat(body, [inputs, otherwise])
+    def call(self, function: Callable[[World, State], Result], arguments: State) -> Result:
+        """`function(world, arguments)`, compiled once however often it is called."""
 
 
-def fields(tree: Tree, features: Features) -> dict[str, int]:
-    """The length of each field of a world."""
-    dofs, variables, plays = tree.num_dofs, len(tree.variables), len(tree.play_of)
-    sizes: dict[str, int] = {}
-
-    def add(used: bool, length: int, *names: str) -> None:
-        sizes.update(dict.fromkeys(names if used else (), length))
-
-    # Parameters, which the host writes.
-    add(True, 1, "time_step", "step_rate", "infers_velocity")
-    add(True, 3, "gravity")
-    add(True, 10, *(f"inertia/{body}" for body in bodies_with_links(tree)))
-    add(True, dofs, "stiffness", "damping", "armature", "passive_damping")
-    add(True, dofs, "effort_limit", "velocity_limit", "lower_limit", "upper_limit")
-    add(True, plays, "backlash")
-    add(features.friction, dofs, "friction")
-    add(features.saturation, dofs, "saturation")
-    add(features.motors, dofs, "stall_effort", "motor_damping")
-    add(features.gravity_compensation, dofs, "compensated")
-    add(features.explicit, 1, "sample_steps")
-    add(features.command_delay, 1, "command_lag")
-    add(features.encoders, dofs, "output_side", "encoder_resolution", "encoder_offset")
-    add(features.encoder_delay, dofs, "encoder_lag")
-    add(features.encoder_noise, dofs, "encoder_noise")
-    add(features.encoder_noise, 1, "seed")
-    add(features.command_delay or features.encoder_delay, 1, "oldest")
-    add(True, 3, *(f"position_gains/{link}" for link in sorted(features.position_slices)))
-    add(True, 3, *(f"rotation_gains/{link}" for link in sorted(features.rotation_slices)))
-    add(True, len(tree.loops), "attached", "closing_speed")
-
-    # Commands, which the host or a table writes. A velocity that is given lasts one step.
-    add(True, dofs, "target", "previous_target", "target_velocity", "feedforward")
-    add(True, 1, "velocity_given")
-    for link in features.tracked_links:
-        add(True, 7, f"link_target/{link}", f"previous_link_target/{link}")
-        add(True, 6, f"link_velocity/{link}")
-        add(True, 1, f"link_target_given/{link}", f"link_velocity_given/{link}")
-    add(True, 6, *(f"rest_gap/{loop.joint.name}" for loop in tree.loops))
-
-    # State and results, which the step writes.
-    add(True, dofs, "positions", "velocities", "efforts", "controller_efforts")
-    add(True, plays, "play", "play_velocity")
-    add(True, variables, "drive_piece", "stop_piece")
-    add(features.motors, variables, "motor_piece")
-    add(bool(features.tracked_links or tree.loops), variables, "last_change")
-    add(features.explicit, dofs, "held_effort")
-    add(features.explicit, 1, "steps_to_sample")
-    add(features.encoders, dofs, "encoder_positions", "encoder_velocities")
-    add(features.command_delay or features.encoder_delay, 1, "age")
-    add(True, 1, "unconverged_steps", "halted")
-    return sizes
-
-
-def bodies_with_links(tree: Tree) -> list[int]:
-    return sorted({frame.body for frame in tree.frames.values() if frame.body >= 0})
+def rows(values: Scalars, width: int) -> list[Sequence[Scalar]]:
+    """A field's numbers, for each of the things that it is declared for."""
+    return [values[start : start + width] for start in range(0, len(values), width)]

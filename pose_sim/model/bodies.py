@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 
 from pose_sim import rotations
 from pose_sim.model.description import IDENTITY, Joint, Pose
+from pose_sim.model.joint_settings import JointSettings
 from pose_sim.model.notes import Notes
-from pose_sim.model.settings import JointSettings
 from pose_sim.model.urdf.estimates import estimate_inertials
 from pose_sim.model.urdf.published import as_node
 from pose_sim.model.urdf.reader import UrdfTree, parents_first, read_urdf

@@ -9,7 +9,10 @@ from functools import cached_property
 from operator import attrgetter
 from typing import Any, Literal
 
+import numpy as np
+
 from pose_sim.model.settings import Settings
+from pose_sim.rotations import Array
 
 Vector = tuple[float, float, float]
 Pose = tuple[float, float, float, float, float, float, float]
@@ -58,6 +61,14 @@ class Mimic:
     leader: str
     multiplier: float = 1.0
     offset: float = 0.0
+
+    def position(self, leader: Any) -> Any:
+        return self.multiplier * leader + self.offset if self.multiplier else self.offset
+
+    def range(self, lower: Any, upper: Any) -> tuple[Any, Any]:
+        """Where the follower goes, while its leader is within these limits."""
+        ends = self.position(lower), self.position(upper)
+        return ends if self.multiplier >= 0 else ends[::-1]
 
 
 @dataclass(frozen=True)
@@ -139,6 +150,10 @@ class Model:
         return {joint.child: joint for joint in self.joints}
 
     @cached_property
+    def link_index(self) -> Mapping[str, int]:
+        return {link.name: index for index, link in enumerate(self.links)}
+
+    @cached_property
     def dofs(self) -> Mapping[str, slice]:
         """Each movable joint's slice of a DoF array."""
         slices, start = {}, 0
@@ -150,6 +165,27 @@ class Model:
     @cached_property
     def num_dofs(self) -> int:
         return sum(joint.dof_count for joint in self.joints)
+
+    @cached_property
+    def followers(self) -> tuple[tuple[int, int, Mimic], ...]:
+        """Each mimic follower's DoF, its leader's, and what ties them."""
+        mimics = ((joint.name, joint.mimic) for joint in self.movable_joints if joint.mimic)
+        return tuple((self.dofs[name].start, self.dofs[mimic.leader].start, mimic) for name, mimic in mimics)
+
+    @cached_property
+    def coupling(self) -> Array:
+        """(DoFs, DoFs): each DoF's velocity per unit of each other's. A follower's own column is zero."""
+        matrix = np.eye(self.num_dofs)
+        for dof, leader, mimic in self.followers:
+            matrix[dof] = mimic.multiplier * matrix[leader]
+        return matrix
+
+    def coupled(self, positions: Array) -> Array:
+        """A copy of (..., DoFs) positions, with each follower where its leader puts it."""
+        coupled = np.array(positions)
+        for dof, leader, mimic in self.followers:
+            coupled[..., dof] = mimic.position(coupled[..., leader])
+        return coupled
 
     def per_dof(self, key: str) -> list[Any]:
         """A setting of the joints, such as "encoder.delay", for each DoF."""

@@ -15,7 +15,8 @@ from pose_sim.model.bundled import resolve_robot
 from pose_sim.model.config.entries import assign, gather
 from pose_sim.model.config.extra_joints import check_unchanged, read_extra_joint
 from pose_sim.model.config.joints import configure_joints
-from pose_sim.model.config.keys import BODY, EXTRA_JOINT, GENERAL, Table
+from pose_sim.model.config.key import Table
+from pose_sim.model.config.keys import BODY, EXTRA_JOINT, GENERAL
 from pose_sim.model.config.parsing import ConfigLike, Entry, KeyRefusedError, Parsed, parsed_config
 from pose_sim.model.description import IDENTITY, Model
 from pose_sim.model.limits import MAX_BODIES, MAX_DOFS, MAX_EXTRA_JOINTS, MAX_JOINTS

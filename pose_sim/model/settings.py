@@ -1,91 +1,99 @@
-"""Every value that can change while a simulator runs, as resolved from a robot and its configuration."""
+"""Every value that can change while a simulator runs, each with its configuration key."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Annotated, Literal
 
-import numpy as np
-from numpy.typing import NDArray
-
-Number = float | NDArray[np.float64]
-"""One value for all worlds, or an array of shape (worlds,)."""
-
-
-@dataclass(frozen=True)
-class Motor:
-    stall_effort: Number = math.inf
-    no_load_speed: Number = math.inf
-
-
-@dataclass(frozen=True)
-class Encoder:
-    side: Literal["motor", "output"] = "motor"
-    output_joint: str | None = None
-    resolution: Number = 0.0
-    noise: Number = 0.0
-    offset: Number = 0.0
-    delay: Number = 0.0
+from pose_sim.model.config.key import (
+    AMOUNT,
+    DELAY,
+    POSITIVE,
+    SATURATION,
+    SATURATION_DOC,
+    URDF,
+    Key,
+)
+from pose_sim.model.config.values import (
+    Choice,
+    Flag,
+    Integer,
+    Number,
+    Optional,
+    Real,
+    Reals,
+)
+from pose_sim.model.joint_settings import JointSettings
 
 
 @dataclass(frozen=True)
-class EffortSensor:
-    scale: Number = 1.0
-    offset: Number = 0.0
+class PositionGains:
+    stiffness: Annotated[Number, Key(AMOUNT, "N/m", "0", "Pulls the link's origin to its target")] = 0.0
+    damping: Annotated[Number, Key(AMOUNT, "N·s/m", "0", "Damps the position error")] = 0.0
+    saturation: Annotated[Number, Key(SATURATION, "m", "-1", SATURATION_DOC)] = -1.0
 
 
 @dataclass(frozen=True)
-class JointSettings:
-    stiffness: Number | None = None  # None: automatic.
-    damping: Number | None = None
-    saturation: Number = -1.0
-    effort_limit: Number = math.inf
-    velocity_limit: Number = math.inf
-    lower_limit: Number = -math.inf
-    upper_limit: Number = math.inf
-    armature: Number = 0.0
-    passive_damping: Number = 0.0
-    friction: Number = 0.0
-    initial_position: tuple[Number, ...] = (0.0,)  # One per DoF.
-    gravity_compensation: bool | None = None  # None: the controller's.
-    backlash: Number | None = None  # None: the joint has no play.
-    motor: Motor = Motor()
-    encoder: Encoder = Encoder()
-    effort_sensor: EffortSensor = EffortSensor()
-
-
-@dataclass(frozen=True)
-class Tracking:
-    stiffness: Number = 0.0
-    damping: Number = 0.0
-    saturation: Number = -1.0
+class RotationGains:
+    stiffness: Annotated[Number, Key(AMOUNT, "N·m/rad", "0", "Turns the link to its target")] = 0.0
+    damping: Annotated[Number, Key(AMOUNT, "N·m·s/rad", "0", "Damps the rotation error")] = 0.0
+    saturation: Annotated[Number, Key(SATURATION, "rad", "-1", SATURATION_DOC)] = -1.0
 
 
 @dataclass(frozen=True)
 class Payload:
-    mass: Number = 0.0
-    center: tuple[Number, ...] = (0.0, 0.0, 0.0)
+    mass: Annotated[Number, Key(AMOUNT, "kg", "0", "A point mass that the link carries")] = 0.0
+    center: Annotated[
+        tuple[Number, ...], Key(Reals(3), "m", "[0, 0, 0]", "Where it is, in the link's frame")
+    ] = (0.0, 0.0, 0.0)
+    known: Annotated[
+        bool, Key(Flag(), "", "true", "Whether gravity compensation and the model's queries know of it")
+    ] = True
 
 
 @dataclass(frozen=True)
 class LinkSettings:
-    mass: Number = 0.0
-    center: tuple[Number, ...] = (0.0, 0.0, 0.0)
-    inertia: tuple[Number, ...] = (0.0,) * 6  # ixx, ixy, ixz, iyy, iyz, izz: about the centre, in link axes.
-    position: Tracking = Tracking()
-    rotation: Tracking = Tracking()
+    mass: Annotated[Number, Key(AMOUNT, "kg", URDF, "The link's own mass")] = 0.0
+    center: Annotated[
+        tuple[Number, ...], Key(Reals(3), "m", URDF, "Its centre of mass, in the link's frame")
+    ] = (0.0, 0.0, 0.0)
+    inertia: Annotated[
+        tuple[Number, ...],
+        Key(Reals(6), "kg·m²", URDF, "ixx, ixy, ixz, iyy, iyz, izz: about that centre, in the link's axes"),
+    ] = (0.0,) * 6
+    position: PositionGains = PositionGains()
+    rotation: RotationGains = RotationGains()
     payload: Payload = Payload()
 
 
 @dataclass(frozen=True)
 class ControllerSettings:
-    mode: Literal["implicit", "explicit"] = "implicit"
-    rate: Number = 1000.0
-    delay: Number = 0.0
-    velocity_feedforward: bool | None = None  # None: true in implicit mode only.
-    gravity_compensation: bool = False
+    mode: Annotated[
+        Literal["implicit", "explicit"],
+        Key(
+            Choice(("implicit", "explicit")),
+            "",
+            "implicit",
+            "`implicit` is stable at any gain. `explicit` is a sampled loop that reads the encoders",
+        ),
+    ] = "implicit"
+    rate: Annotated[Number, Key(POSITIVE, "Hz", "1000", "The rate of the explicit loop")] = 1000.0
+    delay: Annotated[
+        Number, Key(DELAY, "s", "0", "Delays the target. A delay inside the loop is the encoder's")
+    ] = 0.0
+    velocity_feedforward: Annotated[
+        bool | None,
+        Key(
+            Optional(Flag(), "auto"),
+            "",
+            "true in implicit mode",
+            "Whether a moving position target implies a target velocity",
+        ),
+    ] = None
+    gravity_compensation: Annotated[
+        bool, Key(Flag(), "", "false", "Adds gravity's effort to every drive")
+    ] = False
 
     @property
     def infers_velocity(self) -> bool:
@@ -97,16 +105,32 @@ class ControllerSettings:
 
 @dataclass(frozen=True)
 class ExtraJointSettings:
-    enabled: bool = True
-    closing_speed: Number = 0.5
+    enabled: Annotated[bool, Key(Flag(), "", "true", "Attached, or released")] = True
+    closing_speed: Annotated[
+        Number, Key(POSITIVE, "m/s", "0.5", "How fast a gap closes. Its angle closes at 4 rad/s for each m/s")
+    ] = 0.5
 
 
 @dataclass(frozen=True)
 class Settings:
-    time_step: float = 0.001
-    gravity: tuple[Number, ...] = (0.0, 0.0, -9.81)
-    hold: Literal["zero_order", "first_order", "second_order", "override"] = "first_order"
-    seed: int = 0
+    time_step: Annotated[
+        float, Key(Real("> 0", most=1, per_world=False), "s", "0.001", "The length of a step")
+    ] = 0.001
+    gravity: Annotated[tuple[Number, ...], Key(Reals(3), "m/s²", "[0, 0, -9.81]", "In the world frame")] = (
+        0.0,
+        0.0,
+        -9.81,
+    )
+    hold: Annotated[
+        Literal["zero_order", "first_order", "second_order", "override"],
+        Key(
+            Choice(("zero_order", "first_order", "second_order", "override")),
+            "",
+            "first_order",
+            "How setpoints are filled in between samples. `override` uses a message's own derivatives",
+        ),
+    ] = "first_order"
+    seed: Annotated[int, Key(Integer(0, 2**32 - 1), "", "0", "Seeds the encoders' noise")] = 0
     controller: ControllerSettings = ControllerSettings()
     joints: Mapping[str, JointSettings] = field(default_factory=dict)  # Every movable joint.
     links: Mapping[str, LinkSettings] = field(default_factory=dict)  # Every link.

@@ -59,9 +59,9 @@ class CompareNode(LoopNode):
         sim = Simulator(
             without_noise(load_model(robot, options["config"] or None, xacro_args=arguments)), device="cpu"
         )
-        sim.prepare({})
         self._model, self._shadow = sim.model, Shadow(sim, partial(self._refuse, "a command"))
         self._commander = self._shadow.commander
+        self._commander.prepare()
         self._names = [joint.name for joint in sim.model.movable_joints if joint.dof_count == 1]
         self._dofs = self._commander.dofs(self._names)
         self._divergence = Divergence(

@@ -1,5 +1,5 @@
 """The public Simulator, and its work on the host."""
 
-from pose_sim.simulator.api import Simulator
+from pose_sim.simulator.api import Simulator, batch_of
 
-__all__ = ["Simulator"]
+__all__ = ["Simulator", "batch_of"]

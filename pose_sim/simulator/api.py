@@ -5,34 +5,40 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pose_sim.analysis import assembly
-from pose_sim.analysis.arrays import Array, normalised, per_world, scalars
+from pose_sim.analysis.arrays import Array, normalised, per_world
 from pose_sim.analysis.gains import automatic_joints
 from pose_sim.analysis.link_targets import joint_targets_from_links
 from pose_sim.analysis.loads import JointLoad
-from pose_sim.analysis.mechanism import dense
+from pose_sim.compiler.budget import within_memory
+from pose_sim.dynamics import fields
+from pose_sim.dynamics.world import UNLIMITED, Field
 from pose_sim.errors import CommandError, suggestion
 from pose_sim.model import ConfigLike, Model, load_model, update_model
-from pose_sim.simulator import diagnostics
+from pose_sim.simulator import diagnostics, placement
 from pose_sim.simulator.batch import Batch, Snapshot
 from pose_sim.simulator.controller_params import PoseControllerParams, params_as_config, read_params
-from pose_sim.simulator.options import choose_target, choose_threads, whole_number
+from pose_sim.simulator.model_queries import ModelQueries
+from pose_sim.simulator.options import choose_target, choose_threads, whole_number, world_mask
 from pose_sim.simulator.rollout import Rollout, Tables, result_field
+from pose_sim.simulator.sensors import Imu, Sensors
 
 logger = logging.getLogger(__name__)
 
 
-class Simulator:
+class Simulator(ModelQueries):
     """Copies of one robot under an implicit PD pose controller, stepped by a kernel compiled for it.
 
     Units are SI and radians. A pose is [x, y, z, qx, qy, qz, qw], world from link. Every array has
-    a leading world axis; inputs without one are broadcast, and results are copies. Bad input raises
-    a PoseSimError and changes nothing. One thread at a time may use it, except for `prepare`.
+    a leading world axis; inputs without one are broadcast, and results are copies. `worlds` is a mask
+    or a list of indices, and the arrays beside it have a row for each. Bad input raises a PoseSimError
+    and changes nothing. One thread at a time may use it, except for `prepare`.
     """
 
     def __init__(
@@ -45,27 +51,33 @@ class Simulator:
         precision: str = "float64",
         threads: int | None = None,
     ) -> None:
-        self._worlds = whole_number(worlds, "worlds", 1)
-        self._options = {"worlds": self._worlds, "device": device, "precision": precision, "threads": threads}
-        if isinstance(robot, Model):
-            model = update_model(robot, config, worlds=self._worlds) if config else robot
-        else:
-            model = load_model(robot, config, worlds=self._worlds)
-        self._batch = batch = Batch(
-            model, choose_target(device, precision, worlds), self._worlds, choose_threads(threads)
-        )
-        assembly.refuse_fighting_drives(batch.mechanism, batch.engine["positions"][0], self.automatic_joints)
+        worlds = whole_number(worlds, "worlds", 1)
+        with within_memory(f"{worlds:,} worlds"):
+            if isinstance(robot, Model):
+                model = update_model(robot, config, worlds=worlds) if config else robot
+            else:
+                model = load_model(robot, config, worlds=worlds)
+            self._build(
+                model, {"worlds": worlds, "device": device, "precision": precision, "threads": threads}
+            )
+            start = self._batch.engine[fields.POSITIONS][0]
+            assembly.refuse_fighting_drives(self._batch.mechanism, start, self.automatic_joints)
+            self._say(self.notes)
+            self._warn()
+
+    def _build(self, model: Model, options: dict[str, Any]) -> None:
+        self._options, self._worlds = options, int(options["worlds"])
+        target = choose_target(options["device"], options["precision"], self._worlds)
+        super().__init__(Batch(model, target, self._worlds, choose_threads(options["threads"])))
         self._said: set[str] = set()
         self._halted = 0
-        self._say(self.notes)
-        self._warn()
 
     # What is simulated.
 
     @property
     def model(self) -> Model:
         """The robot and its present settings, with automatic gains filled in."""
-        return self._batch.mechanism.model
+        return self._batch.model
 
     @property
     def declared_model(self) -> Model:
@@ -92,7 +104,7 @@ class Simulator:
 
     @property
     def num_dofs(self) -> int:
-        return self._batch.engine.tree.num_dofs
+        return self._batch.tree.num_dofs
 
     def dofs(self, joint: str) -> slice:
         """A joint's slice of a DoF array."""
@@ -118,7 +130,7 @@ class Simulator:
         """Each joint's largest inertia and gravity effort, for the robot as it was built."""
         return dict(self._batch.gains.loads)
 
-    # The state, as (worlds, num_dofs).
+    # The state, and the last step's forces, as (worlds, num_dofs). A follower's forces are on its leader.
 
     @property
     def time(self) -> float:
@@ -126,22 +138,37 @@ class Simulator:
 
     @property
     def positions(self) -> Array:
-        self._report_halts()
-        return self._batch.engine["positions"]
+        self._report_trouble()
+        return self._batch.engine[fields.POSITIONS]
 
     @property
     def velocities(self) -> Array:
-        return self._batch.engine["velocities"]
+        return self._batch.engine[fields.VELOCITIES]
+
+    @property
+    def accelerations(self) -> Array:
+        """The last step's change of `velocities`, over its length."""
+        return self._batch.engine[fields.ACCELERATIONS]
 
     @property
     def efforts(self) -> Array:
-        """All that the drives and link slices applied in the last step. A follower's is on its leader."""
-        return self._batch.engine["efforts"]
+        """All that the drives and link slices applied."""
+        return self._batch.engine[fields.EFFORTS]
 
     @property
     def controller_efforts(self) -> Array:
         """`efforts` less feedforward and gravity compensation."""
-        return self._batch.engine["controller_efforts"]
+        return self._batch.engine[fields.CONTROLLER_EFFORTS]
+
+    @property
+    def limit_efforts(self) -> Array:
+        """What end stops and speed limits applied."""
+        return self._batch.engine[fields.LIMIT_EFFORTS]
+
+    @property
+    def friction_efforts(self) -> Array:
+        """What dry and viscous friction applied."""
+        return self._batch.engine[fields.FRICTION_EFFORTS]
 
     @property
     def encoder_positions(self) -> Array:
@@ -153,41 +180,53 @@ class Simulator:
 
     @property
     def joint_targets(self) -> Array:
-        return self._batch.joint_targets()
+        return self._batch.targets.joints()
 
     def device_array(self, name: str) -> Any:
-        """A copy of one of the six results above that stays on the device, for `from_dlpack`."""
+        """A copy of a result that `rollout` can record, which stays on the device, for `from_dlpack`."""
         return self._batch.engine.export(result_field(self._batch, name))
 
-    def link_pose(self, link: str) -> Array:
-        """(worlds, 7)."""
-        return self.link_poses([link])[:, 0]
+    def joint_wrench(self, joint: str) -> Array:
+        """(worlds, 6): what the child's side put on the parent's, in the child link's frame."""
+        return self._sensors.joint_wrench(joint)
+
+    def imu(self, link: str) -> Imu:
+        return self._sensors.imu(link)
 
     def diagnostics(self) -> diagnostics.Diagnostics:
-        return diagnostics.diagnose(self._batch)
+        with within_memory("The diagnostics"):
+            return diagnostics.diagnose(self._batch)
 
     # Commands.
 
-    def set_state(self, positions: ArrayLike, velocities: ArrayLike | None = None) -> None:
+    def set_state(
+        self, positions: ArrayLike, velocities: ArrayLike | None = None, worlds: ArrayLike | None = None
+    ) -> None:
         """Teleport. The target becomes that pose, with that velocity for the next step."""
-        state = (
-            self._rows(positions, "positions"),
-            self._rows(0.0 if velocities is None else velocities, "velocities"),
-        )
-        if max(np.abs(part).max(initial=0) for part in state) > np.finfo(self._batch.engine.target.dtype).max:
-            raise CommandError(f"That state is too large for {self._options['precision']}.")
-        self._batch.place(*state)
+        mask, chosen = world_mask(worlds, self._worlds)
+        with within_memory("Setting the state"):
+            state = (
+                self._rows_of(fields.POSITIONS, positions, mask, chosen),
+                self._rows_of(fields.VELOCITIES, 0.0 if velocities is None else velocities, mask, chosen),
+            )
+            if (
+                max(np.abs(part).max(initial=0) for part in state)
+                > np.finfo(self._batch.engine.target.dtype).max
+            ):
+                raise CommandError(f"That state is too large for {self._options['precision']}.")
+            placement.set_state(self._batch, *state, mask)
         self._halted = 0
         self._say(diagnostics.open_gaps(self._batch))
 
-    def reset(self) -> None:
-        """Back to the initial state, with no feedforward. The settings stay, and time goes on."""
-        self._batch.restart()
+    def reset(self, worlds: ArrayLike | None = None) -> None:
+        """Back to the initial state, with no feedforward or wrench. The settings stay, and time goes on."""
+        with within_memory("A reset"):
+            self._batch.restart(world_mask(worlds, self._worlds)[0])
         self._halted = 0
 
     def set_joint_targets(self, targets: ArrayLike) -> None:
         """A new target, whose velocity is inferred from its change since the last step."""
-        self._batch.aim_joints(self._rows(targets, "targets"))
+        self._batch.targets.aim_joints(self._rows(targets, "targets"))
 
     def set_link_targets(self, targets: Mapping[str, ArrayLike]) -> None:
         """The same for some links. The others keep theirs, and the joint targets follow from them all."""
@@ -195,33 +234,49 @@ class Simulator:
             raise CommandError(
                 f"Link targets are a mapping from link names to poses, not a {type(targets).__name__}."
             )
-        batch, poses = self._batch, self._batch.all_link_targets()
+        batch, poses = self._batch, self._batch.targets.all_links()
         for link, pose in targets.items():
             batch.mechanism.check_link(link)
             name = f"The target of {link!r}"
-            poses[:, self.link_names.index(link)] = normalised(per_world(pose, name, self._worlds, 7), name)
-        batch.aim_joints(joint_targets_from_links(self.model, poses, batch.engine["target"]))
-        batch.aim_links(poses)
+            poses[:, self._link_index[link]] = normalised(per_world(pose, name, self._worlds, 7), name)
+        batch.targets.aim_joints(joint_targets_from_links(self.model, poses, batch.engine[fields.TARGET]))
+        batch.targets.aim_links(poses)
 
     def reset_joint_targets(self, targets: ArrayLike) -> None:
         """A new target with zero velocity: for jumps and hand-overs."""
         self.set_joint_targets(targets)
-        self._batch.give_velocity(0.0)
+        self._batch.targets.give_velocity(0.0)
 
     def reset_link_targets(self, targets: Mapping[str, ArrayLike]) -> None:
         self.set_link_targets(targets)
-        self._batch.give_velocity(0.0)
+        self._batch.targets.give_velocity(0.0)
 
     def set_target_velocity(self, velocities: ArrayLike) -> None:
         """The target's velocity, for the next step only."""
-        self._batch.give_velocity(self._rows(velocities, "velocities"))
+        self._batch.targets.give_velocity(self._rows(velocities, "velocities"))
 
     def set_feedforward(self, efforts: ArrayLike) -> None:
         """Added to the drives, within their effort limits, until it is changed."""
-        self._batch.engine["feedforward"] = self._rows(efforts, "efforts")
+        self._batch.engine[fields.FEEDFORWARD] = self._rows(efforts, "efforts")
+
+    def set_wrench(self, link: str, wrench: ArrayLike, worlds: ArrayLike | None = None) -> None:
+        """A push from outside until it is changed: force, then torque, in world axes at the link's origin."""
+        batch, (_, chosen) = self._batch, world_mask(worlds, self._worlds)
+        batch.mechanism.check_link(link)
+        rows = per_world(wrench, f"The wrench on {link!r}", len(chosen), 6)
+        if np.abs(rows).max(initial=0) > UNLIMITED:
+            raise CommandError(f"The wrench on {link!r} is beyond the limit of {UNLIMITED:g}.")
+        if not batch.features.pushes:
+            if not rows.any():
+                return
+            with within_memory("Pushing these worlds"):
+                batch.configure(batch.declared, pushes=True)
+        pushes = batch.engine[fields.PUSH]
+        pushes.reshape(self._worlds, -1, 6)[chosen, self._link_index[link]] = rows
+        batch.engine[fields.PUSH] = pushes
 
     def step(self, count: int = 1) -> None:
-        """One launch, however many steps."""
+        """Ctrl-C ends it between two steps."""
         self._batch.engine.step(whole_number(count, "count", 0, CommandError))
 
     def rollout(
@@ -234,37 +289,42 @@ class Simulator:
         link_velocities: Mapping[str, ArrayLike] | None = None,
         record: Sequence[str] = ("positions", "velocities", "efforts"),
         on_device: bool = False,
+        out: Rollout | None = None,
     ) -> Rollout:
-        """`set_joint_targets` and `step` for each row, in one launch.
+        """`set_joint_targets` and `step` for each row, with no Python in between.
 
         Each table is (steps, length) or (worlds, steps, length), and its last row stays in force.
         Velocities that are not given are inferred; a link's are linear, then angular, in the world.
         Links without a table follow the joint targets. `on_device` leaves the results on the device.
+        `out` is an earlier result of the same shape, whose arrays are written again.
         """
-        tables = Tables(self._batch, targets)
-        if velocities is not None:
-            tables.add_velocities(velocities)
-        if feedforward is not None:
-            tables.add_feedforward(feedforward)
-        if link_targets is not None:
-            tables.add_links("link_target", link_targets)
-        if link_velocities is not None:
-            tables.add_links("link_velocity", link_velocities)
-        result = tables.play(record, on_device=on_device)
+        with within_memory("This rollout"):
+            tables = Tables(self._batch, targets)
+            if velocities is not None:
+                tables.add_velocities(velocities)
+            if feedforward is not None:
+                tables.add_feedforward(feedforward)
+            if link_targets is not None:
+                tables.add_links(fields.LINK_TARGET, fields.LINK_TARGET_GIVEN, link_targets)
+            if link_velocities is not None:
+                tables.add_links(fields.LINK_VELOCITY, fields.LINK_VELOCITY_GIVEN, link_velocities)
+            result = tables.play(record, out, on_device=on_device)
         if record and not on_device:
-            self._report_halts()
+            self._report_trouble()
         return result
 
     # Settings.
 
     def update(self, config: ConfigLike) -> None:
         """Change the keys given and no other. A number may be an array, with one entry per world."""
-        self._batch.configure(update_model(self._batch.declared, config, worlds=self._worlds))
-        self._warn()
+        with within_memory("These settings"):
+            self._batch.configure(update_model(self._batch.declared, config, worlds=self._worlds))
+            self._warn()
 
     def prepare(self, config: ConfigLike | None = None) -> None:
         """Compile now what stepping will need after `update(config)`. Another thread may step meanwhile."""
-        self._batch.compile_for(update_model(self._batch.declared, config or {}, worlds=self._worlds))
+        batch = self._batch
+        batch.compile_for(update_model(batch.declared, config or {}, worlds=self._worlds), batch.modes)
 
     @property
     def controller_params(self) -> PoseControllerParams:
@@ -283,59 +343,39 @@ class Simulator:
 
     def snapshot(self) -> Snapshot:
         """Everything needed to repeat a run bit for bit, the settings too."""
-        return self._batch.snapshot()
+        with within_memory("A snapshot"):
+            return self._batch.snapshot()
 
     def restore(self, snapshot: Snapshot) -> None:
         if not isinstance(snapshot, Snapshot):
             raise CommandError(f"restore takes what snapshot() returned, not a {type(snapshot).__name__}.")
-        self._batch.restore(snapshot)
+        with within_memory("Restoring this snapshot"):
+            self._batch.restore(snapshot)
 
     def __getstate__(self) -> tuple[dict[str, Any], Snapshot, set[str]]:
         return self._options, self.snapshot(), self._said
 
     def __setstate__(self, state: tuple[dict[str, Any], Snapshot, set[str]]) -> None:
-        options, snapshot, self._said = state
-        self._options, self._worlds, self._halted = options, options["worlds"], 0
-        target = choose_target(options["device"], options["precision"], self._worlds)
-        self._batch = Batch(snapshot.model, target, self._worlds, choose_threads(options["threads"]))
+        options, snapshot, said = state
+        self._build(snapshot.model, options)
+        self._said = said
         self.restore(snapshot)
 
-    # The mechanism at the present positions, or at N others, worked out on the host.
-
-    def link_poses(self, links: Iterable[str] | None = None, positions: ArrayLike | None = None) -> Array:
-        """(N, links, 7). By default, of all links."""
-        links = self.link_names if links is None else list(links)
-        for link in links:
-            self._batch.mechanism.check_link(link)
-        return self._batch.mechanism.link_poses(links, self._poses(positions, None))
-
-    def link_jacobian(self, link: str, positions: ArrayLike | None = None) -> Array:
-        """(N, 6, num_dofs): linear, then angular, in the world. A leader's column includes its followers'."""
-        self._batch.mechanism.check_link(link)
-        return self._batch.mechanism.link_jacobian(link, self._poses(positions, None))
-
-    def mass_matrix(self, positions: ArrayLike | None = None) -> Array:
-        """(N, num_dofs, num_dofs), of the tree with its armatures. Followers keep their own rows."""
-        poses = self._poses(positions, self._worlds if self._worlds > 1 else None)
-        return dense(self._batch.mechanism.mass_matrix(scalars(poses)), len(poses))
-
-    def inverse_dynamics(
-        self, positions: ArrayLike, velocities: ArrayLike = 0.0, accelerations: ArrayLike = 0.0
-    ) -> Array:
-        """(N, num_dofs): what inertia, armature and gravity take. A follower's share is on its leader."""
-        poses = self._poses(positions, self._worlds if self._worlds > 1 else None)
-        rows = max(len(poses), self._worlds)
-        rates = [
-            per_world(v, name, rows, self.num_dofs)
-            for name, v in (("velocities", velocities), ("accelerations", accelerations))
-        ]
-        return self._batch.mechanism.inverse_dynamics(poses, *rates)
-
-    def _poses(self, positions: ArrayLike | None, rows: int | None) -> Array:
-        return self.positions if positions is None else per_world(positions, "positions", rows, self.num_dofs)
+    @cached_property
+    def _sensors(self) -> Sensors:
+        return Sensors(self._batch)
 
     def _rows(self, values: ArrayLike, name: str) -> Array:
         return per_world(values, name, self._worlds, self.num_dofs)
+
+    def _rows_of(self, field: Field, values: ArrayLike, mask: Array | None, chosen: Array) -> Array:
+        """For all worlds, from values for the chosen ones."""
+        rows = per_world(values, field.name, len(chosen), self.num_dofs)
+        if mask is None:
+            return rows
+        everyone = self._batch.engine[field].astype(float)
+        everyone[chosen] = rows
+        return everyone
 
     def _say(self, sentences: Iterable[str]) -> None:
         for sentence in sentences:
@@ -347,8 +387,16 @@ class Simulator:
         """A batch is often a sweep that is meant to include unstable gains, so only its gaps are logged."""
         self._say((diagnostics.warnings if self._worlds == 1 else diagnostics.open_gaps)(self._batch))
 
-    def _report_halts(self) -> None:
-        halted = int(np.count_nonzero(self._batch.engine["halted"]))
+    def _report_trouble(self) -> None:
+        engine = self._batch.engine
+        halted = int(np.count_nonzero(engine[fields.HALTED]))
         if halted > self._halted:
             self._say(diagnostics.warnings(self._batch))
         self._halted = halted
+        if diagnostics.CUT not in self._said and np.count_nonzero(engine[fields.CUT_STEPS]):
+            self._say([diagnostics.CUT])
+
+
+def batch_of(sim: Simulator) -> Batch:
+    """For this package's own layers, which also switch the drives' modes. It is no public interface."""
+    return sim._batch

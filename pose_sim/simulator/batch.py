@@ -1,30 +1,30 @@
-"""A batch of worlds under changing settings: which kernel runs them, and what they start from."""
+"""A batch of worlds under changing settings and modes: which kernel runs them, and with what parameters."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pose_sim.analysis import assembly
-from pose_sim.analysis.arrays import Array, scalars, stacked
+from pose_sim.analysis.arrays import Array
 from pose_sim.analysis.gains import AutomaticGains
 from pose_sim.analysis.mechanism import Mechanism
 from pose_sim.compiler.engine import Engine, Image
 from pose_sim.compiler.kernels import kernel
+from pose_sim.compiler.routine import Routine
 from pose_sim.compiler.target import Target
-from pose_sim.dynamics.math.scalar import Scalar, Scalars
-from pose_sim.dynamics.multibody.kinematics import advance
-from pose_sim.dynamics.sensors import encoders
-from pose_sim.dynamics.world import Features
+from pose_sim.dynamics import fields
+from pose_sim.dynamics.features import Features
+from pose_sim.dynamics.multibody.tree import Tree
+from pose_sim.dynamics.world import Field, Role
 from pose_sim.errors import CommandError
 from pose_sim.model import Model
-from pose_sim.simulator.parameters import features_for, history_depth, parameter_fields
-
-_TRANSIENT = (
-    *("efforts", "controller_efforts", "drive_piece", "stop_piece", "motor_piece"),
-    *("play_velocity", "last_change", "held_effort", "steps_to_sample", "age", "halted"),
-)
+from pose_sim.simulator import placement
+from pose_sim.simulator.modes import DriveSettings, Modes
+from pose_sim.simulator.parameters import features_for, history_depth, inwards, parameter_fields
+from pose_sim.simulator.queries import Queries
+from pose_sim.simulator.targets import Targets
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Snapshot:
     """All of a Simulator at one instant: settings, state, targets, delays and noise. It is opaque."""
 
     model: Model
+    modes: Modes
     gains: AutomaticGains
     features: Features
     image: Image
@@ -39,223 +40,165 @@ class Snapshot:
     epoch: tuple[float, int]
 
 
+class _Plan:
+    """What some settings and modes come to. Making one changes nothing."""
+
+    def __init__(
+        self, declared: Model, modes: Modes, gains: AutomaticGains, tree: Tree, used: Features
+    ) -> None:
+        self.model = gains.fill(declared)
+        self.mechanism = Mechanism(modes.with_link_gains(self.model), tree)
+        self.drives = DriveSettings(self.mechanism, declared)
+        self.features = features_for(self.mechanism, modes, self.drives.fields(modes)).keeping(used)
+
+
 class Batch:
+    declared: Model
+    """The model with its automatic gains left open."""
+    model: Model
+    mechanism: Mechanism
+    """Of that model, with the link gains that the modes give."""
+    modes: Modes
+    features: Features
+    engine: Engine
+    present: Array | None
+    """One world's positions, with no copy."""
+    _drives: DriveSettings
+
     def __init__(self, model: Model, target: Target, worlds: int, threads: int) -> None:
         built = Mechanism(model)
-        self.declared = model
-        """The model with its automatic gains left open."""
-        self.gains = AutomaticGains(built)
-        self.mechanism = Mechanism(self.gains.fill(model), built.tree)
-        features = features_for(self.mechanism, Features())
-        self.engine = Engine(
-            built.tree, features, target, worlds, threads, history_depth(self.mechanism, features)
-        )
+        self.tree, self.gains, self.queries = built.tree, AutomaticGains(built), Queries(built)
         self.link_targets: Array | None = None
-        """(worlds, links, 7), or None while every link's target follows from the joints'."""
+        """(worlds, links, 7), or None while they follow from the joints'. It is never changed in place."""
         self._epoch = (0.0, 0)
         """The time and the tick since which the step has had its present length."""
-        self._write_parameters()
+        modes = Modes.configured(model.num_dofs)
+        plan = _Plan(model, modes, self.gains, self.tree, Features())
+        depth = history_depth(plan.mechanism, plan.features)
+        engine = Engine(Routine.of_step(self.tree, plan.features), target, worlds, threads, depth)
+        self._adopt(model, modes, plan, engine, self._parameters(plan, engine))
         self.restart()
 
     @property
+    def targets(self) -> Targets:
+        return Targets(self)
+
+    @property
     def time(self) -> float:
-        return self._epoch[0] + (self.engine.tick - self._epoch[1]) * self.declared.settings.time_step
+        return self._epoch[0] + (self.engine.ticks.count - self._epoch[1]) * self.declared.settings.time_step
 
-    def restart(self) -> None:
-        """Back to the initial state and the start of the noise. Time goes on."""
-        self._epoch, self.engine.tick = (self.time, 0), 0
-        self.engine["feedforward"] = 0.0
+    def restart(self, worlds: Array | None = None) -> None:
+        """Back to the initial state. Time goes on, and the noise starts again only if all worlds do."""
+        if worlds is None:
+            self._epoch, self.engine.ticks.count = (self.time, 0), 0
         initial = self.mechanism.initial_positions()
-        self.place(initial, np.zeros_like(initial))
+        self.engine.clear(Role.INPUT, worlds=worlds)
+        placement.place(self, initial, np.zeros_like(initial), worlds)
 
-    def place(self, positions: Array, velocities: Array) -> None:
-        """Teleport, closing any loop that the positions leave open, and make that the target."""
-        engine, tree = self.engine, self.engine.tree
-        positions = stacked(tree.coupled(scalars(positions)), len(positions))
-        if any((np.linalg.norm(positions[:, dofs], axis=1) > np.pi).any() for dofs in tree.balls):
-            positions = stacked(advance(tree, scalars(positions), [0.0] * tree.num_dofs, 0.0))
-        if loops := assembly.attached_loops(self.mechanism):
-            positions = assembly.assemble(self.mechanism, positions)
-            self._rest_at(positions, [loop.joint.name for loop in loops])
-        moving = tree.split(scalars(velocities), [0.0] * len(tree.play_of))
-        velocities = stacked(tree.dof_velocities(moving), len(velocities))
+    def compile_for(self, model: Model, modes: Modes) -> None:
+        plan = _Plan(model, modes, self.gains, self.tree, self.features)
+        kernel(Routine.of_step(self.tree, plan.features), self.engine.target)
 
-        lower, upper = self._range
-        inside = (positions > lower - 1e-6) & (positions < upper + 1e-6)  # As far as rounding can take them.
-        positions = np.where(inside, np.clip(positions, lower, upper), positions)
-        engine["positions"], engine["velocities"] = positions, velocities
-        if plays := list(tree.play_of):  # Centred, unless the link is too near a limit for that.
-            half = engine["backlash"]
-            motors = np.clip(positions[:, plays], lower[:, plays] + half, upper[:, plays] - half)
-            engine["play"] = np.clip(positions[:, plays] - motors, -half, half)
-        self._clear(*_TRANSIENT)
-        self.aim_joints(positions)
-        self.give_velocity(velocities)
-        self._read_encoders()
-
-    def aim_joints(self, targets: Array) -> None:
-        """Every link's target then follows from these."""
-        self.engine["target"] = targets
-        self.link_targets = None
-        for link in self.engine.features.tracked_links:
-            self.engine[f"link_target_given/{link}"] = 0.0
-
-    def aim_links(self, poses: Array) -> None:
-        self.link_targets = poses
-        index = {link.name: i for i, link in enumerate(self.declared.links)}
-        for link in self.engine.features.tracked_links:
-            self.engine[f"link_target/{link}"] = poses[:, index[link]]
-            self.engine[f"link_target_given/{link}"] = 1.0
-
-    def give_velocity(self, velocities: Array | float) -> None:
-        self.engine["target_velocity"], self.engine["velocity_given"] = velocities, 1.0
-
-    def joint_targets(self) -> Array:
-        targets = self.engine["target"]
-        if len(self.engine.tree.variable_of) == self.engine.tree.num_dofs:
-            return targets
-        return stacked(self.engine.tree.coupled(scalars(targets)), len(targets))
-
-    def all_link_targets(self) -> Array:
-        """A copy, as (worlds, links, 7)."""
-        if self.link_targets is not None:
-            return self.link_targets.copy()
-        links = [link.name for link in self.declared.links]
-        poses = self.mechanism.link_poses(links, self.joint_targets())
-        for link in self.engine.features.tracked_links:  # A rollout may have given it one of its own.
-            if self.engine[f"link_target_given/{link}"].any():
-                poses[:, links.index(link)] = self.engine[f"link_target/{link}"]
-        return poses
-
-    def compile_for(self, model: Model) -> None:
-        engine = self.engine
-        kernel(
-            engine.tree,
-            features_for(Mechanism(self.gains.fill(model), engine.tree), engine.features),
-            engine.target,
-        )
-
-    def configure(self, model: Model) -> None:
-        """Take new settings. All that can fail comes before anything changes."""
-        old, before = self.engine, self.declared.settings
-        mechanism = Mechanism(self.gains.fill(model), old.tree)
-        features = features_for(mechanism, old.features)
-        engine = self._engine_for(features, history_depth(mechanism, features))
+    def configure(self, model: Model, modes: Modes | None = None, *, pushes: bool = False) -> None:
+        """Takes new settings. All that can fail comes before anything changes."""
+        old, used, before, modes = self.engine, self.features, self.declared.settings, modes or self.modes
+        plan = _Plan(model, modes, self.gains, self.tree, replace(used, pushes=used.pushes or pushes))
+        engine = self._engine_for(plan.features, history_depth(plan.mechanism, plan.features))
+        parameters = self._parameters(plan, engine)
+        if engine is not old:
+            self._carry_over(engine, plan.features)
 
         if model.settings.time_step != before.time_step:
-            self._epoch = (self.time, old.tick)
-        self.declared, self.mechanism, self.engine = model, mechanism, engine
-        if engine is not old:
-            self._carry_over(old)
-        self._write_parameters()
-        self._clear("drive_piece", "stop_piece", "motor_piece")
+            self._epoch = (self.time, old.ticks.count)
+        self._adopt(model, modes, plan, engine, parameters)
+        engine.clear(Role.ACTIVE_SET)
         changed = any(
             own.encoder is not before.joints[name].encoder for name, own in model.settings.joints.items()
         )
-        if changed and not (old.features.encoder_delay and old.tick):
-            self._read_encoders()
-        attached = [loop.joint.name for loop in assembly.attached_loops(mechanism)]
+        if changed and not (used.encoder_delay and old.ticks.count):
+            placement.read_encoders(self)
+        attached = [loop.joint.name for loop in assembly.attached_loops(self.mechanism)]
         if fresh := [name for name in attached if not before.extra_joints[name].enabled]:
-            self._rest_at(assembly.assemble(mechanism, engine["positions"].astype(float)), fresh)
+            positions = assembly.assemble(self.mechanism, engine[fields.POSITIONS].astype(float))
+            placement.rest_at(self, positions, fresh)
+
+    def switch(self, modes: Modes) -> None:
+        """Takes new modes. Unless they need another kernel, that is a few writes."""
+        old, features = self.modes, self.features
+        if modes is old:
+            return
+        drives = self._drives.fields(modes)
+        same_kind = (modes.links, modes.live, modes.servos) == (old.links, old.live, old.servos)
+        if same_kind and (features.passive or not drives[fields.HAS_PASSIVE_JOINTS].any()):
+            self.modes = modes
+            self._write_drives(drives)
+            self.engine[fields.AT_EFFORT_LIMIT] = 0.0
+        else:
+            self.configure(self.declared, modes)
+
+    def snapshot(self) -> Snapshot:
+        image, links = self.engine.image(), self.link_targets
+        return Snapshot(self.declared, self.modes, self.gains, self.features, image, links, self._epoch)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        engine, image = self.engine, snapshot.image
+        own = self.tree.structure, engine.worlds, engine.target.dtype
+        if (Tree(snapshot.model).structure, len(image.memory), image.memory.dtype) != own:
+            raise CommandError("This snapshot is of another robot, number of worlds or precision.")
+        plan = _Plan(snapshot.model, snapshot.modes, snapshot.gains, self.tree, snapshot.features)
+        engine = self._engine_for(plan.features, image.history.shape[1] if image.history.size else 0)
+        engine.load(image)
+        self.gains, self.link_targets, self._epoch = snapshot.gains, snapshot.link_targets, snapshot.epoch
+        self._adopt(snapshot.model, snapshot.modes, plan, engine, {})
 
     def _engine_for(self, features: Features, depth: int) -> Engine:
         old = self.engine
-        if features == old.features and depth <= old.depth:
+        if features == self.features and depth <= old.depth:
             return old
-        return Engine(
-            old.tree, features, old.target, old.worlds, old.threads, max(depth, old.depth if depth else 0)
-        )
+        depth = max(depth, old.depth if depth else 0)
+        return Engine(Routine.of_step(self.tree, features), old.target, old.worlds, old.threads, depth)
 
-    def _carry_over(self, old: Engine) -> None:
-        engine = self.engine
-        if engine.features == old.features:
-            engine.load(old.image())
-            return
-        engine.tick = old.tick
-        # Another variant remembers other values, so its delays fill up afresh.
-        for field in engine.layout.keys() & old.layout.keys() - {"age"}:
+    def _carry_over(self, engine: Engine, features: Features) -> None:
+        """Fills another engine with the present state."""
+        old, used = self.engine, self.features
+        for field in engine.layout.keys() & old.layout.keys():
             engine[field] = old[field]
-        poses = self.all_link_targets()
-        for index, link in enumerate(self.declared.links):
-            if link.name in set(engine.features.tracked_links) - set(old.features.tracked_links):
-                engine[f"previous_link_target/{link.name}"] = poses[:, index]
-        if self.link_targets is not None:
-            self.aim_links(self.link_targets)
+        engine.ticks.count = old.ticks.count
+        if _delayed_signals(features) == _delayed_signals(used):
+            engine.load_history(old.history())
+        else:  # Its delays fill up afresh.
+            engine[fields.AGE] = 0.0
+        self.targets.extend(
+            engine, [link for link in features.tracked_links if link not in used.tracked_links]
+        )
 
-    def _write_parameters(self) -> None:
+    def _parameters(self, plan: _Plan, engine: Engine) -> dict[Field, Array]:
+        wanted, dtype = engine.routine.layout, engine.target.dtype
+        return parameter_fields(plan.mechanism, self.gains.rotors, wanted, engine.worlds, dtype)
+
+    def _adopt(
+        self, declared: Model, modes: Modes, plan: _Plan, engine: Engine, values: dict[Field, Array]
+    ) -> None:
+        self.declared, self.model = declared, plan.model
+        self.mechanism, self.features = plan.mechanism, plan.features
+        self.modes, self._drives, self.engine = modes, plan.drives, engine
+        self.present = (
+            engine.memory(fields.POSITIONS) if engine.worlds == 1 and not engine.target.coalesced else None
+        )
+        self.queries.use(plan.mechanism)
+        for field, value in values.items():
+            engine[field] = value
+        if plan.features.delays:
+            engine[fields.OLDEST] = float(engine.depth)
+        self._write_drives(plan.drives.fields(modes))
+
+    def _write_drives(self, values: dict[Field, Array]) -> None:
         engine = self.engine
-        values = dict(parameter_fields(self.mechanism, self.gains.rotors, engine.worlds, engine.target.dtype))
-        values["oldest"] = np.array([[float(engine.depth)]])
-        for field in values.keys() & engine.layout.keys():
-            engine[field] = values[field]
-        self._range = values["lower_limit"], values["upper_limit"]
-
-    def _clear(self, *fields: str) -> None:
-        for field in self.engine.layout.keys() & fields:
-            self.engine[field] = 0.0
-
-    def _rest_at(self, positions: Array, names: list[str]) -> None:
-        """What is still open in the best pose stays so: pulling on it could only add energy."""
-        values = assembly.gaps(self.mechanism, positions)[0]
-        for index, loop in enumerate(assembly.attached_loops(self.mechanism)):
-            if loop.joint.name in names:
-                gap = values[:, index]
-                self.engine[f"rest_gap/{loop.joint.name}"] = np.where(
-                    abs(gap) > 100 * assembly.CLOSED, gap, 0.0
-                )
-
-    def _read_encoders(self) -> None:
-        engine = self.engine
-        if engine.features.encoders:
-            memory = _HostMemory(engine, self.declared.settings.seed)
-            positions, velocities = encoders.sensed(memory, engine.tree, memory.__getitem__)
-            engine["encoder_positions"] = stacked(
-                encoders.digitised(memory, engine.tree, engine.features, positions)
-            )
-            engine["encoder_velocities"] = stacked(velocities)
-
-    def snapshot(self) -> Snapshot:
-        engine = self.engine
-        return Snapshot(
-            self.declared, self.gains, engine.features, engine.image(), self.link_targets, self._epoch
-        )
-
-    def restore(self, snapshot: Snapshot) -> None:
-        engine, memory = self.engine, snapshot.image.memory
-        mechanism = Mechanism(snapshot.gains.fill(snapshot.model))
-        if (mechanism.tree.structure, len(memory), memory.dtype) != (
-            engine.tree.structure,
-            engine.worlds,
-            engine.target.dtype,
-        ):
-            raise CommandError("This snapshot is of another robot, number of worlds or precision.")
-        engine = self._engine_for(
-            snapshot.features, snapshot.image.history.shape[1] if snapshot.image.history.size else 0
-        )
-        engine.load(snapshot.image)
-        self.declared, self.gains, self.mechanism, self.engine = (
-            snapshot.model,
-            snapshot.gains,
-            mechanism,
-            engine,
-        )
-        self.link_targets, self._epoch = snapshot.link_targets, snapshot.epoch
-        self._write_parameters()
+        values[fields.EFFORT_LIMIT] = inwards(values[fields.EFFORT_LIMIT], engine.target.dtype)
+        for field, value in values.items():
+            if field in engine.layout:
+                engine[field] = value
 
 
-class _HostMemory:
-    """An engine's fields as scalars, for running a part of the step on the host."""
-
-    def __init__(self, engine: Engine, seed: int) -> None:
-        self._engine, self._seed = engine, seed
-        self._fields: dict[str, Scalars] = {}
-
-    def __getitem__(self, field: str) -> Scalars:
-        if field not in self._fields:
-            self._fields[field] = scalars(self._engine[field])
-        return self._fields[field]
-
-    def noise(self, channel: int) -> Scalar:
-        return np.random.default_rng([self._seed, self._engine.tick, channel]).standard_normal(
-            self._engine.worlds
-        )
+def _delayed_signals(features: Features) -> object:
+    return features.command_delay, features.encoder_delay, features.command_delay and features.tracked_links

@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from pose_sim.errors import ConfigError
+from pose_sim.model.config.values import Number
 from pose_sim.model.description import Model
-from pose_sim.model.settings import Number
 
 
 @dataclass

@@ -8,12 +8,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from pose_sim.analysis import assembly
-from pose_sim.analysis.arrays import Array
+from pose_sim.analysis.arrays import Array, stacked
 from pose_sim.analysis.loads import NO_INERTIA
-from pose_sim.analysis.stability import unstable_loops
+from pose_sim.analysis.stability import unstable_joints
+from pose_sim.dynamics import fields
+from pose_sim.dynamics.forces.motor import AT_FULL_VOLTAGE, STALL_EFFORT
+from pose_sim.dynamics.world import UNLIMITED
 from pose_sim.simulator.batch import Batch
 
+CUT = (
+    "Speeds that the time step cannot resolve were cut: see cut_steps in the diagnostics. "
+    "A shorter time_step, or a velocity_limit, avoids that."
+)
+
 _NAMED_WORLDS = 5
+_FALLEN = 1.0  # Metres.
 
 
 @dataclass(frozen=True)
@@ -30,23 +39,47 @@ class Diagnostics:
     gaps: Mapping[str, float]
     """How far each attached extra joint is open, in metres."""
     warnings: tuple[str, ...]
+    cut_steps: int = 0
+    """Steps that cut a speed because they could not resolve it."""
+    braked_joints: tuple[str, ...] = ()
+    """Joints that their speed limit held back in the last step."""
+    weak_joints: tuple[str, ...] = ()
+    """Drives that give all that they have, and cannot carry their load."""
+    falling_joints: tuple[str, ...] = ()
+    """Joints that gravity has taken over a metre away, with nothing to stop them."""
 
 
 def diagnose(batch: Batch) -> Diagnostics:
-    engine, tree = batch.engine, batch.engine.tree
-    saturated = np.flatnonzero(engine["drive_piece"].any(axis=0))
-    overloaded = np.flatnonzero((np.abs(engine["efforts"]) > engine["effort_limit"] * (1 + 1e-6)).any(axis=0))
+    engine, efforts = batch.engine, batch.engine[fields.EFFORTS]
     gaps = {}
     if loops := assembly.attached_loops(batch.mechanism):
-        distances = np.linalg.norm(assembly.gaps(batch.mechanism, engine["positions"])[0][..., :3], axis=-1)
+        distances = np.linalg.norm(
+            assembly.gaps(batch.mechanism, engine[fields.POSITIONS])[0][..., :3], axis=-1
+        )
         gaps = {loop.joint.name: float(gap) for loop, gap in zip(loops, distances.max(axis=0), strict=True)}
+    braked, weak, falling = _braked(batch), _names(batch, _weak(batch)), _names(batch, _falling(batch))
+    unaided = _names(
+        batch, braked & (efforts * engine[fields.VELOCITIES] <= 0)
+    )  # No drive ran into the limit.
+    sentences = {
+        "The drive of {} is too weak for its load. Raise its effort_limit, or lighten the load.": weak,
+        "Nothing holds {}, which will fall for ever. Fix it, attach it or give it gains.": falling,
+        "The speed limit is braking {}, with a force that no drive gives: see limit_efforts.": unaided,
+    }
     return Diagnostics(
-        unconverged_steps=int(engine["unconverged_steps"].sum(dtype=float)),
+        unconverged_steps=int(engine[fields.UNCONVERGED_STEPS].sum(dtype=float)),
         halted_worlds=tuple(_halted(batch).tolist()),
-        saturated_joints=tuple(dict.fromkeys(tree.variables[index].joint.name for index in saturated)),
-        overloaded_joints=tuple(dict.fromkeys(tree.joints[dof].name for dof in overloaded)),
+        saturated_joints=_names(batch, _of_drives(batch, engine[fields.AT_EFFORT_LIMIT]) != 0),
+        overloaded_joints=_names(batch, np.abs(efforts) > engine[fields.EFFORT_LIMIT] * (1 + 1e-6)),
         gaps=gaps,
-        warnings=tuple(warnings(batch)),
+        warnings=(
+            *warnings(batch),
+            *(text.format(", ".join(names)) for text, names in sentences.items() if names),
+        ),
+        cut_steps=int(engine[fields.CUT_STEPS].sum(dtype=float)),
+        braked_joints=_names(batch, braked),
+        weak_joints=weak,
+        falling_joints=falling,
     )
 
 
@@ -56,12 +89,14 @@ def warnings(batch: Batch) -> Iterator[str]:
         names = ", ".join(map(str, halted[:_NAMED_WORLDS])) + (", ..." if len(halted) > _NAMED_WORLDS else "")
         share = f"{len(halted)} of {batch.engine.worlds}"
         yield f"World {names} halted ({share}): its state stopped being finite."
+    if batch.engine[fields.CUT_STEPS].any():
+        yield CUT
     yield from open_gaps(batch)
-    if batch.engine.features.explicit and batch.engine.tree.variables:
-        positions = batch.engine["positions"].astype(float)
+    if batch.features.explicit and batch.tree.variables:
+        positions = batch.engine[fields.POSITIONS].astype(float)
         for world in halted[:_NAMED_WORLDS] if len(halted) else [0]:
             place = f" in world {world}" if batch.engine.worlds > 1 else ""
-            for joint, cause in unstable_loops(
+            for joint, cause in unstable_joints(
                 batch.mechanism, batch.gains.rotors, positions[world], world
             ).items():
                 yield (
@@ -72,8 +107,9 @@ def warnings(batch: Batch) -> Iterator[str]:
 
 def open_gaps(batch: Batch) -> Iterator[str]:
     for loop in assembly.attached_loops(batch.mechanism):
-        gap = batch.engine[f"rest_gap/{loop.joint.name}"]
-        sizes = zip(np.linalg.norm(gap.reshape(-1, 2, 3), axis=-1).max(axis=0), ("m", "rad"), strict=True)
+        gaps = batch.engine[fields.REST_GAP].reshape(batch.engine.worlds, -1, 2, 3)
+        gap = gaps[:, batch.model.extra_joints.index(loop.joint)]
+        sizes = zip(np.linalg.norm(gap, axis=-1).max(axis=0), ("m", "rad"), strict=True)
         if size := " and ".join(f"{value:.3g} {unit}" for value, unit in sizes if value):
             yield (
                 f"Extra joint {loop.joint.name!r} has a gap of {size} that no motion can close. "
@@ -82,7 +118,7 @@ def open_gaps(batch: Batch) -> Iterator[str]:
 
 
 def rotor_notes(batch: Batch) -> Iterator[str]:
-    tree, given = batch.engine.tree, batch.mechanism.folded("armature", 2)
+    tree, given = batch.tree, batch.mechanism.folded("armature", 2)
     assumed = {
         tree.joints[dof].name: rotor
         for dof, rotor in batch.gains.rotors.items()
@@ -94,4 +130,60 @@ def rotor_notes(batch: Batch) -> Iterator[str]:
 
 
 def _halted(batch: Batch) -> Array:
-    return np.flatnonzero(batch.engine["halted"])
+    return np.flatnonzero(batch.engine[fields.HALTED])
+
+
+def _braked(batch: Batch) -> Array:
+    engine = batch.engine
+    velocities = engine[fields.VELOCITIES].copy()
+    velocities[:, list(batch.tree.play_of)] -= engine[fields.PLAY_VELOCITY]
+    at_limit = np.abs(velocities) >= engine[fields.VELOCITY_LIMIT] * (1 - 1e-5)
+    return np.asarray(at_limit & (engine[fields.LIMIT_EFFORTS] * velocities < 0))
+
+
+def _weak(batch: Batch) -> Array:
+    """At its limit, and either gravity asks more at its pose or at its target, or friction holds it."""
+    engine, strength = batch.engine, batch.engine[fields.EFFORT_LIMIT]
+    spent = engine[fields.AT_EFFORT_LIMIT] != 0
+    if STALL_EFFORT in engine.layout:
+        spent, strength = spent | (engine[AT_FULL_VOLTAGE] != 0), np.minimum(strength, engine[STALL_EFFORT])
+    spent = (_of_drives(batch, spent) != 0) & (strength > 0)
+    if not spent.any():
+        return np.asarray(spent)
+    stuck = (
+        (engine[fields.VELOCITIES] == 0)
+        & (engine[fields.LIMIT_EFFORTS] == 0)
+        & (engine[fields.FRICTION_EFFORTS] != 0)
+    )
+    poses = engine[fields.POSITIONS], batch.targets.joints()
+    loads = np.maximum(*(np.abs(batch.mechanism.weights(each.astype(float))) for each in poses))
+    return np.asarray(spent & (stuck | (loads > strength)))
+
+
+def _falling(batch: Batch) -> Array:
+    engine, tree = batch.engine, batch.tree
+    held = {body for loop in assembly.attached_loops(batch.mechanism) for body in tree.bodies_in(loop)}
+    slides = [
+        body.dofs[0] for index, body in enumerate(tree.bodies) if body.kind == "slide" and index not in held
+    ]
+    positions, velocities = engine[fields.POSITIONS].astype(float), engine[fields.VELOCITIES]
+    end = np.where(velocities > 0, engine[fields.UPPER_LIMIT], engine[fields.LOWER_LIMIT])
+    away = (positions - batch.mechanism.initial_positions()) * np.sign(velocities) > _FALLEN
+    loose = (
+        away
+        & (np.abs(end) > UNLIMITED / 2)
+        & (engine[fields.EFFORTS] == 0)
+        & np.isin(range(tree.num_dofs), slides)
+    )
+    return np.asarray(
+        loose & (batch.mechanism.weights(positions) * np.sign(velocities) < -1e-9) if loose.any() else loose
+    )
+
+
+def _of_drives(batch: Batch, of_variables: Array) -> Array:
+    return stacked(batch.tree.at_drives(list(of_variables.T)), len(of_variables))
+
+
+def _names(batch: Batch, flags: Array) -> tuple[str, ...]:
+    """The joints with a DoF that is flagged in any world."""
+    return tuple(dict.fromkeys(batch.tree.joints[dof].name for dof in np.flatnonzero(flags.any(axis=0))))

@@ -4,9 +4,13 @@ import operator
 import os
 from typing import Any, cast, get_args
 
-from pose_sim.compiler.kernels import cuda_available
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pose_sim.analysis.arrays import Array
+from pose_sim.compiler.runtime import cuda_available
 from pose_sim.compiler.target import Precision, Target
-from pose_sim.errors import ConfigError, DeviceError, PoseSimError, suggestion
+from pose_sim.errors import CommandError, ConfigError, DeviceError, PoseSimError, suggestion
 
 CUDA_FROM_WORLDS = 2048
 """With device "auto". Fewer threads than this leave most of a GPU idle."""
@@ -20,6 +24,28 @@ def whole_number(value: Any, name: str, least: int, error: type[PoseSimError] = 
     if not least <= number < 1 << 62 or value is True:
         raise error(f"{name} must be a whole number of at least {least}, not {value!r}.")
     return number
+
+
+def world_mask(chosen: ArrayLike | None, worlds: int) -> tuple[Array | None, Array]:
+    """A mask of the worlds, or None for all, and their indices in the order given."""
+    if chosen is None:
+        return None, np.arange(worlds)
+    try:
+        given = np.asarray(chosen)
+    except (TypeError, ValueError):
+        given = np.asarray(None)
+    if given.ndim != 1 or (given.size and given.dtype.kind not in "biu"):
+        raise CommandError(f"worlds must be a boolean mask or a list of indices, not {chosen!r:.80}.")
+    if given.dtype == bool:
+        if len(given) != worlds:
+            raise CommandError(f"worlds is a mask of {len(given)} entries, and there are {worlds} worlds.")
+        return given, np.flatnonzero(given)
+    if len(beyond := given[(given < 0) | (given >= worlds)]):
+        raise CommandError(f"worlds names world {beyond[0]}, and they go from 0 to {worlds - 1}.")
+    counts = np.bincount(given.astype(np.intp), minlength=worlds)
+    if counts.max() > 1:
+        raise CommandError(f"worlds names world {counts.argmax()} twice.")
+    return counts > 0, given.astype(np.intp)
 
 
 def choose_threads(threads: int | None) -> int:

@@ -1,4 +1,4 @@
-"""Playing a table of targets, one row per step, in one launch."""
+"""Playing a table of targets, one row per step, and recording what happens."""
 
 from __future__ import annotations
 
@@ -9,17 +9,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pose_sim.analysis.arrays import Array, normalised, per_step
+from pose_sim.dynamics import fields
+from pose_sim.dynamics.world import Field
 from pose_sim.errors import CommandError, suggestion
 from pose_sim.simulator.batch import Batch
 
-RESULTS = (
-    "positions",
-    "velocities",
-    "efforts",
-    "controller_efforts",
-    "encoder_positions",
-    "encoder_velocities",
+_KEPT = (
+    fields.POSITIONS,
+    fields.VELOCITIES,
+    fields.EFFORTS,
+    fields.ENCODER_POSITIONS,
+    fields.ENCODER_VELOCITIES,
 )
+_REPORTED = (fields.CONTROLLER_EFFORTS, fields.LIMIT_EFFORTS, fields.FRICTION_EFFORTS, fields.ACCELERATIONS)
+RESULTS = {field.name: field for field in (*_KEPT, *_REPORTED)}
 
 _EVERY_STEP, _NO_STEP = np.ones((1, 1, 1)), np.zeros((1, 1, 1))
 
@@ -29,54 +32,85 @@ class Rollout(SimpleNamespace):
 
     positions: Array
     velocities: Array
+    accelerations: Array
     efforts: Array
     controller_efforts: Array
+    limit_efforts: Array
+    friction_efforts: Array
     encoder_positions: Array
     encoder_velocities: Array
 
 
-def result_field(batch: Batch, name: str) -> str:
+def result_field(batch: Batch, name: str) -> Field:
     """Ideal encoders take no memory: they read the state."""
-    if name not in RESULTS:
+    if not isinstance(name, str) or name not in RESULTS:
         raise CommandError(f"There is no result {name!r}. {suggestion(name, RESULTS)}")
-    return name if name in batch.engine.layout else name.removeprefix("encoder_")
+    return RESULTS[name if RESULTS[name] in batch.engine.layout else name.removeprefix("encoder_")]
 
 
 class Tables:
     """The checked inputs of a rollout."""
 
     def __init__(self, batch: Batch, targets: ArrayLike) -> None:
-        self._batch, self._worlds, self._dofs = batch, batch.engine.worlds, batch.declared.num_dofs
-        self._rows = {"target": per_step(targets, "targets", self._worlds, None, self._dofs)}
-        self._steps: int = self._rows["target"].shape[1]
+        self._batch, self._worlds, self._dofs = batch, batch.engine.worlds, batch.tree.num_dofs
+        self._rows = {fields.TARGET: per_step(targets, "targets", self._worlds, None, self._dofs)}
+        self._steps: int = self._rows[fields.TARGET].shape[1]
 
     def add_velocities(self, velocities: ArrayLike) -> None:
-        self._rows["target_velocity"] = per_step(
-            velocities, "velocities", self._worlds, self._steps, self._dofs
-        )
-        self._rows["velocity_given"] = _EVERY_STEP
+        self._rows[fields.TARGET_VELOCITY] = self._table(velocities, "velocities", self._dofs)
+        self._rows[fields.VELOCITY_GIVEN] = _EVERY_STEP
 
     def add_feedforward(self, efforts: ArrayLike) -> None:
-        self._rows["feedforward"] = per_step(efforts, "feedforward", self._worlds, self._steps, self._dofs)
+        self._rows[fields.FEEDFORWARD] = self._table(efforts, "feedforward", self._dofs)
 
-    def add_links(self, kind: str, tables: Mapping[str, ArrayLike]) -> None:
-        """`kind` is "link_target" or "link_velocity". A link without gains has no use for either."""
+    def add_links(self, field: Field, given: Field, tables: Mapping[str, ArrayLike]) -> None:
+        """Their targets or their velocities. A link without gains has no use for either."""
         if not isinstance(tables, Mapping):
-            raise CommandError(f"Each {kind} table goes under its link's name, in a mapping.")
+            raise CommandError(f"Each {field.name} table goes under its link's name, in a mapping.")
         for link, table in tables.items():
             self._batch.mechanism.check_link(link)
-            name, is_pose = f"The {kind} of {link!r}", kind == "link_target"
-            rows = per_step(table, name, self._worlds, self._steps, 7 if is_pose else 6)
-            rows = normalised(rows, name) if is_pose else rows
-            if f"{kind}/{link}" in self._batch.engine.layout:
-                self._rows[f"{kind}/{link}"], self._rows[f"{kind}_given/{link}"] = rows, _EVERY_STEP
+            name = f"The {field.name} of {link!r}"
+            rows = self._table(table, name, field.width)
+            rows = normalised(rows, name) if field is fields.LINK_TARGET else rows
+            if field.of(link) in self._batch.engine.layout:
+                self._rows[field.of(link)], self._rows[given.of(link)] = rows, _EVERY_STEP
 
-    def play(self, record: Sequence[str], *, on_device: bool) -> Rollout:
+    def play(self, record: Sequence[str], out: Rollout | None, *, on_device: bool) -> Rollout:
         batch, names = self._batch, list(dict.fromkeys([record] if isinstance(record, str) else record))
-        fields = [result_field(batch, name) for name in names]
-        for link in batch.engine.features.tracked_links:
-            self._rows.setdefault(f"link_target_given/{link}", _NO_STEP)
-        results = batch.engine.play(self._steps, self._rows, fields, on_device)
-        if self._steps:
-            batch.link_targets = None
+        recorded = [result_field(batch, name) for name in names]
+        if out is not None and on_device:
+            raise CommandError("out holds arrays on the host, so it cannot go with on_device.")
+        sinks = [None if out is None else self._reused(out, name) for name in names]
+        for link in batch.features.tracked_links:
+            self._rows.setdefault(fields.LINK_TARGET_GIVEN.of(link), _NO_STEP)
+        outputs = [(batch.engine.layout[field], sink) for field, sink in zip(recorded, sinks, strict=True)]
+        reports, tick = any(field in _REPORTED for field in recorded), batch.engine.ticks.count
+        try:
+            results = batch.engine.play(
+                self._steps, self._rows, outputs, reports=reports, on_device=on_device
+            )
+        finally:
+            if batch.engine.ticks.count != tick:
+                batch.link_targets = None
         return Rollout(**dict(zip(names, results, strict=True)))
+
+    def _table(self, values: ArrayLike, name: str, length: int) -> Array:
+        return per_step(values, name, self._worlds, self._steps, length)
+
+    def _reused(self, out: Rollout, name: str) -> Array:
+        array, shape, dtype = (
+            getattr(out, name, None),
+            (self._worlds, self._steps, self._dofs),
+            self._batch.engine.target.dtype,
+        )
+        if not (
+            isinstance(array, np.ndarray)
+            and (array.shape, array.dtype) == (shape, dtype)
+            and array.flags.behaved
+        ):
+            raise CommandError(
+                f"out.{name} must be a writable {dtype} array of shape {shape}, as a rollout returns."
+            )
+        if any(np.may_share_memory(array, rows) for rows in self._rows.values()):
+            raise CommandError(f"out.{name} is also an input of this rollout. Pass a copy of it as that.")
+        return array

@@ -61,7 +61,7 @@ class Scene:
     def show(self, frame: Frame, *, ghost: bool) -> dict[str, Array]:
         """Draws a frame, and returns each link's pose in it."""
         actual, wanted = self._mechanism.link_poses(
-            self._names, np.stack([frame.positions, self._with_followers(frame.joint_targets)])
+            self._names, np.stack([frame.positions, self._model.coupled(frame.joint_targets)])
         )
         self._move_to_targets(wanted, frame.link_targets)
         distance, angle = separation(actual, wanted)
@@ -72,14 +72,6 @@ class Scene:
             if double.visible:
                 place(double, wanted[i])
         return dict(zip(self._names, actual, strict=True))
-
-    def _with_followers(self, targets: Array) -> Array:
-        """The targets, with those of mimic followers where their leaders' would take them."""
-        targets, dofs = targets.copy(), self._model.dofs
-        for joint in self._model.movable_joints:
-            if mimic := joint.mimic:
-                targets[dofs[joint.name]] = mimic.multiplier * targets[dofs[mimic.leader]] + mimic.offset
-        return targets
 
     def _move_to_targets(self, poses: Array, link_targets: Mapping[str, Array]) -> None:
         """Moves each link that has a target there, with the links that are fixed to it or carried by it."""

@@ -8,7 +8,7 @@ import pytest
 from calibration.hardware import ARM, JOINTS, TYPICAL, Hardware, read_csv
 
 import pose_sim
-from pose_sim.calibration.stability import gain_margin
+from pose_sim.analysis.stability import gain_margin
 
 IMPLICIT = {"joints": Hardware(TYPICAL).config()["joints"]}
 
@@ -52,7 +52,7 @@ def test_the_margin_of_a_damper_is_that_of_theory(samples, bound):
     sim = pose_sim.Simulator(
         ARM, {"controller": {"mode": "explicit", "rate": 100}, "joints": {"waist": waist}}
     )
-    assert gain_margin(sim, ["waist"]) == pytest.approx(bound / 0.1, rel=0.02)
+    assert gain_margin(sim.model, ["waist"]) == pytest.approx(bound / 0.1, rel=0.02)
 
 
 def test_an_excitation_rests_at_its_ends_and_keeps_within_the_limits(cli):

@@ -26,7 +26,7 @@ def start(folder, script=SCRIPT, **environment):
 def finish(process):
     output, log = process.communicate(timeout=200)
     assert process.returncode == 0, log
-    return float(output), log
+    return float(output), "".join(line for line in log.splitlines() if not line.startswith("Warp CUDA"))
 
 
 def test_racing_killed_and_damaged_builds_all_end_in_one_sound_entry(tmp_path):

@@ -8,8 +8,10 @@ from compiler.variants import VARIANTS, everything, simulator, targets
 from physics import cases
 
 from pose_sim import DeviceError
-from pose_sim.compiler import kernels, launch
+from pose_sim.compiler import kernels, launch, runtime
 from pose_sim.compiler.target import VECTOR_BITS, Target
+from pose_sim.dynamics import fields
+from pose_sim.dynamics.forces.laws import LAWS
 from pose_sim.dynamics.interpreter import Interpreter
 
 REFERENCE_CASES = [
@@ -40,15 +42,13 @@ def test_the_kernel_does_what_the_physics_does_on_floats(variant):
     sim = simulator(variant)
     sim.set_joint_targets(targets(sim, 1)[0, 0])
     engine = sim._batch.engine
-    floats = Interpreter(
-        engine.tree, engine.features, {field: engine[field][0].tolist() for field in engine.layout}
-    )
+    floats = Interpreter(engine.routine.run, {field: engine[field][0].tolist() for field in engine.layout})
     for _ in range(20):
         floats.step()
     sim.step(20)
 
-    assert sim.velocities[0] == pytest.approx(floats["velocities"], abs=1e-9)
-    assert sim.efforts[0] == pytest.approx(floats["efforts"], abs=1e-7)
+    assert sim.velocities[0] == pytest.approx(floats[fields.VELOCITIES], abs=1e-9)
+    assert sim.efforts[0] == pytest.approx(floats[fields.EFFORTS], abs=1e-7)
 
 
 @pytest.mark.parametrize("precision", ["float64", "float32"])
@@ -117,13 +117,13 @@ def test_the_gpus_layout_and_transfers_work_on_the_cpu(variant, monkeypatch):
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_cuda_agrees_with_the_cpu(variant):
-    if not kernels.cuda_available():
+    if not runtime.cuda_available():
         pytest.skip("needs a CUDA GPU")
     assert_agrees_with_lanes(simulator(variant, worlds=5, device="cuda"), variant)
 
 
 def test_asking_for_cuda_gives_it_or_a_clear_error():
-    if kernels.cuda_available():
+    if runtime.cuda_available():
         assert simulator("plain", device="cuda").device == "cuda"
     else:
         with pytest.raises(DeviceError, match="no CUDA GPU"):
@@ -135,12 +135,13 @@ def test_asking_for_cuda_gives_it_or_a_clear_error():
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_every_variant_compiles_for_a_gpu_without_one(variant, precision, architecture, tmp_path):
     engine = simulator(variant)._batch.engine
-    _, source = kernels.generate(engine.tree, engine.features, Target.choose("cuda", precision, 1))
+    _, source = kernels.generate(engine.routine, Target.choose("cuda", precision, 1))
 
     assert kernels.compile_for_cuda(source, architecture, tmp_path).read_bytes().startswith(b"\x7fELF")
 
 
 def test_those_variants_cover_every_feature():
-    used = [dataclasses.asdict(simulator(variant)._batch.engine.features) for variant in VARIANTS]
+    used = [dataclasses.asdict(simulator(variant)._batch.features) for variant in VARIANTS]
 
     assert all(any(features[name] for features in used) for name in used[0])
+    assert set().union(*(features["laws"] for features in used)) == set(LAWS)

@@ -5,6 +5,8 @@ from physics.robots import joint, link, robot
 from support.files import REFERENCE
 
 from pose_sim import Simulator
+from pose_sim.simulator import batch_of
+from pose_sim.simulator.modes import Mode, Modes
 
 ARM = robot(
     *(link("upper", 2.0, "0.2 0 0"), joint("shoulder", "base", "upper")),
@@ -37,11 +39,19 @@ VARIANTS = {
             }
         ],
     },
+    "servo": {
+        "controller": {"gravity_compensation": True},
+        "links": {"flap": {"payload": {"mass": 0.2, "known": False}}},
+    },
 }
 
 
 def simulator(variant, **options):
-    return Simulator(ARM, VARIANTS[variant], **options)
+    sim = Simulator(ARM, VARIANTS[variant], **options)
+    if variant == "servo":
+        batch_of(sim).switch(Modes.configured(sim.num_dofs, servos=True).with_joints([0], Mode.VELOCITY))
+        sim.set_wrench("flap", [1.0, 2.0, 0.0, 0.0, 0.1, 0.0])
+    return sim
 
 
 def targets(sim, worlds, steps=300):

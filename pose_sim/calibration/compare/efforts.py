@@ -9,8 +9,6 @@ from pose_sim.recordings.log import LogError
 from pose_sim.rotations import Array
 from pose_sim.simulator import Simulator
 
-_CHUNK = 8192  # Inverse dynamics holds hundreds of arrays of this length.
-
 
 def require_tree(model: Model, source: str) -> None:
     """Inverse dynamics knows nothing of the forces in a loop, or of a base that the log did not follow."""
@@ -24,13 +22,11 @@ def require_tree(model: Model, source: str) -> None:
 
 def rigid_efforts(sim: Simulator, motion: Motion) -> Array:
     """(times, DoFs): for the links and armatures of a simulator with one world."""
-    chunks = (slice(row, row + _CHUNK) for row in range(0, len(motion.positions), _CHUNK))
-    return np.concatenate(
-        [
-            sim.inverse_dynamics(motion.positions[c], motion.velocities[c], motion.accelerations[c])
-            for c in chunks
-        ]
-    )
+    if not all(
+        link.payload.known for link in sim.model.settings.links.values()
+    ):  # The robot carries it anyway.
+        sim = Simulator(sim.declared_model, {"links": {"*": {"payload": {"known": True}}}}, device="cpu")
+    return sim.inverse_dynamics(motion.positions, motion.velocities, motion.accelerations)
 
 
 def friction_efforts(model: Model, motion: Motion) -> Array:
@@ -38,9 +34,4 @@ def friction_efforts(model: Model, motion: Motion) -> Array:
     efforts = (
         per_dof(model, "passive_damping") * motion.velocities + per_dof(model, "friction") * motion.directions
     )
-    for follower in model.movable_joints:
-        if mimic := follower.mimic:
-            efforts[..., model.dofs[mimic.leader]] += (
-                mimic.multiplier * efforts[..., model.dofs[follower.name]]
-            )
-    return efforts
+    return np.asarray(efforts @ model.coupling)

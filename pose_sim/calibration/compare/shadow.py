@@ -60,7 +60,7 @@ class Sample:
 
 class Shadow:
     def __init__(self, sim: Simulator, on_refusal: Callable[[Exception], None]) -> None:
-        self.commander = Commander(sim)
+        self.commander = Commander(sim, servos=False)  # As a replay of the same commands has it.
         self.measurements: deque[Measurement] = deque(maxlen=_QUEUE)
         self.commands: deque[Command] = deque(maxlen=_QUEUE)
         self._sim, self._on_refusal = sim, on_refusal

@@ -11,7 +11,7 @@ import numpy as np
 from pose_sim.calibration.compare.efforts import friction_efforts, rigid_efforts
 from pose_sim.calibration.fit.pieces import Piece
 from pose_sim.calibration.fit.unknowns import EFFORT_LEAD, RIPPLE_PHASE, as_settings
-from pose_sim.calibration.replay import as_recorded, per_dof, slackened
+from pose_sim.calibration.replay import as_recorded, per_dof
 from pose_sim.model import Model, unflatten, update_model
 from pose_sim.rotations import Array
 from pose_sim.simulator import Simulator
@@ -63,7 +63,7 @@ class Prediction:
         # Whole steps of the lag shift the commands of all worlds. The simulator delays each by what is left.
         shift = math.floor(lags.min() / sim.time_step) * sim.time_step
         if self._set_for != piece.lag_name:
-            settings = as_settings(values, self._joints) | slackened(piece.measured.log)
+            settings = as_settings(values, self._joints)
             sim.update(unflatten({**settings, "controller.delay": np.maximum(lags - shift, 0.0)}))
             self._set_for = piece.lag_name
         positions, efforts = (

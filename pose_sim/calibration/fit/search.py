@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pose_sim.analysis.stability import gain_margin
 from pose_sim.calibration.alignment import apparent_lag
 from pose_sim.calibration.compare.comparison import LONGEST_DELAY
 from pose_sim.calibration.fit.estimation import Burden, Estimate, Parameter, estimate, mean_squares, needed
@@ -16,11 +17,11 @@ from pose_sim.calibration.fit.pieces import Piece, cut, lag_name
 from pose_sim.calibration.fit.prediction import Prediction
 from pose_sim.calibration.fit.servo import ServoRegression
 from pose_sim.calibration.fit.unknowns import ENCODER_DELAY, Unknowns, as_settings
-from pose_sim.calibration.replay import commanded_joints, slackened
-from pose_sim.calibration.stability import gain_margin
+from pose_sim.calibration.replay import commanded_joints, modes_of
 from pose_sim.model import Model, unflatten, update_model
 from pose_sim.recordings.log import Log
 from pose_sim.simulator import Simulator
+from pose_sim.simulator.modes import Mode
 
 MODE, HOLD = "controller.mode", "hold"
 FEEDFORWARD, COMPENSATION = "controller.velocity_feedforward", "controller.gravity_compensation"
@@ -146,9 +147,14 @@ class Search:
         return explicit if is_safe and not implicit.estimate.beats(explicit.estimate, _BETTER) else implicit
 
     def _gains(self, start: Values) -> list[Parameter]:
-        names = [f"joints.{joint}.{key}" for joint in self._driven for key in ("stiffness", "damping")]
-        logs = [log for log in self._logs if log.has_commands]
-        used = {name for name in names for log in logs if name not in slackened(log)}
+        # The mode that keeps the most of each drive, in any log.
+        modes = np.min([modes_of(log, self._model).joints for log in self._logs if log.has_commands], axis=0)
+        used = {
+            f"joints.{joint}.{key}"
+            for joint in self._driven
+            for key, last in (("stiffness", Mode.POSITION), ("damping", Mode.VELOCITY))
+            if modes[self._model.dofs[joint].start] <= last
+        }
         return [gain for gain in self._unknowns.gains(self._driven, start, self._given) if gain.name in used]
 
     def _sampled(self, implicit: Candidate) -> Candidate | None:
@@ -214,10 +220,8 @@ class Search:
 
     def _margin(self, choices: Mapping[str, Any], values: Values) -> float:
         rigid = {name: value for name, value in values.items() if not name.endswith(".backlash")}
-        return gain_margin(
-            Simulator(self._configured({**choices, **as_settings(rigid, self.joints)}), device="cpu"),
-            self._driven,
-        )
+        sim = Simulator(self._configured({**choices, **as_settings(rigid, self.joints)}), device="cpu")
+        return gain_margin(sim.model, self._driven)
 
     def _configured(self, settings: Mapping[str, Any]) -> Model:
         return update_model(self._model, unflatten(settings))

@@ -1,4 +1,4 @@
-"""The link slices: springs and dampers between links and their targets in the world.
+"""The link slices: Cartesian impedance, as springs and dampers between links and their targets.
 
 Over one step a spring of stiffness k resists a change of velocity as a mass h² k would. So the
 slices' Gauss-Newton matrix is the mass matrix of a tree made of those masses, and has its sparsity.
@@ -7,6 +7,8 @@ slices' Gauss-Newton matrix is the mass matrix of a tree made of those masses, a
 from collections import defaultdict
 from typing import NamedTuple
 
+from pose_sim.dynamics import fields
+from pose_sim.dynamics.features import Features
 from pose_sim.dynamics.forces.springs import RotationError, Spring
 from pose_sim.dynamics.math import rotation
 from pose_sim.dynamics.math.linear import Symmetric
@@ -26,10 +28,10 @@ from pose_sim.dynamics.multibody.kinematics import Kinematics
 from pose_sim.dynamics.multibody.rigid_body import Placement, Placements, crba, dof_forces
 from pose_sim.dynamics.multibody.tree import WORLD
 from pose_sim.dynamics.setpoints import Setpoints
-from pose_sim.dynamics.world import Features, World
+from pose_sim.dynamics.world import World
 
 
-class Pull(NamedTuple):
+class Impedance(NamedTuple):
     """The slices at the end of a step, as functions of the variables' velocities."""
 
     energy: Scalar
@@ -46,7 +48,7 @@ class LinkSlices:
 
     def __init__(self, world: World, features: Features, start: Kinematics, setpoints: Setpoints) -> None:
         self._tree = tree = start.tree
-        (self._h,) = world["time_step"]
+        (self._h,) = world[fields.TIME_STEP]
         self._positions: list[tuple[str, Spring, Vec3, Vec3]] = []
         self._rotations: list[tuple[str, Spring, RotationError]] = []
         for link, (target, velocity) in setpoints.links.items():
@@ -54,16 +56,16 @@ class LinkSlices:
             if link in features.position_slices:
                 old_error = pose.position - (target.position - velocity.linear * self._h)
                 self._positions.append(
-                    (link, Spring(*world[f"position_gains/{link}"]), target.position, old_error)
+                    (link, Spring(*world[fields.POSITION_GAINS.of(link)]), target.position, old_error)
                 )
             if link in features.rotation_slices:
                 turning = RotationError(pose.rotation, target.rotation, velocity.angular, self._h)
-                self._rotations.append((link, Spring(*world[f"rotation_gains/{link}"]), turning))
+                self._rotations.append((link, Spring(*world[fields.ROTATION_GAINS.of(link)]), turning))
         self._bodies = sorted(
             {body for link in setpoints.links for body in tree.path(tree.frames[link].body)}
         )
 
-    def pull(self, end: Kinematics, velocities: Scalars) -> Pull:
+    def impedance(self, end: Kinematics, velocities: Scalars) -> Impedance:
         """`velocities` are the DoFs', and lead from the start of the step to `end`."""
         tree, h = self._tree, self._h
         energy: Scalar = 0.0
@@ -77,7 +79,7 @@ class LinkSlices:
             stretch = spring.over_step(point - target, old_error, h)
             energy += stretch.energy
             magnitude += stretch.energy + stretch.force.norm() * (1 + point.norm())
-            forces[body] = forces[body].plus(Spatial(stretch.force, point.cross(stretch.force)))
+            forces[body] = forces[body].plus(Spatial(stretch.force).acting_at(point))
             masses[body] += point_mass(h * h * stretch.stiffness, point)
             tensions[body].append((point, stretch.force))
 
@@ -102,7 +104,7 @@ class LinkSlices:
         forces.pop(WORLD, None)
         impulses = [h * force for force in tree.variable_forces(dof_forces(tree, placements, forces))]
         matrix = crba(tree, placements, masses).substituted(tree.coupling, len(tree.variables))
-        return Pull(energy, impulses, matrix, magnitude)
+        return Impedance(energy, impulses, matrix, magnitude)
 
     def _in_world(self, end: Kinematics, velocities: Scalars) -> Placements:
         """The tree with every body's frame taken to be the world's, which needs no transforms."""

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pose_sim.dynamics import fields
 from pose_sim.dynamics.math.linear import Symmetric
 from pose_sim.dynamics.math.scalar import (
     TINY,
@@ -22,7 +23,7 @@ from pose_sim.dynamics.math.scalar import (
 from pose_sim.dynamics.multibody.gap import Gap
 from pose_sim.dynamics.multibody.kinematics import Kinematics
 from pose_sim.dynamics.multibody.tree import Tree
-from pose_sim.dynamics.world import UNLIMITED, World
+from pose_sim.dynamics.world import UNLIMITED, World, rows
 
 RADIANS_PER_METRE = 4.0
 """A gap's angle closes this much faster than its distance."""
@@ -41,28 +42,31 @@ class _Row(NamedTuple):
 
 
 class Closures:
-    """The extra joints during one step: one more unknown, an impulse, for each row that can move.
+    """The extra joints during one step: one more unknown, a Lagrange multiplier, for each row that can move.
 
     Their forces act along the directions at the start of the step. Those at its end gain energy.
     """
 
     def __init__(self, world: World, start: Kinematics, inertia: Symmetric) -> None:
         tree = start.tree
-        (self._h,), (self._rate,) = world["time_step"], world["step_rate"]
+        (self._h,), (self._rate,) = world[fields.TIME_STEP], world[fields.STEP_RATE]
         self._rows: list[_Row] = []
         self.compliances: list[Scalar] = []
         """What each row adds to the diagonal. It keeps rows solvable that limits or other loops repeat."""
         softness = max(1e-10, 30 * world.epsilon)
-        for loop, attached, speed in zip(tree.loops, world["attached"], world["closing_speed"], strict=True):
-            gap = Gap(loop, start)
+        self._gaps = [Gap(loop, start) for loop in tree.loops]
+        settings = world[fields.ATTACHED], world[fields.CLOSING_SPEED], rows(world[fields.REST_GAP], 6)
+        for gap, attached, speed, rest in zip(self._gaps, *settings, strict=True):
             axes = [axis for axis in gap.rows if not all(map(is_zero, gap.jacobian[axis]))]
             strengths = list(_strengths(world, tree, gap, axes))
             # Near a singular pose a little closing takes a lot of joint motion, so it goes slower.
             pace = functools.reduce(minimum, (where(s > 0, 2 * s, 1.0) for s in strengths), 1.0)
-            wanted = dict(_closing(gap, axes, world[f"rest_gap/{loop.joint.name}"], self._h * speed * pace))
-            ease = [sum(1 / inertia[index, index] for index in tree.coupling[dof]) for dof, _ in gap.motions]
-            sliding = dot(ease, (motion.linear.dot(motion.linear) for _, motion in gap.motions))
-            turning = dot(ease, (motion.angular.dot(motion.angular) for _, motion in gap.motions))
+            wanted = dict(_closing(gap, axes, rest, self._h * speed * pace))
+            mobilities = [
+                sum(1 / inertia[index, index] for index in tree.coupling[dof]) for dof, _ in gap.motions
+            ]
+            sliding = dot(mobilities, (motion.linear.dot(motion.linear) for _, motion in gap.motions))
+            turning = dot(mobilities, (motion.angular.dot(motion.angular) for _, motion in gap.motions))
             for axis, strength in zip(axes, strengths, strict=True):
                 holds, mobility = (
                     (strength > 0) & (attached > 0),
@@ -72,7 +76,7 @@ class Closures:
                 self.compliances.append(-where(holds, softness * mobility, UNLIMITED * UNLIMITED))
 
     def bordered(self, matrix: Symmetric) -> Symmetric:
-        """The matrix with the impulses as its first unknowns, which are eliminated last."""
+        """The matrix with the multipliers as its first unknowns, which are eliminated last."""
         count = len(self._rows)
         result = Symmetric(count + len(matrix.rows))
         for i, j, value in matrix.entries():
@@ -81,6 +85,13 @@ class Closures:
             for variable, rate in enumerate(gap.jacobian[axis]):
                 result.add(count + variable, index, rate)
         return result
+
+    def impulses(self, multipliers: Scalars) -> list[Scalar]:
+        """What each extra joint gave its second frame, at that frame's origin, in the first one's axes."""
+        along: dict[Gap, list[Scalar]] = {gap: [0.0] * 6 for gap in self._gaps}
+        for row, multiplier in zip(self._rows, multipliers, strict=True):
+            along[row.gap][row.axis] = where(row.holds, -multiplier, 0.0)
+        return [value for gap, forces in along.items() for value in gap.wrench(forces).pack()]
 
     def corrections(self, end: Kinematics, velocities: Scalars, to_first_order: Scalar) -> list[Scalar]:
         """The change in each row's rate that would leave its gap as it should be at the end of the step."""
@@ -111,7 +122,7 @@ def _strengths(world: World, tree: Tree, gap: Gap, axes: list[int]) -> Iterator[
     """
     turns = [(dof, motion) for dof, motion in gap.motions if not all(map(is_zero, motion.angular))]
     lever = sqrt(sum(motion.linear.dot(motion.linear) for _, motion in turns) / max(len(turns), 1) + 1e-8)
-    travel = 1.5 * world["time_step"][0] * largest(world["velocities"][dof] for dof, _ in turns)
+    travel = 1.5 * world[fields.TIME_STEP][0] * largest(world[fields.VELOCITIES][dof] for dof, _ in turns)
     least = clamp(travel, *SINGULAR)
     per_unit = [1.0 if variable.kind == "slide" else 1 / lever for variable in tree.variables]
 

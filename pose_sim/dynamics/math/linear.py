@@ -22,8 +22,8 @@ class Row(NamedTuple):
 
 class Solution(NamedTuple):
     values: list[Scalar]
-    pushes: list[Scalar]
-    """The force left over on each unknown: zero unless it is pinned."""
+    multipliers: list[Scalar]
+    """The Lagrange multiplier of each unknown that is pinned: the force that it puts on its pin."""
 
 
 class System(Protocol):
@@ -47,7 +47,7 @@ class Pivot(NamedTuple):
     def substitute(self, solution: Solution) -> None:
         coupled = dot(self.couplings.values(), (solution.values[index] for index in self.couplings))
         solution.values[self.unknown] = value = self.alone - self.inverse * coupled
-        solution.pushes[self.unknown] = self.row.force - coupled - self.row.diagonal * value
+        solution.multipliers[self.unknown] = self.row.force - coupled - self.row.diagonal * value
 
 
 class Symmetric:

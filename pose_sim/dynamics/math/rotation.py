@@ -58,6 +58,10 @@ class Pose(NamedTuple):
     def pack(self) -> tuple[Scalar, ...]:
         return (*self.position, *self.rotation.vector, self.rotation.w)
 
+    def upright(self) -> Pose:
+        """The same pose, with qw >= 0."""
+        return Pose(self.position, self.rotation.near(UNROTATED))
+
     def transform(self) -> Transform:
         return Transform(self.rotation.matrix(), self.position)
 

@@ -55,6 +55,8 @@ maximum = _generic("max", np.maximum)
 negate = _generic("not", np.logical_not)
 sin_cos = _generic("sin_cos", lambda angle: (np.sin(angle), np.cos(angle)))
 atan2 = _generic("atan2", np.arctan2)
+decay = _generic("decay", lambda x: np.exp(-x))
+"""exp(-x), for x >= 0."""
 _select = _generic("select", np.where)
 
 
@@ -78,6 +80,15 @@ def dot(a: Iterable[Scalar], b: Iterable[Scalar]) -> Scalar:
         if not (is_zero(x) or is_zero(y)):
             total = total + x * y
     return total
+
+
+def moved(start: Scalars, direction: Scalars, fraction: Scalar = 1.0) -> list[Scalar]:
+    return [a + fraction * b for a, b in zip(start, direction, strict=True)]
+
+
+def sign(value: Scalar) -> Scalar:
+    """1 or -1, never 0."""
+    return where(value > 0, 1.0, -1.0)
 
 
 def largest(values: Iterable[Scalar]) -> Scalar:

@@ -106,12 +106,30 @@ class Spatial(NamedTuple):
     linear: Vec3 = ZERO
     angular: Vec3 = ZERO
 
+    @staticmethod
+    def unpack(values: Scalars) -> Spatial:
+        return Spatial(Vec3(*values[:3]), Vec3(*values[3:6]))
+
+    def pack(self) -> tuple[Scalar, ...]:
+        return (*self.linear, *self.angular)
+
+    def scaled(self, factor: Scalar) -> Spatial:
+        return Spatial(self.linear * factor, self.angular * factor)
+
+    def rotated(self, rotation: Mat3) -> Spatial:
+        """In other axes, at the same point."""
+        return Spatial(rotation.apply(self.linear), rotation.apply(self.angular))
+
+    def acting_at(self, point: Vec3) -> Spatial:
+        """A force whose moment was taken at that point, with its moment at the origin."""
+        return Spatial(self.linear, self.angular + point.cross(self.linear))
+
     def plus(self, other: Spatial) -> Spatial:
         return Spatial(self.linear + other.linear, self.angular + other.angular)
 
     def dot(self, other: Spatial) -> Scalar:
         """The power of a force along a motion."""
-        return dot((*self.linear, *self.angular), (*other.linear, *other.angular))
+        return dot(self.pack(), other.pack())
 
     def velocity_at(self, point: Vec3) -> Vec3:
         return self.linear + self.angular.cross(point)

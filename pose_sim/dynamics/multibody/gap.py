@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from pose_sim.dynamics.math import rotation
-from pose_sim.dynamics.math.scalar import TINY, Scalar, where
+from pose_sim.dynamics.math.scalar import TINY, Scalar, Scalars, where
 from pose_sim.dynamics.math.spatial import AXES, Spatial, Transform, Vec3
 from pose_sim.dynamics.multibody.kinematics import Kinematics
-from pose_sim.dynamics.multibody.tree import WORLD, Loop
+from pose_sim.dynamics.multibody.tree import WORLD, LoopClosure
 from pose_sim.model.description import ExtraJointType
 
 ROWS: Mapping[ExtraJointType, tuple[int, ...]] = {
@@ -24,13 +24,13 @@ Z = AXES[2]
 class Gap:
     """The second frame of an extra joint as seen from the first, around one pose of the tree."""
 
-    def __init__(self, loop: Loop, start: Kinematics) -> None:
+    def __init__(self, loop: LoopClosure, start: Kinematics) -> None:
         self.loop, self.rows = loop, ROWS[loop.joint.type]
         tree = start.tree
         first, second = tree.path(loop.first.body), tree.path(loop.second.body)
         # Joints that carry both frames cannot change the gap, so work from the last of them.
         self._base = max(set(first) & set(second), default=WORLD)
-        relative = self._relative(start)
+        self._start = relative = self._relative(start)
         self._branch = rotation.quaternion(relative.rotation).near(rotation.UNROTATED)
         self._facing = where(relative.rotation.z.z < 0, -1.0, 1.0)  # An axis is a line, with no direction.
         self.value = self.at(start)
@@ -39,7 +39,7 @@ class Gap:
         """For each DoF in the loop, the second frame's motion in the first per unit of its velocity."""
         inward = start.base_from_frame(loop.first, self._base).rotation.transpose()
         anchor = start.base_from_frame(loop.second, self._base).translation
-        for body in sorted(set(first) ^ set(second)):
+        for body in sorted(tree.bodies_in(loop)):
             sign = 1.0 if body in second else -1.0
             for dof, axis in zip(tree.bodies[body].dofs, start.axes(body, self._base), strict=True):
                 motion = Spatial(
@@ -53,6 +53,11 @@ class Gap:
                 rates[row][dof] = rate
         self.jacobian = [tree.variable_forces(row) for row in rates]
         """The rate of each of the six rows per unit velocity of each variable."""
+
+    def wrench(self, forces: Scalars) -> Spatial:
+        """What forces along the six rows put on the second frame: at its origin, in the first's axes."""
+        torque = (self._turning(self._start, axis).dot(Vec3(*forces[3:])) for axis in AXES)
+        return Spatial(Vec3(*forces[:3]), Vec3(*torque))
 
     def _relative(self, kinematics: Kinematics) -> Transform:
         first, second = (

@@ -95,7 +95,7 @@ class Articulated:
             for pivot in reversed(pivots[index]):
                 pivot.substitute(solution)
             motions[index] = self._motion(self._through_joint(index), solution)
-        return Solution(solution.values[: self._count], solution.pushes[: self._count])
+        return Solution(solution.values[: self._count], solution.multipliers[: self._count])
 
     def _eliminate(self, form: _Form, body: int, rows: Sequence[Row]) -> list[Pivot]:
         pivots = []

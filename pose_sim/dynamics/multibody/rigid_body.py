@@ -21,11 +21,58 @@ Placements = Mapping[int, Placement]
 """By body, parents first. A body that is left out has nothing acting on it or on its descendants."""
 
 
+def body_inertias(tree: Tree, packed: Scalars) -> dict[int, Inertia]:
+    return {body: Inertia.unpack(packed[10 * row :]) for row, body in enumerate(tree.massive_bodies)}
+
+
 def local_placements(kinematics: Kinematics) -> Placements:
     return {
         index: Placement(kinematics.parent_from_body(index), kinematics.local_axes(index))
         for index in range(len(kinematics.tree.bodies))
     }
+
+
+class Motion(NamedTuple):
+    """A body's, in its own frame."""
+
+    spin: Vec3
+    spin_rate: Vec3
+    acceleration: Vec3
+    """Of its origin, less gravity's: what an accelerometer there would read."""
+
+    def acceleration_at(self, point: Vec3) -> Vec3:
+        return self.acceleration + self.spin_rate.cross(point) + self.spin.cross(self.spin.cross(point))
+
+    def force(self, inertia: Inertia) -> Spatial:
+        """What it takes to move this inertia so."""
+        spin = self.spin
+        centrifugal = Spatial(
+            spin.cross(spin.cross(inertia.moment)), spin.cross(inertia.rotational.apply(spin))
+        )
+        return inertia.momentum(Spatial(self.acceleration, self.spin_rate)).plus(centrifugal)
+
+
+def motions(
+    tree: Tree,
+    placements: Placements,
+    gravity: Vec3,
+    velocities: Scalars | None = None,
+    accelerations: Scalars | None = None,
+) -> dict[int, Motion]:
+    """The outward pass of Newton-Euler. The world is among the bodies."""
+    found = {WORLD: Motion(ZERO, ZERO, -gravity)}
+    for index, (parent_from_body, axes) in placements.items():
+        body = tree.bodies[index]
+        parent, inward = found[body.parent], parent_from_body.rotation.transpose()
+        acceleration = inward.apply(parent.acceleration_at(parent_from_body.translation))
+        spin, spin_rate = inward.apply(parent.spin), inward.apply(parent.spin_rate)
+
+        joint = _along(axes, body.dofs, velocities)
+        joint_rate = _along(axes, body.dofs, accelerations)
+        acceleration += spin.cross(joint.linear) * 2.0 + joint_rate.linear
+        spin_rate += spin.cross(joint.angular) + joint_rate.angular
+        found[index] = Motion(spin + joint.angular, spin_rate, acceleration)
+    return found
 
 
 def rnea(
@@ -35,38 +82,38 @@ def rnea(
     gravity: Vec3,
     velocities: Scalars | None = None,
     accelerations: Scalars | None = None,
+    external: Mapping[int, Spatial] | None = None,
 ) -> list[Scalar]:
-    """The DoF forces that give these accelerations. Without any, the bias; at rest, gravity's alone."""
-    # Angular velocity, angular acceleration and the origin's acceleration, in the body's own frame.
-    motions = {WORLD: (ZERO, ZERO, -gravity)}
-    forces = {}
-    for index, (parent_from_body, axes) in placements.items():
-        body = tree.bodies[index]
-        spin, spin_rate, acceleration = motions[body.parent]
-        arm, inward = parent_from_body.translation, parent_from_body.rotation.transpose()
-        acceleration = inward.apply(acceleration + spin_rate.cross(arm) + spin.cross(spin.cross(arm)))
-        spin, spin_rate = inward.apply(spin), inward.apply(spin_rate)
+    """The DoF forces that give these accelerations. Without any, the bias; at rest, gravity's alone.
 
-        joint = _along(axes, body.dofs, velocities)
-        joint_rate = _along(axes, body.dofs, accelerations)
-        acceleration += spin.cross(joint.linear) * 2.0 + joint_rate.linear
-        spin_rate += spin.cross(joint.angular) + joint_rate.angular
-        spin += joint.angular
-        motions[index] = (spin, spin_rate, acceleration)
-
-        inertia = inertias.get(index, MASSLESS)
-        centrifugal = Spatial(
-            spin.cross(spin.cross(inertia.moment)), spin.cross(inertia.rotational.apply(spin))
-        )
-        forces[index] = inertia.momentum(Spatial(acceleration, spin_rate)).plus(centrifugal)
+    An external force is given in its body's frame.
+    """
+    moving = motions(tree, placements, gravity, velocities, accelerations)
+    forces = {index: moving[index].force(inertias.get(index, MASSLESS)) for index in placements}
+    for index, force in (external or {}).items():
+        forces[index] = forces[index].plus(force.scaled(-1.0))
     return dof_forces(tree, placements, forces)
+
+
+def kinetic_energy(
+    tree: Tree, placements: Placements, inertias: Mapping[int, Inertia], velocities: Scalars
+) -> Scalar:
+    twists, total = {WORLD: Spatial()}, 0.0
+    for index, (parent_from_body, axes) in placements.items():
+        body, parent = tree.bodies[index], twists[tree.bodies[index].parent]
+        carried = Spatial(parent.velocity_at(parent_from_body.translation), parent.angular)
+        twists[index] = twist = carried.rotated(parent_from_body.rotation.transpose()).plus(
+            _along(axes, body.dofs, velocities)
+        )
+        total += twist.dot(inertias.get(index, MASSLESS).momentum(twist))
+    return 0.5 * total
 
 
 def _along(axes: Sequence[Spatial], dofs: range, rates: Scalars | None) -> Spatial:
     total = Spatial()
     if rates is not None:
         for axis, dof in zip(axes, dofs, strict=True):
-            total = total.plus(Spatial(axis.linear * rates[dof], axis.angular * rates[dof]))
+            total = total.plus(axis.scaled(rates[dof]))
     return total
 
 

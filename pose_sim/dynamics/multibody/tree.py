@@ -37,7 +37,7 @@ class Frame(NamedTuple):
     body_from_frame: Transform
 
 
-class Loop(NamedTuple):
+class LoopClosure(NamedTuple):
     """An extra joint, with its two frames turned so that its axis is their z."""
 
     joint: ExtraJoint
@@ -87,14 +87,14 @@ class Tree:
         body, body_from_link = self.frames[link]
         return Frame(body, _snapped(body_from_link @ Pose.unpack(link_from_frame).transform()))
 
-    def _loop(self, joint: ExtraJoint) -> Loop:
+    def _loop(self, joint: ExtraJoint) -> LoopClosure:
         axis = Vec3(*joint.axis)
         turn = Transform(Mat3(*perpendiculars(axis), axis).transpose(), ZERO)
         ends = (
             self._offset(joint.link1, joint.link1_from_joint),
             self._offset(joint.link2, joint.link2_from_joint),
         )
-        return Loop(joint, *(Frame(body, _snapped(frame @ turn)) for body, frame in ends))
+        return LoopClosure(joint, *(Frame(body, _snapped(frame @ turn)) for body, frame in ends))
 
     def _grow(self) -> None:
         children = defaultdict(list)
@@ -122,11 +122,9 @@ class Tree:
                 self.variable_of[dof] = self._add(Variable(joint, dof, body.kind))
                 if model.settings.joints[joint.name].backlash is not None:
                     self.play_of[dof] = self._add(Variable(joint, dof, "play"))
-        for dof, joint in enumerate(self.joints):
-            if joint.mimic:
-                leader = self.coupling[model.dofs[joint.mimic.leader].start]
-                self.coupling[dof] = dict.fromkeys(leader, joint.mimic.multiplier)
-                self.offsets[dof] = joint.mimic.offset
+        for dof, leader, mimic in model.followers:
+            self.coupling[dof] = dict.fromkeys(self.coupling[leader], mimic.multiplier)
+            self.offsets[dof] = mimic.offset
 
     def _add(self, variable: Variable) -> int:
         index = len(self.variables)
@@ -138,6 +136,11 @@ class Tree:
     def balls(self) -> list[slice]:
         """The DoFs that are rotation vectors."""
         return [slice(body.dofs.start, body.dofs.stop) for body in self.bodies if body.kind == "ball"]
+
+    @cached_property
+    def massive_bodies(self) -> list[int]:
+        """Those that carry a link. The others are the first parts of a planar or floating joint."""
+        return sorted({frame.body for frame in self.frames.values()} - {WORLD})
 
     def play(self, dof: int, positions: Scalars, plays: Scalars) -> Scalar:
         """How far a joint's output is ahead of its motor: its backlash, and its encoder's output joint."""
@@ -152,6 +155,10 @@ class Tree:
             path.append(body)
             body = self.bodies[body].parent
         return path[::-1]
+
+    def bodies_in(self, loop: LoopClosure) -> set[int]:
+        """Those whose joints move one of its ends against the other."""
+        return set(self.path(loop.first.body)) ^ set(self.path(loop.second.body))
 
     def split(self, values: Scalars, plays: Scalars) -> list[Scalar]:
         """The variables' positions or velocities, from the DoFs' and the plays'."""
@@ -178,6 +185,17 @@ class Tree:
             for index, ratio in row.items():
                 forces[index] = forces[index] + force * ratio
         return forces
+
+    def on_leaders(self, dof_forces: Scalars) -> list[Scalar]:
+        """The same DoF forces, with each mimic follower's moved to its leader."""
+        return self.at_drives(self.variable_forces(dof_forces))
+
+    def folded(self, values: Scalars, power: int) -> list[Scalar]:
+        """A setting of each DoF, with each follower's added to its leader's by that power of their ratio."""
+        totals = list(values)
+        for dof, leader, mimic in self.model.followers:
+            totals[leader] = totals[leader] + values[dof] * abs(mimic.multiplier) ** power
+        return totals
 
     def at_drives(self, variables: Scalars) -> list[Scalar]:
         """A DoF array with each drive's entry of a variable array, and zero for mimic followers."""

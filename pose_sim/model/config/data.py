@@ -11,7 +11,8 @@ import numpy as np
 import yaml
 
 from pose_sim.errors import ConfigError, suggestion
-from pose_sim.model.config.keys import GENERAL, SECTIONS, Key
+from pose_sim.model.config.key import Key
+from pose_sim.model.config.keys import GENERAL, SECTIONS
 from pose_sim.model.config.parsing import ConfigLike, extra_joint_items, parsed_config
 from pose_sim.model.description import Model
 from pose_sim.model.urdf.source import is_text

@@ -10,10 +10,10 @@ from pose_sim.errors import suggestion
 from pose_sim.model.config.entries import Changes, assign, gather
 from pose_sim.model.config.keys import JOINT
 from pose_sim.model.config.parsing import Entry
-from pose_sim.model.config.values import Real, Reals, RefusedError
+from pose_sim.model.config.values import Number, Real, Reals, RefusedError
 from pose_sim.model.description import Joint, Mimic, Model
+from pose_sim.model.joint_settings import JointSettings
 from pose_sim.model.notes import Notes
-from pose_sim.model.settings import JointSettings, Number
 
 _GAINS = ("stiffness", "damping")
 _PLACEMENT = ("initial_position", "lower_limit", "upper_limit")
@@ -176,18 +176,15 @@ def _following(
     """A follower starts where its leader puts it, and only a configured limit of its own holds it back."""
     own, leader = settings[joint.name], settings[mimic.leader]
 
-    def follow(position: Number) -> Number:
-        return mimic.multiplier * position + mimic.offset if mimic.multiplier else mimic.offset
-
-    ends = follow(leader.lower_limit), follow(leader.upper_limit)
+    lowest, highest = mimic.range(leader.lower_limit, leader.upper_limit)
     reach = {
-        "lower_limit": np.minimum(own.lower_limit, np.minimum(*ends)),
-        "upper_limit": np.maximum(own.upper_limit, np.maximum(*ends)),
+        "lower_limit": np.minimum(own.lower_limit, lowest),
+        "upper_limit": np.maximum(own.upper_limit, highest),
     }
     widened = {key: _number(limit) for key, limit in reach.items() if key not in changes.values}
     if not all(np.allclose(limit, getattr(own, key), rtol=0, atol=1e-9) for key, limit in widened.items()):
         notes.add("The range of mimic followers is widened to where their leaders take them", joint.name)
-    start = follow(leader.initial_position[0])
+    start = mimic.position(leader.initial_position[0])
     if "initial_position" in changes.values and not np.allclose(own.initial_position[0], start):
         notes.add(
             "initial_position is ignored on mimic followers, which start with their leaders", joint.name

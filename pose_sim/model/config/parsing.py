@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from pose_sim.errors import ConfigError, suggestion
-from pose_sim.model.config.keys import GENERAL, SECTIONS, Table
+from pose_sim.model.config.key import Table
+from pose_sim.model.config.keys import GENERAL, SECTIONS
 from pose_sim.model.config.values import Name, RefusedError, Worlds, refusal
 from pose_sim.model.config.yaml_file import KeyPath, read_yaml
 from pose_sim.model.text import COMMA_ADVICE

@@ -15,10 +15,11 @@ import numpy as np
 
 from pose_sim import rotations
 from pose_sim.errors import nearest
-from pose_sim.model.settings import Number
 from pose_sim.model.text import DECIMAL, comma_hint
-from pose_sim.model.urdf.shapes import unit
-from pose_sim.rotations import Array
+from pose_sim.rotations import Array, unit
+
+Number = float | Array
+"""One value for all worlds, or an array of shape (worlds,)."""
 
 Worlds = int | None
 """How many entries a per-world array has; None while that is not known."""

@@ -73,7 +73,7 @@ def _from_head(name: str, direct: Mapping[str, Mimic], element: Element) -> Mimi
         if mimic.leader in chain:
             raise element.error(f"<mimic> goes in a cycle: {' -> '.join([*chain, mimic.leader])}.")
         chain[mimic.leader] = None
-        offset = mimic.offset + mimic.multiplier * link.offset
+        offset = mimic.position(link.offset)
         mimic = Mimic(link.leader, mimic.multiplier * link.multiplier, offset)
     if not math.isfinite(mimic.multiplier + mimic.offset):
         raise element.error("the multipliers of its chain of <mimic> overflow.")

@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element as Node
 
 from pose_sim.model.urdf.markup import LARGEST, NUMBER, Element
-from pose_sim.model.urdf.shapes import unit
 from pose_sim.model.urdf.source import Source
+from pose_sim.rotations import unit
 
 SIMULATED_TYPE = "pose_sim_type"
 """The attribute that keeps the true type of a joint which is published as floating."""

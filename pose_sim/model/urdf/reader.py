@@ -8,15 +8,17 @@ from typing import cast
 from pose_sim.errors import suggestion
 from pose_sim.model import inertia
 from pose_sim.model.description import DOF_COUNT, Joint, JointType, Link
+from pose_sim.model.joint_settings import JointSettings
 from pose_sim.model.notes import Notes
-from pose_sim.model.settings import JointSettings, LinkSettings
+from pose_sim.model.settings import LinkSettings
 from pose_sim.model.urdf.markup import Element
 from pose_sim.model.urdf.mimics import read_mimics
 from pose_sim.model.urdf.published import SIMULATED_TYPE
 from pose_sim.model.urdf.ros2_control import Listing, note_unserved, read_listings, without_motors
-from pose_sim.model.urdf.shapes import ShapeReader, as_vector, read_origin, unit
+from pose_sim.model.urdf.shapes import ShapeReader, as_vector, read_origin
 from pose_sim.model.urdf.slips import note_slips
 from pose_sim.model.urdf.source import Source
+from pose_sim.rotations import unit
 
 _UNBOUNDED = (-math.inf, math.inf)
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from pose_sim.errors import ModelError
 from pose_sim.model.description import Mimic
+from pose_sim.model.joint_settings import JointSettings
 from pose_sim.model.notes import Notes
-from pose_sim.model.settings import JointSettings
 from pose_sim.model.urdf.markup import Element
 
 _ROUNDING = 0.01  # Files have 3.14 in one place and π in the other.

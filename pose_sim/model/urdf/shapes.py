@@ -10,6 +10,7 @@ from pose_sim.model.description import Pose, Shape, Vector
 from pose_sim.model.notes import Notes
 from pose_sim.model.urdf.markup import Element
 from pose_sim.model.urdf.source import Source
+from pose_sim.rotations import unit
 
 Color = tuple[float, float, float, float]
 _ZERO = (0.0, 0.0, 0.0)
@@ -21,13 +22,6 @@ def as_pose(values: Iterable[float]) -> Pose:
 
 def as_vector(values: Iterable[float]) -> Vector:
     return cast(Vector, tuple(map(float, values)))
-
-
-def unit(values: Iterable[float]) -> tuple[float, ...] | None:
-    """The same direction at length 1; None where there is no direction."""
-    values = tuple(values)
-    length = math.hypot(*values)
-    return tuple(value / length for value in values) if 1e-12 < length < math.inf else None
 
 
 def read_origin(owner: Element) -> Pose:

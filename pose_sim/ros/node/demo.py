@@ -51,7 +51,7 @@ class Demonstration(Node):
             # With a cold cache the link-only phase would spend its time waiting for its kernel.
             slices = {"position": {"stiffness": 1.0}, "rotation": {"stiffness": 1.0}}
             later = {"controller": {"gravity_compensation": True}, "links": {self._tip: slices}}
-            target.loop.when_compiled(later, lambda: None)
+            target.loop.when_compiled(lambda: self._sim.prepare(later), lambda: None)
 
         self._start: float | None = None
         self._answered = -math.inf

@@ -10,6 +10,7 @@ from rclpy.node import Node
 from pose_sim.ros.node.inbox import Inbox
 from pose_sim.ros.node.loop import LONGEST_CATCH_UP, Loop
 from pose_sim.ros.node.messages import to_stamp
+from pose_sim.simulator.diagnostics import CUT
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +23,13 @@ class Health:
         self._name = node.get_fully_qualified_name().lstrip("/")
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._since: tuple[float, float] | None = None
-        self._counts = {"overruns": 0, "refused_commands": 0, "skipped_commands": 0, "unconverged_steps": 0}
+        self._counts = {
+            "overruns": 0,
+            "refused_commands": 0,
+            "skipped_commands": 0,
+            "unconverged_steps": 0,
+            "cut_steps": 0,
+        }
         self._logged: set[str] = set()
         loop.on_tick.append(self._on_tick)
 
@@ -45,6 +52,7 @@ class Health:
             "refused_commands": inbox.refused,
             "skipped_commands": inbox.skipped,
             "unconverged_steps": report.unconverged_steps,
+            "cut_steps": report.cut_steps,
         }
         grown = {name for name, count in self._counts.items() if count > earlier[name]}
         overloaded = ", ".join(report.overloaded_joints)
@@ -56,7 +64,10 @@ class Health:
             "Some steps did not converge.": "unconverged_steps" in grown,
             f"Link gains take {overloaded} past the effort limit.": bool(overloaded),
         }
-        warnings = [*report.warnings, *(text for text, holds in conditions.items() if holds)]
+        warnings = [
+            *(text for text in report.warnings if text != CUT or "cut_steps" in grown),
+            *(text for text, holds in conditions.items() if holds),
+        ]
         self._log(warnings)
         if "refused_commands" in grown:
             warnings.append(f"Refused {inbox.last_refusal}")
@@ -67,6 +78,9 @@ class Health:
             **self._counts,
             "saturated_joints": ", ".join(report.saturated_joints),
             "overloaded_joints": overloaded,
+            "braked_joints": ", ".join(report.braked_joints),
+            "weak_joints": ", ".join(report.weak_joints),
+            "falling_joints": ", ".join(report.falling_joints),
             **{f"gap/{name}": f"{gap:.3g}" for name, gap in report.gaps.items()},
         }
         level = DiagnosticStatus.WARN if warnings else DiagnosticStatus.OK

@@ -13,7 +13,7 @@ from functools import partial
 from typing import TypeVar
 
 from pose_sim.control.commander import Commander
-from pose_sim.control.overrides import Config
+from pose_sim.control.links import Config
 from pose_sim.errors import CommandError, PoseSimError
 from pose_sim.ros.node.clock import Clock, Pace
 from pose_sim.ros.node.mailbox import Mailbox
@@ -63,8 +63,9 @@ class Loop:
         self._tick_step = self._state_step = 0
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="simulation", daemon=True)
-        self._changes: queue.Queue[tuple[Config, Job, Future[None]]] = queue.Queue(MAILBOX_SIZE)
+        self._changes: queue.Queue[tuple[Job, Job, Future[None]]] = queue.Queue(MAILBOX_SIZE)
         commander.when_compiled = self.when_compiled
+        commander.prepare()
 
     def start(self) -> None:
         self._thread.start()
@@ -123,18 +124,21 @@ class Loop:
             return future.result()
         raise CommandError("The simulation has ended.")
 
-    def when_compiled(self, config: Config, then: Job) -> Future[None]:
-        """Compiles what the change needs while stepping goes on, then has the loop's thread run `then`."""
+    def when_compiled(self, prepare: Job, then: Job) -> Future[None]:
+        """Compiles, by calling `prepare`, while stepping goes on, then has the loop's thread run `then`."""
         done: Future[None] = Future()
         try:
-            self._changes.put_nowait((config, then, done))
+            self._changes.put_nowait((prepare, then, done))
         except queue.Full:
             raise CommandError(f"The limit of {MAILBOX_SIZE} waiting changes has been reached.") from None
         return done
 
     def configure(self, config: Config) -> None:
         """Changes settings, and waits until they are in force. Not for the loop's own thread."""
-        self._result(self.when_compiled(config, partial(self.commander.configure, config)))
+        commander = self.commander
+        self._result(
+            self.when_compiled(partial(commander.sim.prepare, config), partial(commander.configure, config))
+        )
 
     def step(self, count: int) -> None:
         """Takes steps by hand, and waits until their state is published. Not for the loop's own thread."""
@@ -262,9 +266,9 @@ class Loop:
 
     def _compile(self) -> None:
         while True:
-            config, then, done = self._changes.get()
+            prepare, then, done = self._changes.get()
             try:
-                self.commander.sim.prepare(config)
+                prepare()
                 self.call(then)
                 done.set_result(None)
             except Exception as error:

@@ -90,7 +90,6 @@ class SimNode(LoopNode):
         self.options["tip_link"] = _tip_link(model, self.tip_link)
         self.set_parameters([Parameter("tip_link", value=self.tip_link)])
         sim = Simulator(model, device=self.options["device"])
-        sim.prepare({})
         model, loop = sim.model, Loop(Commander(sim), self._pace())
         self._attach(loop, Inbox(self, loop), bringup)
         self._apply_options(loop)

@@ -1,34 +1,34 @@
 """What each joint's drive is asked for, and how it passes from one kind of command to another."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pose_sim.control import capacity
 from pose_sim.control.direct import DirectCommands, Lease
-from pose_sim.control.overrides import Config, Overrides, Part
 from pose_sim.control.setpoints.schedule import Schedule
 from pose_sim.control.setpoints.spline import Indices, Setpoint, Spline
 from pose_sim.control.setpoints.track import Hold, Samples
 from pose_sim.rotations import Array
-from pose_sim.simulator import Simulator
-
-_NO_SPRING: Config = {"stiffness": 0.0}
-_NO_GAINS: Config = {"stiffness": 0.0, "damping": 0.0}
+from pose_sim.simulator import Simulator, batch_of
+from pose_sim.simulator.modes import Mode, mode_of
 
 
-class Drives:
+class JointCommands:
     """Starts out holding the simulator's targets. `now` tells the time."""
 
-    def __init__(self, sim: Simulator, overrides: Overrides, now: Callable[[], float]) -> None:
-        self._sim, self._overrides, self._now = sim, overrides, now
-        self._joints = [joint.name for joint in sim.model.movable_joints for _ in range(joint.dof_count)]
+    def __init__(self, sim: Simulator, now: Callable[[], float]) -> None:
+        self._sim, self._batch, self._now = sim, batch_of(sim), now
         self.schedule = Schedule(sim.joint_targets[0], now())
         self.direct = DirectCommands(sim.num_dofs)
-        self._slack = np.zeros(sim.num_dofs, bool)  # Whose spring a command has turned off.
         self._own_velocities = np.zeros(sim.num_dofs, bool)  # Whose velocity was given, not inferred.
+
+    @property
+    def _slack(self) -> NDArray[np.bool_]:
+        return self._batch.modes.slack
 
     def setpoint(self) -> Setpoint:
         position, velocity, acceleration = (
@@ -65,10 +65,8 @@ class Drives:
         """`values` has a row each of positions, velocities and efforts. With no lease, they stand."""
         given = ~np.isnan(values)
         (placed, paced, _), (positions, velocities, efforts) = given, np.where(given, values, 0.0)
-        if self._overrides or not placed.all():
-            gains = [{} if spring else _NO_SPRING if damper else _NO_GAINS for spring, damper, _ in given.T]
-            self._overrides.set(self.parts(dict(zip(dofs.tolist(), gains, strict=True))))
-            self._slack[dofs] = ~placed
+        if not (self._batch.modes.as_configured and placed.all()):
+            self._batch.switch(self._batch.modes.with_joints(dofs, mode_of(placed, paced)))
             positions = np.where(placed, positions, self._sim.positions[0, dofs])
         self.schedule.follow(dofs, Spline.constant(self._now(), positions), self._now())
 
@@ -86,9 +84,7 @@ class Drives:
         self.stop(lapsed[self._slack[lapsed]])
 
     def limit_effort(self, dofs: Indices, limit: float) -> None:
-        self._lift(dofs)
-        limits = np.minimum(capacity.per_dof(self._sim, "effort_limit"), limit).tolist()
-        self._overrides.set(self.parts({dof: {"effort_limit": limits[dof]} for dof in dofs.tolist()}))
+        self._batch.switch(self._batch.modes.with_joints(dofs, Mode.POSITION, effort_limit=limit))
 
     def stop(self, dofs: Indices) -> None:
         """Brings the DoFs to rest from their measured state, and holds them."""
@@ -97,28 +93,20 @@ class Drives:
         self.restore(dofs)
 
     def slacken(self, dofs: Indices) -> None:
-        """For DoFs whose springs an override has turned off. `restore` undoes it."""
+        """For DoFs that have become compliant. `restore` undoes it."""
         self.direct.clear(dofs)
-        self._slack[dofs] = True
         self.schedule.follow(dofs, Spline.constant(self._now(), self._sim.positions[0, dofs]), self._now())
 
     def restore(self, dofs: Indices) -> None:
         """Gives the DoFs the user's settings again, with no command beside their schedule."""
         self.direct.clear(dofs)
-        if self._overrides:
-            self._lift(dofs)
-            self.take_up(dofs[self._slack[dofs]])
+        if not (modes := self._batch.modes).as_configured:
+            self._batch.switch(modes.with_joints(dofs, Mode.POSITION))
+            self.take_up(dofs[modes.slack[dofs]])
 
     def take_up(self, dofs: Indices) -> None:
         """Has the springs pick up the motion and the load as they are, so that nothing jolts."""
         if len(dofs):
-            self._slack[dofs] = False
             spline = capacity.stopping(self._sim, dofs, self._now())
             stretched = replace(spline, origins=spline.origins + capacity.sag(self._sim)[dofs])
             self.schedule.follow(dofs, stretched, self._now())
-
-    def parts(self, by_dof: Mapping[int, Config]) -> dict[Part, Config]:
-        return {("joints", self._joints[dof]): keys for dof, keys in by_dof.items()}
-
-    def _lift(self, dofs: Indices) -> None:
-        self._overrides.set(self.parts({dof: {} for dof in dofs.tolist()}))

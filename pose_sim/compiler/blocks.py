@@ -1,0 +1,88 @@
+"""The control flow of a traced program, and its writes to memory."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from pose_sim.dynamics.math.scalar import Scalar, Scalars
+
+if TYPE_CHECKING:
+    from pose_sim.compiler.graph import Node
+
+
+@dataclass(eq=False)
+class Scope:
+    """The program itself, or the body of a block in it."""
+
+    depth: int = 0
+    number: int = 0
+    items: list[Node | Block] = field(default_factory=list)
+    writes: bool = False
+    """Whether it, or a body in it, writes to memory."""
+    visible: bool = True
+    """Whether what is being traced may use its nodes."""
+
+
+class Carried(NamedTuple):
+    """A variable of a loop."""
+
+    node: Node
+    initial: Scalar
+    following: Scalar
+
+
+class Result(NamedTuple):
+    """A node outside a block, and the value inside that it stands for."""
+
+    node: Node
+    value: Scalar
+    otherwise: Scalar = 0.0
+
+
+class Repeat(NamedTuple):
+    """A body that runs on its state until `again` is false in every world."""
+
+    body: Scope
+    state: list[Carried]
+    again: Scalar
+    results: list[Result]
+
+
+class Fold(NamedTuple):
+    """A body that runs on its state for each value of a counter."""
+
+    body: Scope
+    state: list[Carried]
+    counter: Node
+    end: Scalar
+    results: list[Result]
+
+
+class Branch(NamedTuple):
+    body: Scope
+    condition: Scalar
+    results: list[Result]
+
+
+class Function(NamedTuple):
+    body: Scope
+    parameters: list[Node]
+    values: Scalars
+
+
+class Call(NamedTuple):
+    function: Function
+    arguments: Scalars
+    results: list[Node]
+
+
+class Write(NamedTuple):
+    """Of a field's slot, or with a row, of a column of the table that has this number."""
+
+    place: int
+    value: Scalar
+    row: Node | None = None
+
+
+Block = Repeat | Fold | Branch | Call | Write

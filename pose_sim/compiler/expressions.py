@@ -1,0 +1,124 @@
+"""Writes a traced program's nodes as C++ expressions.
+
+A value that is used once is written where it is used, which keeps few values alive at a time. Sums
+are arranged so that each of their products becomes one fused multiply-add, alike on every target.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from pose_sim.compiler.blocks import Block, Branch, Call, Fold, Repeat, Scope, Write
+from pose_sim.compiler.graph import CONDITIONS, Node
+from pose_sim.compiler.trace import Program
+from pose_sim.dynamics.math.scalar import Scalar
+
+_FORMS = {
+    **{op: f"({{0}} {op} {{1}})" for op in ("*", "/", "<", "<=", "==", "!=")},
+    "neg": "(-{0})",
+    "and": "({0} & {1})",
+    "or": "({0} | {1})",
+    "not": "(!{0})",
+    "select": "({0} ? {1} : {2})",
+    "min": "({0} < {1} ? {0} : {1})",
+    "max": "({0} > {1} ? {0} : {1})",
+    "abs": "ABS({0})",
+    "sqrt": "SQRT({0})",
+    "round": "ROUND({0})",
+}
+_SUMS = ("+", "-", "neg")
+_ARITHMETIC = (*_SUMS, "*")
+_DEEPEST = 24
+"""Levels of one expression, well within what Python's stack and the compiler's parser take."""
+
+
+class Expressions:
+    def __init__(self, program: Program) -> None:
+        self._live = program.live
+        self._uses: Counter[int] = Counter()
+        self._inline: set[int] = set()
+        self._count([*program.stores.values(), *program.remembered])
+        self._plan(program.body)
+        for function in program.functions:
+            self._plan(function.body)
+            self._count(function.values)
+        self._inline = {index for index in self._inline if self._uses[index] == 1}
+        self._depths: dict[int, int] = {}
+
+    def definition(self, node: Node) -> Iterator[str]:
+        """The statement that names a node, unless it is dead or is written where it is used."""
+        if node.index not in self._live:
+            return
+        depth = 1 + max(self._depths.get(a.index, 0) if isinstance(a, Node) else 0 for a in node.arguments)
+        if node.index in self._inline and depth < _DEEPEST:
+            self._depths[node.index] = depth
+        else:
+            kind = "auto" if node.op in CONDITIONS or node.op == "row" else "real"
+            yield f"const {kind} v{node.index} = {self._value(node)};"
+
+    def term(self, value: Scalar) -> str:
+        if not isinstance(value, Node):
+            return f"((real)(scalar){float(value)!r})"
+        if value.index in self._depths:
+            return self._value(value)
+        if value.op == "load":
+            return f"M({value.arguments[0]})"
+        return "reporting" if value.op == "reporting" else f"v{value.index}"
+
+    def _count(self, values: Iterable[Scalar]) -> None:
+        self._uses.update(value.index for value in values if isinstance(value, Node))
+
+    def _plan(self, scope: Scope) -> None:
+        """Count uses, and find the arithmetic that is used by other arithmetic in its own scope."""
+        for item in scope.items:
+            if not isinstance(item, Node):
+                self._count(_operands(item))
+                if isinstance(item, Repeat | Fold | Branch):
+                    self._plan(item.body)
+            elif item.index in self._live:
+                self._count(item.arguments)
+                if item.op in _ARITHMETIC:
+                    own = (a for a in item.arguments if isinstance(a, Node) and a.scope is scope)
+                    self._inline.update(a.index for a in own if a.op in _ARITHMETIC)
+
+    def _value(self, node: Node) -> str:
+        match node.op, node.arguments:
+            case "recall" | "noise", (channel, argument):
+                return f"{node.op}({channel}, {self.term(argument)})"
+            case "row", (table, columns, Node(op="counter") as index):  # The same in every lane.
+                return f"same_row({table}, {columns}, i{index.index})"
+            case "row", (table, columns, Node() as index):
+                return f"own_rows({table}, {columns}, {self.term(index)})"
+            case "row", (table, columns, index):
+                return f"same_row({table}, {columns}, {int(index)})"
+            case "cell", (row, column):
+                return f"{self.term(row)}.read({column})"
+        if node.op in _SUMS:
+            # Plain terms first: each product is then added to a running total.
+            terms = sorted(self._summands(node, 1), key=lambda term: self._is_inline(term[1], "*"))
+            text = " ".join(f"{'+' if sign > 0 else '-'} {self.term(value)}" for sign, value in terms)
+            return f"({text.removeprefix('+ ')})"
+        return _FORMS[node.op].format(*map(self.term, node.arguments))
+
+    def _summands(self, node: Node, sign: int) -> Iterator[tuple[int, Scalar]]:
+        signs = {"+": (sign, sign), "-": (sign, -sign), "neg": (-sign,)}[node.op]
+        for own, argument in zip(signs, node.arguments, strict=True):
+            if self._is_inline(argument, *_SUMS):
+                yield from self._summands(argument, own)
+            else:
+                yield own, argument
+
+    def _is_inline(self, value: Scalar, *ops: str) -> bool:
+        return isinstance(value, Node) and value.index in self._depths and value.op in ops
+
+
+def _operands(block: Block) -> list[Scalar]:
+    """What a block takes from the nodes around it and in it."""
+    match block:
+        case Write():
+            return [block.value]
+        case Call():
+            return list(block.arguments)
+        case Branch():
+            return [block.condition, *(end for _, *ends in block.results for end in ends)]
+    control = block.again if isinstance(block, Repeat) else block.end
+    return [control, *(r.value for r in block.results), *(end for _, *ends in block.state for end in ends)]

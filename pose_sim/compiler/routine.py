@@ -1,0 +1,36 @@
+"""What gets compiled: a function of one world, with the memory that it works on."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+from pose_sim.dynamics.features import Features
+from pose_sim.dynamics.fields import step_fields
+from pose_sim.dynamics.multibody.tree import Tree
+from pose_sim.dynamics.step import step
+from pose_sim.dynamics.world import Field, Table, World
+
+
+@dataclass(frozen=True)
+class Routine:
+    identity: Hashable
+    """Equal for routines that compile to the same kernel."""
+    title: str = field(compare=False)
+    run: Callable[[World], None] = field(compare=False)
+    lengths: Mapping[Field, int] = field(compare=False)
+    tables: tuple[Table, ...] = ()
+
+    @staticmethod
+    def of_step(tree: Tree, features: Features) -> Routine:
+        run = partial(step, tree=tree, features=features)
+        title = f"the step of {tree.model.name}"
+        return Routine((step, tree.structure, features), title, run, step_fields(tree, features))
+
+    @cached_property
+    def layout(self) -> dict[Field, slice]:
+        """Each field's slots in a world's memory. The tables come after them."""
+        edges = itertools.pairwise(itertools.accumulate(self.lengths.values(), initial=0))
+        return {field: slice(*ends) for field, ends in zip(self.lengths, edges, strict=True)}

@@ -1,0 +1,8 @@
+"""Every law of a joint, in the order in which they apply."""
+
+from pose_sim.dynamics.forces.friction import DryFriction
+from pose_sim.dynamics.forces.law import Law
+from pose_sim.dynamics.forces.motor import DcMotor
+from pose_sim.dynamics.forces.servo import Servo
+
+LAWS: tuple[type[Law], ...] = (Servo, DcMotor, DryFriction)

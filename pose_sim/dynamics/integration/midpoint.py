@@ -1,0 +1,61 @@
+"""Takes the bias force at the mean of the old and the new velocity, for robots with passive joints.
+
+Positions advance with the new velocity, so that mean is the velocity at the present positions, and
+the step is a leapfrog: of second order, and reversible. With the old velocity, Coriolis and gyroscopic
+forces do work in every step, and with no drive to take it out, the robot runs away.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from pose_sim.dynamics.fields import HAS_PASSIVE_JOINTS, TIME_STEP, UNDER_WAY
+from pose_sim.dynamics.integration.active_set import ActiveSet
+from pose_sim.dynamics.integration.velocity import Outcome, Problem, solve
+from pose_sim.dynamics.math.scalar import Scalar, Scalars, largest, maximum, moved, where
+
+MAX_PASSES = 16
+GOOD_GUESS = 1e-8
+"""A first pass will do if a second would move no position by more than this, in metres or radians."""
+TOLERANCE = 1e-11
+"""The same for later passes. Their errors all have one sign, and would add up."""
+
+Bias = Callable[[Scalars], Scalars]
+"""The bias force as an impulse, at the variables' velocities."""
+
+
+class Balance(NamedTuple):
+    """An outcome, with the bias that it balances and the velocities at which that was taken."""
+
+    outcome: Outcome
+    velocities: Scalars
+    bias: Scalars
+
+
+class _Pass(NamedTuple):
+    guess: Scalars
+    active: Sequence[ActiveSet]
+    error: Scalar
+
+
+def solve_at_midpoint(problem: Problem, bias: Bias, guess: Scalars, active: Sequence[ActiveSet]) -> Balance:
+    """By fixed-point iteration on the new velocity. In smooth motion, the guess is good enough.
+
+    In motion so fast that it does not converge, the audit of the energy takes over.
+    """
+    world, start = problem.world, problem.velocities
+    (h,) = world[TIME_STEP]
+    # A state that was set has the velocity of its own instant, and not that of half a step before.
+    share = 0.5 * world[HAS_PASSIVE_JOINTS][0] * world[UNDER_WAY][0]
+    turning = [index for index, variable in enumerate(problem.tree.variables) if variable.kind != "slide"]
+
+    def improve(last: _Pass, passes: Scalar) -> tuple[Balance, Scalar, _Pass]:
+        middle = moved(start, moved(last.guess, start, -1.0), share)
+        impulses = bias(middle)
+        outcome = solve(problem, impulses, last.guess, last.active)
+        turn = h * largest(middle[index] for index in turning)
+        error = 2 * share * turn * h * largest(moved(outcome.velocities, last.guess, -1.0))
+        tolerance = maximum(where(passes == 0, GOOD_GUESS, TOLERANCE), 8 * world.epsilon * turn * turn)
+        again = (error > tolerance) & (passes < MAX_PASSES) & ((passes == 0) | (error < last.error))
+        return Balance(outcome, middle, impulses), again, _Pass(outcome.velocities, outcome.active, error)
+
+    return world.repeat(improve, _Pass(guess, active, 0.0))

@@ -1,0 +1,65 @@
+"""A batch's joint targets and link targets, each of which follows from the other."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pose_sim.analysis.arrays import Array
+from pose_sim.compiler.engine import Engine
+from pose_sim.dynamics import fields
+
+if TYPE_CHECKING:
+    from pose_sim.simulator.batch import Batch
+
+
+class Targets:
+    def __init__(self, batch: Batch) -> None:
+        self._batch, self._index = batch, batch.tree.model.link_index
+
+    def aim_joints(self, targets: Array, worlds: Array | None = None) -> None:
+        """Every link's target then follows from these."""
+        engine, before = self._batch.engine, self._batch.link_targets
+        engine.write(fields.TARGET, targets, worlds)
+        self._batch.link_targets = None
+        for link in self._batch.features.tracked_links:
+            engine.write(fields.LINK_TARGET_GIVEN.of(link), 0.0, worlds)
+        if worlds is not None and before is not None:
+            self._batch.link_targets = np.where(worlds[:, None, None], self.all_links(), before)
+
+    def aim_links(self, poses: Array) -> None:
+        self._batch.link_targets = poses
+        self._give(self._batch.engine, self._batch.features.tracked_links, poses)
+
+    def give_velocity(self, velocities: Array | float, worlds: Array | None = None) -> None:
+        self._batch.engine.write(fields.TARGET_VELOCITY, velocities, worlds)
+        self._batch.engine.write(fields.VELOCITY_GIVEN, 1.0, worlds)
+
+    def joints(self) -> Array:
+        return self._batch.model.coupled(self._batch.engine[fields.TARGET])
+
+    def all_links(self) -> Array:
+        """A copy, as (worlds, links, 7)."""
+        if self._batch.link_targets is not None:
+            return self._batch.link_targets.copy()
+        engine, poses = self._batch.engine, self._batch.mechanism.link_poses(self._index, self.joints())
+        for link in self._batch.features.tracked_links:  # A rollout may have given it one of its own.
+            given = engine[fields.LINK_TARGET_GIVEN.of(link)][:, 0] > 0
+            poses[given, self._index[link]] = engine[fields.LINK_TARGET.of(link)][given]
+        return poses
+
+    def extend(self, engine: Engine, links: Sequence[str]) -> None:
+        """Gives the batch's next engine the targets of the links that only it tracks."""
+        if links:
+            poses = self.all_links()
+            for link in links:
+                engine[fields.PREVIOUS_LINK_TARGET.of(link)] = poses[:, self._index[link]]
+            if self._batch.link_targets is not None:
+                self._give(engine, links, poses)
+
+    def _give(self, engine: Engine, links: Sequence[str], poses: Array) -> None:
+        for link in links:
+            engine[fields.LINK_TARGET.of(link)] = poses[:, self._index[link]]
+            engine[fields.LINK_TARGET_GIVEN.of(link)] = 1.0
