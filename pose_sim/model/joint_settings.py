@@ -11,6 +11,7 @@ from pose_sim.model.config.key import (
     ANY,
     DELAY,
     LIMIT,
+    POSITIVE,
     SATURATION,
     SATURATION_DOC,
     URDF,
@@ -35,6 +36,16 @@ class Motor:
     no_load_speed: Annotated[
         Number, Key(LIMIT, "rad/s", "null", "The speed at which it has no effort left", scope="drive")
     ] = math.inf
+
+
+@dataclass(frozen=True)
+class StribeckCurve:
+    friction: Annotated[
+        Number | None, Key(Optional(AMOUNT), "N·m", "null", "Dry friction at rest", scope="drive")
+    ] = None
+    speed: Annotated[
+        Number, Key(POSITIVE, "rad/s", "0.05", "The speed over which it falls to `friction`", scope="drive")
+    ] = 0.05
 
 
 @dataclass(frozen=True)
@@ -129,6 +140,7 @@ class JointSettings:
             scope="drive",
         ),
     ] = None
+    stribeck: StribeckCurve = StribeckCurve()
     motor: Motor = Motor()
     encoder: Encoder = Encoder()
     effort_sensor: EffortSensor = EffortSensor()

@@ -4,5 +4,6 @@ from pose_sim.dynamics.forces.friction import DryFriction
 from pose_sim.dynamics.forces.law import Law
 from pose_sim.dynamics.forces.motor import DcMotor
 from pose_sim.dynamics.forces.servo import Servo
+from pose_sim.dynamics.forces.stribeck import Stribeck
 
-LAWS: tuple[type[Law], ...] = (Servo, DcMotor, DryFriction)
+LAWS: tuple[type[Law], ...] = (Servo, DcMotor, DryFriction, Stribeck)
