@@ -24,12 +24,13 @@ _NEUTRAL = 1 + 1e-6  # Rounding moves the double pole of a free joint by the roo
 
 @dataclass(frozen=True)
 class SampledLoop:
-    """The drives around one pose, under PD loops that hold their efforts. Arrays are by drive."""
+    """The drives around one pose, under PID loops that hold their efforts. Arrays are by drive."""
 
     mobility: Array
     """Accelerations per unit of effort."""
     stiffness: Array
     damping: Array
+    integral: Array
     passive_damping: Array
     delay: Array
     period: float
@@ -43,26 +44,39 @@ class SampledLoop:
         power = np.abs((self.stiffness * positions + self.damping * velocities) * velocities)
         return set(power.argmax(axis=1).tolist())
 
+    def scaled(self, factors: Array) -> SampledLoop:
+        gains = {name: factors * getattr(self, name) for name in ("stiffness", "damping", "integral")}
+        return replace(self, **gains)
+
     def cause(self, drive: int) -> str:
         rate = f"{1 / self.period:g} Hz"
         if self.delay[drive] and drive not in replace(self, delay=0 * self.delay).unstable_drives():
             return f"its gains are too high for an encoder delay of {self.delay[drive] * 1e3:.3g} ms"
-        if drive in replace(self, stiffness=0 * self.stiffness).unstable_drives():
+        proportional = replace(self, integral=0 * self.integral)
+        if drive not in proportional.unstable_drives():
+            return "its integral is too high for its stiffness and damping"
+        if drive in replace(proportional, stiffness=0 * self.stiffness).unstable_drives():
             return f"its damping is too high for its inertia at {rate}"
         return f"its stiffness is too high for its damping at {rate}"
 
     def _transition(self) -> Array:
-        """Over one period, of the positions, the velocities and the efforts of earlier readings."""
+        """Over one period, of positions, velocities, the efforts of earlier readings, and integrals."""
         size, lag = len(self.mobility), self.delay + self.period / 2
         period = max(self.period, lag.max() / (_LONGEST_QUEUE + 0.5))
         ages = np.maximum(lag / period - 0.5, 0.0)
-        plant, feedback = self._plant(period), -np.hstack([np.diag(self.stiffness), np.diag(self.damping)])
+        plant, growth = self._plant(period), period * np.diag(self.integral)
+        feedback = -np.hstack([np.diag(self.stiffness) + growth, np.diag(self.damping)])
         # A reading that falls between two samples is a blend of them.
         blends = (np.maximum(1 - np.abs(ages - age), 0) for age in range(math.ceil(ages.max() - 1e-9) + 2))
         newest, *older = (plant[:, 2 * size :] * blend for blend in blends)
         closed = np.eye(size * (2 + len(older)), k=-size)
         closed[: 2 * size] = np.hstack([plant[:, : 2 * size] + newest @ feedback, *older])
         closed[2 * size : 3 * size] = np.pad(feedback, ((0, 0), (0, size * len(older))))
+        if not self.integral.any():
+            return closed
+        closed, eye = np.pad(closed, (0, size)), np.eye(size)
+        closed[: 3 * size, -size:] = np.vstack([newest, eye])
+        closed[-size:, :size], closed[-size:, -size:] = -growth, eye * (self.integral > 0)
         return closed
 
     def _plant(self, period: float) -> Array:
@@ -86,8 +100,8 @@ def sampled_loops(
         rows = stacked(values)
         return np.asarray(rows[min(world, len(rows) - 1)])
 
-    stiffness, damping, delay = (
-        here(model.per_dof(key))[dofs] for key in ("stiffness", "damping", "encoder.delay")
+    stiffness, damping, integral, delay = (
+        here(model.per_dof(key))[dofs] for key in ("stiffness", "damping", "integral", "encoder.delay")
     )
     rotor, inertias = here(armatures(mechanism, rotors))[dofs], mechanism.drive_inertia(scalars(pose[None]))
     inertia = inertias[min(world, len(inertias) - 1)] + np.diag(
@@ -98,7 +112,7 @@ def sampled_loops(
     unit = motions @ directions / np.sqrt(np.maximum(masses, 1e-15))
     period = min(max(1 / here([model.settings.controller.rate])[0], step), 1e6)
     drag = here(mechanism.folded("passive_damping", 2))[dofs]
-    yield (closed := SampledLoop(unit @ unit.T, stiffness, damping, drag, delay, period, step))
+    yield (closed := SampledLoop(unit @ unit.T, stiffness, damping, integral, drag, delay, period, step))
 
     loose = here([0.0 if play is None else play for play in model.per_dof("backlash")])[dofs] > 0
     if loose.any():
@@ -106,9 +120,8 @@ def sampled_loops(
         beyond = loose & (
             np.array(model.per_dof("encoder.side"))[dofs] == "output"
         )  # The spring cannot see it.
-        yield replace(
-            closed, mobility=closed.mobility * np.outer(~loose, ~loose) + alone, stiffness=stiffness * ~beyond
-        )
+        mobility = closed.mobility * np.outer(~loose, ~loose) + alone
+        yield replace(closed, mobility=mobility, stiffness=stiffness * ~beyond, integral=integral * ~beyond)
 
 
 def unstable_joints(
@@ -120,6 +133,22 @@ def unstable_joints(
     return {names[drive]: loop.cause(drive) for loop in loops for drive in sorted(loop.unstable_drives())}
 
 
+def overintegrated_joints(mechanism: Mechanism, pose: Array) -> list[str]:
+    """Routh's criterion for a PID loop that is not sampled, on each joint with the others held."""
+    model, dofs = mechanism.model, list(mechanism.tree.variable_of)
+    stiffness, damping, integral = (
+        stacked(model.per_dof(key))[:, dofs] for key in ("stiffness", "damping", "integral")
+    )
+    if not integral.any():
+        return []
+    inertia = np.diagonal(mechanism.drive_inertia(scalars(pose)), axis1=1, axis2=2)
+    damping = damping + stacked(mechanism.folded("passive_damping", 2))[:, dofs]
+    h = model.settings.time_step
+    # Implicit Euler damps by itself, and so bears a little more.
+    unstable = integral * inertia > (stiffness + h * integral) * (damping + h * stiffness + h * h * integral)
+    return [mechanism.tree.joints[dofs[index]].name for index in np.flatnonzero(unstable.any(axis=0))]
+
+
 def gain_margin(model: Model, joints: Sequence[str]) -> float:
     """The factor by which those joints' gains could all rise, in the worst pose. Under 1 is unstable."""
     loops, drives = _over_the_range(model, joints)
@@ -127,10 +156,7 @@ def gain_margin(model: Model, joints: Sequence[str]) -> float:
     def is_stable(factor: float) -> bool:
         scale = np.ones(len(loops[0].mobility))
         scale[drives] = factor
-        raised = (
-            replace(loop, stiffness=scale * loop.stiffness, damping=scale * loop.damping) for loop in loops
-        )
-        return not any(loop.unstable_drives() for loop in raised)
+        return not any(loop.scaled(scale).unstable_drives() for loop in loops)
 
     low, high = (1.0, LARGEST_MARGIN) if is_stable(1.0) else (1 / LARGEST_MARGIN, 1.0)
     for _ in range(9):

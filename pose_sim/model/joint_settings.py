@@ -97,6 +97,16 @@ class JointSettings:
     damping: Annotated[
         Number | None, Key(Optional(AMOUNT, "auto"), "N·m·s/rad", "auto", "The drive's velocity gain")
     ] = None
+    integral: Annotated[
+        Number,
+        Key(
+            AMOUNT,
+            "N·m/(rad·s)",
+            "0",
+            "The gain on the integral of the error, which stops at a limit",
+            scope="drive",
+        ),
+    ] = 0.0
     saturation: Annotated[Number, Key(SATURATION, "rad", "-1", SATURATION_DOC)] = -1.0
     effort_limit: Annotated[
         Number,

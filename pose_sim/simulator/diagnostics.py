@@ -10,8 +10,9 @@ import numpy as np
 from pose_sim.analysis import assembly
 from pose_sim.analysis.arrays import Array, stacked
 from pose_sim.analysis.loads import NO_INERTIA
-from pose_sim.analysis.stability import unstable_joints
+from pose_sim.analysis.stability import overintegrated_joints, unstable_joints
 from pose_sim.dynamics import fields
+from pose_sim.dynamics.forces.integral import Integral
 from pose_sim.dynamics.forces.motor import AT_FULL_VOLTAGE, STALL_EFFORT
 from pose_sim.dynamics.world import UNLIMITED
 from pose_sim.simulator.batch import Batch
@@ -92,6 +93,12 @@ def warnings(batch: Batch) -> Iterator[str]:
     if batch.engine[fields.CUT_STEPS].any():
         yield CUT
     yield from open_gaps(batch)
+    if Integral in batch.features.laws and not batch.features.explicit:
+        for joint in overintegrated_joints(batch.mechanism, batch.engine[fields.POSITIONS].astype(float)):
+            yield (
+                f"The drive of joint {joint!r} oscillates ever more: its integral is above "
+                "stiffness × damping / inertia. Lower it, or raise the other two."
+            )
     if batch.features.explicit and batch.tree.variables:
         positions = batch.engine[fields.POSITIONS].astype(float)
         for world in halted[:_NAMED_WORLDS] if len(halted) else [0]:

@@ -15,6 +15,7 @@ from pose_sim.analysis.arrays import Array, stacked
 from pose_sim.analysis.assembly import attached_loops
 from pose_sim.analysis.mechanism import Mechanism
 from pose_sim.dynamics import fields
+from pose_sim.dynamics.forces.integral import INTEGRAL
 from pose_sim.dynamics.forces.servo import CARRIES_WEIGHT, VELOCITY_INTEGRAL
 from pose_sim.dynamics.world import UNLIMITED, Field
 from pose_sim.model import Model
@@ -91,9 +92,9 @@ class DriveSettings:
     def __init__(self, mechanism: Mechanism, declared: Model) -> None:
         """`declared` is the mechanism's model with its automatic gains left open."""
         tree, model = mechanism.tree, mechanism.model
-        self._stiffness, self._damping, self._effort_limit = (
+        self._stiffness, self._damping, self._integral, self._effort_limit = (
             np.minimum(stacked(model.per_dof(key)), UNLIMITED)
-            for key in ("stiffness", "damping", "effort_limit")
+            for key in ("stiffness", "damping", "integral", "effort_limit")
         )
         self._compensated = np.array(_compensated(mechanism), bool)
         self._automatic = np.array([gain is None for gain in declared.per_dof("stiffness")], bool)
@@ -118,6 +119,7 @@ class DriveSettings:
         return {
             fields.STIFFNESS: stiffness,
             fields.DAMPING: damping,
+            INTEGRAL: self._integral * sprung,
             fields.EFFORT_LIMIT: np.minimum(self._effort_limit, modes.effort_limits),
             fields.COMPENSATED: 1.0 * (self._compensated | yielding)[None],
             fields.HAS_PASSIVE_JOINTS: 1.0 * passive.any(axis=1, keepdims=True),

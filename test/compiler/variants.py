@@ -41,7 +41,7 @@ VARIANTS = {
     },
     "servo": {
         "controller": {"gravity_compensation": True},
-        "joints": {"elbow": {"friction": 0.1, "stribeck": {"friction": 0.3}}},
+        "joints": {"elbow": {"integral": 50, "friction": 0.1, "stribeck": {"friction": 0.3}}},
         "links": {"flap": {"payload": {"mass": 0.2, "known": False}}},
     },
 }
