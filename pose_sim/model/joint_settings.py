@@ -117,7 +117,17 @@ class JointSettings:
             "Bounds the drive, feedforward and gravity compensation together",
         ),
     ] = math.inf
-    velocity_limit: Annotated[Number, Key(LIMIT, "rad/s", URDF, "A hard limit")] = math.inf
+    velocity_limit: Annotated[Number, Key(LIMIT, "rad/s", URDF, "The top speed")] = math.inf
+    velocity_limit_by: Annotated[
+        Literal["stop", "drive"],
+        Key(
+            Choice(("stop", "drive")),
+            "",
+            "stop",
+            "`stop` brakes with any force. With `drive`, the drive stops pushing and nothing brakes",
+            scope="drive",
+        ),
+    ] = "stop"
     lower_limit: Annotated[
         Number, Key(Real(none=-math.inf), "rad", URDF, "The lower end stop", scope="one_dof")
     ] = -math.inf

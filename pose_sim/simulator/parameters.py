@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from pose_sim.analysis.loads import armatures
 from pose_sim.analysis.mechanism import Mechanism
 from pose_sim.dynamics import fields
 from pose_sim.dynamics.features import Features
+from pose_sim.dynamics.forces.governor import TOP_SPEED
 from pose_sim.dynamics.forces.laws import LAWS
 from pose_sim.dynamics.forces.servo import Servo
 from pose_sim.dynamics.integration.resolution import LOOP_TURN, TRACKING_TURN
@@ -164,7 +166,10 @@ def _limits(mechanism: Mechanism) -> Values:
     yield fields.LOWER_LIMIT, lower
     yield fields.UPPER_LIMIT, upper
     yield fields.RESOLVED_SPEED, resolved
-    yield fields.VELOCITY_LIMIT, list(map(np.minimum, speeds, resolved))
+    governed = [by == "drive" for by in model.per_dof("velocity_limit_by")]
+    yield TOP_SPEED, list(map(np.where, governed, speeds, repeat(math.inf)))
+    stopped = map(np.where, governed, repeat(math.inf), speeds)
+    yield fields.VELOCITY_LIMIT, list(map(np.minimum, stopped, resolved))
 
 
 def _largest_turns(mechanism: Mechanism) -> Iterator[tuple[int, Scalar]]:

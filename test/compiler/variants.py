@@ -41,7 +41,10 @@ VARIANTS = {
     },
     "servo": {
         "controller": {"gravity_compensation": True},
-        "joints": {"elbow": {"integral": 50, "friction": 0.1, "stribeck": {"friction": 0.3}}},
+        "joints": {
+            "shoulder": {"velocity_limit": 1, "velocity_limit_by": "drive"},
+            "elbow": {"integral": 50, "friction": 0.1, "stribeck": {"friction": 0.3}},
+        },
         "links": {"flap": {"payload": {"mass": 0.2, "known": False}}},
     },
 }

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from physics import cases
-from physics.robots import ARM_INERTIA, ARM_WEIGHT, pendulum
+from physics.robots import ARM_INERTIA, ARM_WEIGHT, PENDULUM, pendulum
 
 from pose_sim import Simulator
 
@@ -118,3 +118,15 @@ def test_automatic_gains_take_jumps_without_overshoot(ur5):
 
     assert (errors * np.sign(goals[:, None])).max() < 0.01
     assert np.abs(errors[:, -1]).max() < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("precision", "stiffness"), [("float32", 1e12), ("float32", 1e15), ("float64", 1e15)]
+)
+def test_an_effort_limit_holds_a_drive_so_stiff_that_rounding_hides_its_effort(precision, stiffness):
+    pivot = {"stiffness": stiffness, "damping": 1, "effort_limit": 20}
+    sim = Simulator(PENDULUM, {"gravity": [0, 0, 0], "joints": {"pivot": pivot}}, precision=precision)
+    sim.reset_joint_targets([10.0])
+    sim.step(100)
+
+    assert sim.velocities[0, 0] == pytest.approx(20 * 0.1 / ARM_INERTIA, rel=1e-5)

@@ -49,6 +49,19 @@ class Verdict(NamedTuple):
     """The state to try then."""
 
 
+class Doubt(NamedTuple):
+    """What rounding may hide of a demand."""
+
+    error: Scalar
+    """With the sign that the demand has before the velocity changes."""
+    benefit: Scalar
+    """-1 in the first solve, to try a bound that may be needed. Then 1, so that none goes back and forth."""
+
+    @property
+    def slack(self) -> Scalar:
+        return self.benefit * abs(self.error)
+
+
 class Bound(Protocol):
     """Something that limits a drive."""
 
@@ -62,7 +75,7 @@ class Bound(Protocol):
     def line(self, state: Scalar, demand: Line) -> Line:
         """The linear part of that formula which holds in a state."""
 
-    def verdict(self, state: Scalar, demand: Scalar, change: Scalar, slack: Scalar) -> Verdict: ...
+    def verdict(self, state: Scalar, demand: Scalar, change: Scalar, doubt: Doubt) -> Verdict: ...
 
 
 class Clamp(NamedTuple):
@@ -81,11 +94,11 @@ class Clamp(NamedTuple):
             *where_each(state == 0, demand, (self.centre.offset + state * self.width, self.centre.slope))
         )
 
-    def verdict(self, state: Scalar, demand: Scalar, change: Scalar, slack: Scalar) -> Verdict:
+    def verdict(self, state: Scalar, demand: Scalar, change: Scalar, doubt: Doubt) -> Verdict:
         """Never straight from one side to the other."""
         free, excess = state == 0, demand - self.centre.at(change)
-        violation = where(free, abs(excess) - (self.width + slack), self.width - state * excess)
-        return Verdict(violation, where(free, sign(excess), 0.0))
+        violation = where(free, abs(excess) - (self.width + doubt.slack), self.width - state * excess)
+        return Verdict(violation, where(free, sign(excess + doubt.error), 0.0))
 
 
 @dataclass
@@ -133,14 +146,14 @@ class JointForces:
         return of_stops, where(stop == 0, -multiplier, -clamp(stop, -1.0, 1.0) * self.friction)
 
     def verdicts(
-        self, active: ActiveSet, change: Scalar, multiplier: Scalar, epsilon: float
+        self, active: ActiveSet, change: Scalar, multiplier: Scalar, epsilon: float, benefit: Scalar
     ) -> Iterator[tuple[Field, Verdict]]:
         """Each holds only if those before it have nothing to object."""
-        # Rounding must not send a solution that lies on a breakpoint back and forth.
-        demand, slack = self.drive.at(change), 8 * epsilon * abs(self.drive.offset)
+        line, demand = self.drive, self.drive.at(change)
         for bound in self._all_bounds():
-            yield bound.field, bound.verdict(active[bound.field], demand, change, slack)
-            demand = bound.limit(demand, change)
+            state = active[bound.field]
+            yield bound.field, bound.verdict(state, demand, change, Doubt(8 * epsilon * line.offset, benefit))
+            line, demand = bound.line(state, line), bound.limit(demand, change)
         if self.stops is not None:
             yield STOP, self._stop_verdict(active[STOP], change, multiplier, self.stops, 16 * epsilon)
 
@@ -185,11 +198,13 @@ def search(
     def solve(now: Sequence[ActiveSet], passes: Scalar) -> tuple[Search, Scalar, Sequence[ActiveSet]]:
         changes, multipliers = system.solve(list(map(JointForces.row, joints, now, diagonal, forces)))
         worst: Scalar = 0.0
-        following = [dict(each) for each in now]
+        following, benefit = [dict(each) for each in now], where(passes == 0, -1.0, 1.0)
         # Leaves first: they settle quickest, and Murty's rule settles the earlier constraints most often.
         for index in reversed(range(len(joints))):
             waits = (worst > 0) & (passes >= SIMULTANEOUS_PASSES)
-            verdicts = joints[index].verdicts(now[index], changes[index], multipliers[index], world.epsilon)
+            verdicts = joints[index].verdicts(
+                now[index], changes[index], multipliers[index], world.epsilon, benefit
+            )
             for constraint, (violation, neighbour) in verdicts:
                 moves = (violation > 0) & negate(waits)
                 following[index][constraint] = where(moves, neighbour, now[index][constraint])
