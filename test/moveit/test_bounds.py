@@ -31,7 +31,8 @@ def shown(config, target, seconds=2.0, bounds=None):
     ids=["soft_limit", "joint_limits"],
 )
 def test_a_joint_is_shown_on_a_bound_that_it_sags_past_unless_it_is_sent_past(graph, package, files, bound):
-    node = Stepped(graph, SOFT, args=["--moveit-config", package(files)])
+    gains = {"joints": {"lift": {"stiffness": 1e5, "damping": 1e3}}}  # Automatic ones would not sag.
+    node = Stepped(graph, SOFT, gains, args=["--moveit-config", package(files)])
     encoders = graph.listen(JointState, "pose_sim/encoders")
 
     node.send("joint_trajectory", trajectory(["lift"], [(1, [bound])]))

@@ -25,7 +25,10 @@ def test_a_command_stands_while_its_publisher_lives_and_lapses_once_that_has_gon
 
     assert by_name(node.run(10), field)["wheel"] == pytest.approx(value, rel=1e-6)
 
-    graph.node.destroy_publisher(graph.publisher(JointState, "pose_sim/joint_commands"))
+    publisher = graph.publisher(JointState, "pose_sim/joint_commands")
+    graph.result(
+        graph.executor.create_task(graph.node.destroy_publisher, publisher)
+    )  # On the thread that spins.
     graph.wait(lambda: abs(by_name(node.run(1), "velocity")["wheel"]) < 1e-6, "the wheel to brake")
 
 
