@@ -1,6 +1,6 @@
 controller_manager:
   ros__parameters:
-    update_rate: 1000
+    update_rate: 100
     arm_controller:
       type: joint_trajectory_controller/JointTrajectoryController
     gripper_controller:
