@@ -74,3 +74,15 @@ def test_a_build_that_fails_leaves_nothing(tmp_path, monkeypatch):
     with pytest.raises(RuntimeError, match="gave up"), cache.entry("key", build):
         pass
     assert not list(tmp_path.iterdir())
+
+
+def test_the_entries_that_were_used_longest_ago_go_once_the_cache_is_full(tmp_path, monkeypatch):
+    monkeypatch.setenv("POSE_SIM_CACHE", str(tmp_path))
+    monkeypatch.setattr(cache, "LARGEST", 3500)
+    (tmp_path / "not ours").mkdir()
+
+    for name in "abcad":
+        with cache.entry(cache.PREFIX + name, lambda folder: (folder / "kernel").write_bytes(bytes(1000))):
+            time.sleep(0.02)  # Past the resolution of a file's time.
+
+    assert {path.name for path in tmp_path.iterdir()} == {"not ours", "step_a", "step_c", "step_d"}

@@ -28,11 +28,15 @@ def test_sine_cosine_and_arctangent_are_exact_to_a_few_roundings(dtype):
     epsilon = float(np.finfo(dtype).eps)
     angles = np.linspace(-1000, 1000, 100_001).astype(dtype)
     sine, cosine = elementary.sin_cos(angles, epsilon)
-    half_turn = np.linspace(0, np.pi, 1001)
+    turn = np.linspace(-np.pi, np.pi, 2001)[1:]
 
     assert np.abs(sine - np.sin(angles.astype(float))).max() < 8 * epsilon
     assert np.abs(cosine - np.cos(angles.astype(float))).max() < 8 * epsilon
-    assert (
-        np.abs(elementary.atan2(np.sin(half_turn), np.cos(half_turn), epsilon) - half_turn).max()
-        < 8 * epsilon
-    )
+    assert np.abs(elementary.atan2(np.sin(turn), np.cos(turn), epsilon) - turn).max() < 8 * epsilon
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_so_is_exponential_decay(dtype):
+    epsilon, x = float(np.finfo(dtype).eps), np.append(np.linspace(0, 100, 10_001), 1e30).astype(dtype)
+
+    assert np.abs(elementary.decay(x, epsilon) - np.exp(-x.astype(float))).max() < 64 * epsilon

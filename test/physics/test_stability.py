@@ -6,9 +6,11 @@ Each world of a batch is one seeded case.
 import numpy as np
 import pytest
 from physics import cases
+from physics.robots import pendulum
 from physics.trees import EVERY_TYPE, random_parts, urdf
 
 from pose_sim import Simulator
+from pose_sim.analysis.stability import gain_margin
 
 WORLDS = 64
 ARM = random_parts(5, ("revolute",) * 5 + ("prismatic", "continuous"), chain=True)
@@ -108,3 +110,16 @@ def test_stiff_jumps_do_not_make_passive_joints_overflow(seed):
 
     assert sim.diagnostics().halted_worlds == ()
     assert np.isfinite(run.velocities).all()
+
+
+@pytest.mark.parametrize(("damping", "stable"), [(20, False), (5, True)])
+def test_the_warning_and_the_gain_margin_both_know_that_a_motor_is_light_inside_its_play(damping, stable):
+    """There a sampled damper is stable up to 2 × armature × rate, which is 10."""
+    pivot = {"stiffness": 100, "damping": damping, "backlash": 0.01, "armature": 0.005}
+    sim = pendulum({"controller": {"mode": "explicit", "rate": 1000}, "gravity": [0, 0, 0]}, **pivot)
+    warned = "is unstable" in " ".join(sim.diagnostics().warnings)
+    sim.reset_joint_targets([0.001])
+
+    assert gain_margin(sim.model, ["pivot"]) == pytest.approx(10 / damping, rel=0.03)
+    assert warned != stable
+    assert (np.abs(sim.rollout(np.full((1000, 1), 0.001)).efforts).max() < 1) == stable

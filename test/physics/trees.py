@@ -131,6 +131,20 @@ class Reference:
         q, to_theirs = self._convert(positions)
         return to_theirs.T @ pin.nonLinearEffects(self.model, self.data, q, to_theirs @ velocities)
 
+    def inverse_dynamics(self, positions, velocities, accelerations, pushes):
+        """`pushes` are (link index, wrench in world axes at its origin). `data` then has the motion too."""
+        q, to_theirs = self._convert(positions)
+        motion = q, to_theirs @ velocities, to_theirs @ accelerations
+        pin.forwardKinematics(self.model, self.data, *motion)
+        external = [pin.Force.Zero() for _ in self.model.joints]
+        for index, wrench in pushes:
+            joint, offset = self.frames[index]
+            at_link = pin.SE3(np.eye(3), (self.data.oMi[joint] * offset).translation)
+            external[joint] += self.data.oMi[joint].actInv(at_link.act(pin.Force(wrench)))
+        efforts = to_theirs.T @ pin.rnea(self.model, self.data, *motion, external)
+        pin.forwardKinematics(self.model, self.data, *motion)
+        return efforts
+
     def link_pose(self, index, positions):
         pin.forwardKinematics(self.model, self.data, self._convert(positions)[0])
         joint, offset = self.frames[index]

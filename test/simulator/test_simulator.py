@@ -10,7 +10,7 @@ import pytest
 from compiler.variants import ARM, JOINTS, VARIANTS, everything, simulator, targets
 from physics.robots import ARM_INERTIA, pendulum
 
-from pose_sim import DeviceError, PoseControllerParams, Simulator, TrackingParams
+from pose_sim import CommandError, DeviceError, PoseControllerParams, Simulator, TrackingParams
 from pose_sim.compiler import kernels
 
 
@@ -228,3 +228,17 @@ def test_a_robot_with_no_movable_joint_still_steps():
 
     assert sim.rollout(np.zeros((5, 0))).positions.shape == (1, 5, 0)
     assert sim.link_pose("rock").tolist() == [[0, 0, 0, 0, 0, 0, 1]]
+
+
+def test_a_rollout_writes_into_an_earlier_result_only_when_asked():
+    sim = pendulum(worlds=2)
+    first = sim.rollout(np.zeros((50, 1)))
+    start, kept = sim.snapshot(), first.positions.copy()
+    expected = sim.rollout(np.ones((50, 1)))
+    assert (first.positions == kept).all()
+
+    sim.restore(start)
+    assert sim.rollout(np.ones((50, 1)), out=first).positions is first.positions
+    assert (first.efforts == expected.efforts).all()
+    with pytest.raises(CommandError, match="out"):
+        sim.rollout(np.ones((51, 1)), out=first)
