@@ -1,6 +1,7 @@
 """The running node: how it starts, keeps time, bears faults and ends."""
 
 import contextlib
+import math
 import signal
 import sys
 import time
@@ -8,10 +9,11 @@ import time
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from physics.trees import random_parts, urdf
 from rclpy.serialization import serialize_message
 from ros import peer as peer_script
 from ros.robots import PENDULUM
-from ros.stepped import pose_stamped, values
+from ros.stepped import Stepped, pose_stamped, values
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
@@ -161,3 +163,45 @@ def test_the_demonstration_tracks_in_all_three_ways(graph):
     assert process.stop() == 0
     assert all(phase in process.output for phase in ("joint-only", "link-only", "real-time factor"))
     assert "Refused" not in process.output
+
+
+@pytest.mark.parametrize("source", ["file", "topic"])
+def test_a_compile_is_in_the_log_and_ctrl_c_ends_it_unfinished(graph, tmp_path, source):
+    chain = urdf(random_parts(0, ("revolute",) * 30, chain=True))
+    process = graph.start_sim(chain if source == "file" else None, env={"POSE_SIM_CACHE": str(tmp_path)})
+    graph.node.create_publisher(String, "robot_description", LATCHED).publish(String(data=chain))
+    graph.wait(lambda: "Compiling the step of random" in process.output, "the compile")
+    finished = set(tmp_path.glob("step_*"))
+
+    assert process.stop(signal.SIGINT) in (0, 130)
+    assert "Traceback" not in process.output
+    assert set(tmp_path.iterdir()) == finished
+
+
+def test_a_change_that_has_to_compile_is_answered_once_it_is_in_force(graph, tmp_path):
+    graph.start_sim(PENDULUM, env={"POSE_SIM_CACHE": str(tmp_path)})
+    states = graph.listen(JointState, "joint_states")
+    assert states.latest.name
+    before = len(list(tmp_path.glob("step_*")))
+
+    assert graph.set_parameters({"joints.wheel.friction": 1.0}).successful
+    assert len(list(tmp_path.glob("step_*"))) == before + 1
+    assert graph.get_parameter("joints.wheel.friction") == 1.0
+
+
+def test_no_value_of_a_parameter_kills_it(graph):
+    node = Stepped(graph, PENDULUM)
+    names = "publish_rate", "real_time_factor", "stream_timeout", "command_timeout", "controller.rate"
+    names += "joints.hinge.stiffness", "joints.hinge.velocity_limit", "joints.hinge.armature"
+    for name in names:
+        usual = graph.get_parameter(name)
+        for value in (1e-320, 1e308, math.inf, math.nan, -0.0):
+            result = graph.set_parameters({name: value})
+            assert result.successful or name.rpartition(".")[2] in result.reason
+            node.send("joint_commands", JointState(name=["hinge", "wheel"], velocity=[0.1, 0.1]))
+            for service in ("step", "resume", "pause"):
+                assert graph.call(Trigger, f"pose_sim/{service}").success
+        assert graph.set_parameters({name: usual}).successful
+
+    assert np.isfinite(node.states.next().position).all()
+    assert "Traceback" not in node.process.output
