@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import csv
 import io
+import itertools
 import logging
 import math
 import re
 from array import array
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
@@ -30,11 +33,12 @@ _MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
 
 def read_csv(path: Path, joints: Collection[str]) -> Log:
     """The columns that belong to those joints."""
-    lines = read_text(path, MAX_BYTES, LogError).split("\n")
-    header_line, delimiter, header = _find_header(path, lines)
+    # A StringIO would take four bytes for each character.
+    stream = io.TextIOWrapper(io.BytesIO(read_text(path, MAX_BYTES, LogError).encode()), "utf-8")
+    header_line, delimiter, header = _find_header(path, stream)
     columns = _choose_columns(f"{path}, line {header_line}", header, joints)
     time_column = next(index for index, name in enumerate(header) if _TIME.fullmatch(name))
-    rows = _rows(path, lines, header_line, delimiter, len(header))
+    rows = _rows(path, stream, header_line, delimiter, len(header))
     line_numbers, table = _Numbers(path, header, [time_column, *columns.values()]).table(rows)
     _check_times(path, line_numbers, table[:, 0])
     times = table[:, 0] - table[0, 0]
@@ -60,17 +64,18 @@ def format_csv(log: Log) -> str:
     return text.getvalue()
 
 
-def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
-    """The number, delimiter and cells of the first line that has `time` and a `<joint>/<quantity>`."""
-    for number, line in enumerate(lines[:_HEADER_WITHIN], start=1):
+def _find_header(path: Path, stream: TextIO) -> tuple[int, str, list[str]]:
+    """Reads past the first row that has `time` and a `<joint>/<quantity>`: its line, delimiter and cells."""
+    for skipped in range(_HEADER_WITHIN):
+        line, following = stream.readline().lstrip("# "), stream.tell()
         for delimiter in _DELIMITERS:
-            try:
-                cells = next(csv.reader([line.lstrip("# ")], delimiter=delimiter, skipinitialspace=True))
-            except csv.Error:
-                continue
-            cells = [cell.strip() for cell in cells]
-            if any(_TIME.fullmatch(cell) for cell in cells) and any("/" in cell for cell in cells):
-                return number, delimiter, cells
+            lines = itertools.chain([line], iter(stream.readline, ""))
+            reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+            with contextlib.suppress(csv.Error):
+                cells = [cell.strip() for cell in next(reader)]
+                if any(_TIME.fullmatch(cell) for cell in cells) and any("/" in cell for cell in cells):
+                    return skipped + reader.line_num, delimiter, cells
+            stream.seek(following)
     raise LogError(
         f"{path}: no header. A CSV log has a column 'time', in seconds, and columns such as "
         "'elbow/command' and 'elbow/position'."
@@ -105,10 +110,10 @@ def _choose_columns(place: str, header: list[str], joints: Collection[str]) -> d
 
 
 def _rows(
-    path: Path, lines: list[str], header_line: int, delimiter: str, width: int
+    path: Path, stream: TextIO, header_line: int, delimiter: str, width: int
 ) -> Iterator[tuple[int, list[str]]]:
     """Each row of data, with its line number."""
-    reader = csv.reader(lines[header_line:], delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:
             line = header_line + reader.line_num
