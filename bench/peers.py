@@ -4,6 +4,8 @@ A runner makes generators, which yield once when they are ready, and then the fi
 """
 
 import importlib.metadata
+import inspect
+import re
 import xml.etree.ElementTree as ET
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,6 +36,11 @@ def bare(urdf):
     return ET.tostring(robot, encoding="unicode")
 
 
+def again(sim, result):
+    """The arguments that record into that result. A release without `out` reuses arrays by itself."""
+    return {"out": result} if "out" in inspect.signature(sim.rollout).parameters else {}
+
+
 @dataclass
 class Scenario:
     """Every joint follows a sine about the middle of its range, with a phase of its own in each world."""
@@ -61,10 +68,12 @@ class Scenario:
         sim.set_state(targets[:, 0])
         start, table = sim.snapshot(), np.ascontiguousarray(targets[:, 1:])
 
+        reused = again(sim, sim.rollout(table, record=record))
+
         def run():
             sim.restore(start)
             yield
-            sim.rollout(table, record=record)
+            sim.rollout(table, record=record, **reused)
             yield sim.positions
 
         return run
@@ -126,3 +135,57 @@ class Scenario:
             yield data.qpos.numpy()[:, order]
 
         return run
+
+
+def panda_arm(hybrid):
+    """Its seven arm joints, with or without slices on the hand."""
+    slices = {"position": {"stiffness": 3000, "damping": 100}, "rotation": {"stiffness": 50, "damping": 5}}
+    arm = re.sub(r'type="prismatic"', 'type="fixed"', bare(PANDA))
+    return Scenario(arm, config={"links": {"panda_hand": slices}} if hybrid else {})
+
+
+class FourBar:
+    """The bundled four-bar with its crank driven at 6 rad/s. MuJoCo closes it with a connect equality."""
+
+    def __init__(self, steps):
+        self.sim, self.speeds = Simulator("four_bar"), np.full((steps, 3), 6.0)
+        self.crank = self.sim.joint_names[0]
+        self.sim.update({"joints": {self.crank: {"stiffness": 0, "damping": 0.5}}})
+
+    def pose_sim(self):
+        sim, start = self.sim, self.sim.snapshot()
+
+        def run():
+            yield sim.restore(start)
+            yield sim.rollout(0 * self.speeds, velocities=self.speeds).positions[0, -1]
+
+        return run
+
+    def mujoco(self):
+        (closure,), spec = self.sim.model.extra_joints, mujoco.MjSpec.from_string(bare(self.sim.model.urdf))
+        spec.option.timestep, spec.option.integrator = TIME_STEP, mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+        spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT
+        equality = spec.add_equality(type=mujoco.mjtEq.mjEQ_CONNECT, objtype=mujoco.mjtObj.mjOBJ_BODY)
+        equality.name1, equality.name2 = closure.link1, closure.link2
+        equality.data[:3] = closure.link1_from_joint[:3]
+        spec.add_actuator(target=self.crank, trntype=mujoco.mjtTrn.mjTRN_JOINT).set_to_velocity(kv=0.5)
+        model = spec.compile()
+        data = mujoco.MjData(model)
+
+        def run():
+            yield
+            yield mujoco.rollout.rollout(model, data, np.zeros(7), self.speeds[:, :1])[0][0, -1, 1:4]
+
+        return run
+
+
+def calls(function, count):
+    """A runner that calls it from Python, over and over."""
+
+    def run():
+        yield
+        for _ in range(count - 1):
+            function()
+        yield function()
+
+    return run

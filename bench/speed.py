@@ -13,10 +13,9 @@ import time
 import tracemalloc
 from pathlib import Path
 
-import mujoco
-import mujoco.rollout
 import numpy as np
-from peers import G1, PANDA, TIME_STEP, Scenario, bare
+import pinocchio
+from peers import G1, PANDA, FourBar, Scenario, bare, calls, panda_arm
 from timing import race, table
 
 from pose_sim import Simulator
@@ -106,12 +105,7 @@ def threads(_):
 
 
 def hybrid(_):
-    slices = {"position": {"stiffness": 3000, "damping": 100}, "rotation": {"stiffness": 50, "damping": 5}}
-    arm = re.sub(r'type="prismatic"', 'type="fixed"', bare(PANDA))
-    scenarios = {
-        "Joint slice": Scenario(arm),
-        "Hybrid": Scenario(arm, config={"links": {"panda_hand": slices}}),
-    }
+    scenarios = {"Joint slice": panda_arm(hybrid=False), "Hybrid": panda_arm(hybrid=True)}
     timings = race({name: (scenario.pose_sim(1, 5000), 5000) for name, scenario in scenarios.items()})
     joints = timings["Joint slice"]
     rows = [[name, f"{t.median:.3g}", f"{joints.times_faster_than(t):.2f}×"] for name, t in timings.items()]
@@ -119,32 +113,8 @@ def hybrid(_):
 
 
 def four_bar(_):
-    """The bundled four-bar with its crank driven at 6 rad/s. MuJoCo closes it with a connect equality."""
-    steps, sim = 5000, Simulator("four_bar")
-    (closure,), crank = sim.model.extra_joints, sim.joint_names[0]
-    sim.update({"joints": {crank: {"stiffness": 0, "damping": 0.5}}})
-    spec = mujoco.MjSpec.from_string(bare(sim.model.urdf))
-    spec.option.timestep, spec.option.integrator = TIME_STEP, mujoco.mjtIntegrator.mjINT_IMPLICITFAST
-    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT
-    equality = spec.add_equality(type=mujoco.mjtEq.mjEQ_CONNECT, objtype=mujoco.mjtObj.mjOBJ_BODY)
-    equality.name1, equality.name2, equality.data[:3] = (
-        closure.link1,
-        closure.link2,
-        closure.link1_from_joint[:3],
-    )
-    spec.add_actuator(target=crank, trntype=mujoco.mjtTrn.mjTRN_JOINT).set_to_velocity(kv=0.5)
-    model, start, speeds = spec.compile(), sim.snapshot(), np.full((steps, 3), 6.0)
-    data = mujoco.MjData(model)
-
-    def ours():
-        yield sim.restore(start)
-        yield sim.rollout(0 * speeds, velocities=speeds).positions[0, -1]
-
-    def theirs():
-        yield
-        yield mujoco.rollout.rollout(model, data, np.zeros(7), speeds[:, :1])[0][0, -1, 1:4]
-
-    timings = race({"MuJoCo": (theirs, steps), "pose_sim": (ours, steps)})
+    linkage = FourBar(5000)
+    timings = race({"MuJoCo": (linkage.mujoco(), 5000), "pose_sim": (linkage.pose_sim(), 5000)})
     rows = [
         [name, f"{t.median:.3g}", f"{t.times_faster_than(timings['MuJoCo']):.3g}×", f"{t.positions[0]:.3f}"]
         for name, t in timings.items()
@@ -153,17 +123,50 @@ def four_bar(_):
 
 
 def call_overhead(_):
-    sim = Simulator(PANDA)
+    timing = race({"": (calls(Simulator(PANDA).step, 5000), 5000)})[""]
+    table(["One Panda world", "µs"], [["`step()` from Python", f"{timing.median:.1f}"]])
 
-    def calls():
-        yield
-        for _ in range(5000):
-            sim.step()
-        yield None
 
-    table(
-        ["One Panda world", "µs"], [["`step()` from Python", f"{race({'': (calls, 5000)})[''].median:.1f}"]]
-    )
+def queries(_):
+    """Each called from Python with one pose. Pinocchio's results are left in its own arrays."""
+    urdf, hand = bare(PANDA), "panda_hand"
+    sim, model = Simulator(urdf), pinocchio.buildModelFromXML(urdf)
+    data, frame, aligned = model.createData(), model.getFrameId(hand), pinocchio.LOCAL_WORLD_ALIGNED
+    q, v, a = np.random.default_rng(0).uniform(0, 0.04, (3, sim.num_dofs))
+    sim.set_state(q)
+
+    def placement():
+        pinocchio.forwardKinematics(model, data, q)
+        return pinocchio.updateFramePlacement(model, data, frame)
+
+    pairs = {
+        "link_pose": (lambda: sim.link_pose(hand), placement),
+        "link_poses": (
+            lambda: sim.link_poses(None, q),
+            lambda: pinocchio.framesForwardKinematics(model, data, q),
+        ),
+        "link_jacobian": (
+            lambda: sim.link_jacobian(hand, q),
+            lambda: pinocchio.computeFrameJacobian(model, data, q, frame, aligned),
+        ),
+        "mass_matrix": (lambda: sim.mass_matrix(q), lambda: pinocchio.crba(model, data, q)),
+        "inverse_dynamics": (
+            lambda: sim.inverse_dynamics(q, v, a),
+            lambda: pinocchio.rnea(model, data, q, v, a),
+        ),
+    }
+    rows = []
+    for name, pair in pairs.items():
+        ours, theirs = race({side: (calls(ask, 5000), 5000) for side, ask in enumerate(pair)}).values()
+        rows.append(
+            [
+                f"`{name}`",
+                f"{ours.median:.2g}",
+                f"{theirs.median:.2g}",
+                f"{theirs.times_faster_than(ours):.2f}×",
+            ]
+        )
+    table(["The Panda", "µs", "Pinocchio, µs", "Cost"], rows)
 
 
 def scaling(_):
@@ -217,15 +220,17 @@ def chain(joints):
     return f'<robot name="chain"><link name="link0"/>{"".join(parts)}</robot>'
 
 
+# The compiler is a process of its own, so a start is on wall time.
 _COLD_START = """
-import json, sys, time, numpy, pose_sim
-start = time.process_time()
+import json, sys, time, numpy, psutil, pose_sim
+start = time.perf_counter()
 sim = pose_sim.Simulator(sys.stdin.read())
 sim.step()
-ready = time.process_time()
+ready, used = time.perf_counter(), time.process_time()
 sim.rollout(0.01 * numpy.sin(numpy.arange(10_000) / 300)[:, None] * numpy.ones(sim.num_dofs), record=())
-megabytes = int(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0]) / 1024
-print(json.dumps([ready - start, (time.process_time() - ready) * 100, megabytes]))
+statuses = [open(f"/proc/{p.pid}/status").read() for p in (psutil.Process(), *psutil.Process().children())]
+megabytes = sum(int(status.partition("VmHWM:")[2].split()[0]) for status in statuses) / 1024
+print(json.dumps([ready - start, (time.process_time() - used) * 100, megabytes]))
 """
 
 
@@ -272,6 +277,7 @@ PARTS = (
     hybrid,
     four_bar,
     call_overhead,
+    queries,
     scaling,
     single_precision,
     chains,
