@@ -93,9 +93,10 @@ AGE = Field("age", STATE, "steps", "world", when=named("delays"))
 ENCODER_POSITIONS = Field("encoder_positions", OUTPUT, "rad", "dof", when=_ENCODERS)
 ENCODER_VELOCITIES = Field("encoder_velocities", OUTPUT, "rad/s", "dof", when=_ENCODERS)
 
-# Integration. The last step's change of velocity predicts the next one's.
+# Integration. The last steps' changes of velocity predict the next one's.
 _PASSIVE = named("passive")
 LAST_CHANGE = Field("last_change", STATE, "rad/s", "variable")
+EARLIER_CHANGES = Field("earlier_changes", STATE, "rad/s", "variable", 2, when=_PASSIVE)
 HAS_PASSIVE_JOINTS = Field("has_passive_joints", PARAMETER, "flag", "world", when=_PASSIVE)
 UNDER_WAY = Field("under_way", STATE, "flag", "world", when=_PASSIVE)
 SURPLUS_ENERGY = Field("surplus_energy", STATE, "J", "world", 2, when=_PASSIVE)

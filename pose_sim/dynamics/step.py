@@ -14,9 +14,10 @@ from pose_sim.dynamics.integration import energy
 from pose_sim.dynamics.integration.active_set import ActiveSet
 from pose_sim.dynamics.integration.free_bodies import about_its_centre, free_bodies
 from pose_sim.dynamics.integration.midpoint import Balance, solve_at_midpoint
+from pose_sim.dynamics.integration.prediction import predicted, remembered
 from pose_sim.dynamics.integration.resolution import is_cut, resolvable
 from pose_sim.dynamics.integration.velocity import Couplings, Problem, solve
-from pose_sim.dynamics.math.scalar import Scalar, Scalars, dot, largest, minimum, moved, where, where_each
+from pose_sim.dynamics.math.scalar import Scalar, Scalars, dot, minimum, moved, where, where_each
 from pose_sim.dynamics.math.spatial import Vec3
 from pose_sim.dynamics.multibody.inertia import Articulated, is_deep, mass_matrix
 from pose_sim.dynamics.multibody.kinematics import Kinematics, advance
@@ -26,9 +27,6 @@ from pose_sim.dynamics.sensors import encoders
 from pose_sim.dynamics.sensors.report import report_forces
 from pose_sim.dynamics.setpoints import Setpoints, take_setpoints
 from pose_sim.dynamics.world import UNLIMITED, Field, Role, World
-
-SMOOTH = 1e-3
-"""A step whose change of velocity moved a position by more than this predicts nothing."""
 
 
 def step(world: World, tree: Tree, features: Features) -> None:
@@ -81,8 +79,7 @@ class _Step:
         return Problem(world, tree, velocities, inertia, [self._h * d for d in dampings], drives, couplings)
 
     def solve(self, problem: Problem) -> Balance:
-        world, last = self._world, self._world[fields.LAST_CHANGE]
-        guess = moved(problem.velocities, last, where(self._h * largest(last) < SMOOTH, 1.0, 0.0))
+        world, guess = self._world, predicted(self._world, self._features, problem.velocities)
         active: Sequence[ActiveSet] = [
             {field: world[field][index] for field in self._constraints} for index in range(len(guess))
         ]
@@ -100,7 +97,7 @@ class _Step:
         end[fields.PLAY] = moved(world[fields.PLAY], [speeds[index] for index in tree.play_of.values()], h)
         cut = is_cut(world, tree, self._features, self._velocities, speeds)
         if self._features.passive or problem.couplings:
-            end[fields.LAST_CHANGE] = moved(outcome.velocities, problem.velocities, -1.0)
+            end |= remembered(world, self._features, problem.velocities, outcome.velocities)
         if self._features.passive:
             free = free_bodies(tree, self._features)
             exempt = {tree.variable_of[dof] for dofs in free.values() for dof in range(dofs.start, dofs.stop)}

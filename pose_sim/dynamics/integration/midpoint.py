@@ -8,15 +8,15 @@ forces do work in every step, and with no drive to take it out, the robot runs a
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from pose_sim.dynamics.fields import HAS_PASSIVE_JOINTS, TIME_STEP, UNDER_WAY
+from pose_sim.dynamics.fields import HAS_PASSIVE_JOINTS, UNDER_WAY
 from pose_sim.dynamics.integration.active_set import ActiveSet
 from pose_sim.dynamics.integration.velocity import Outcome, Problem, solve
 from pose_sim.dynamics.math.scalar import Scalar, Scalars, largest, maximum, moved, where
 
 MAX_PASSES = 16
-GOOD_GUESS = 1e-8
-"""A first pass will do if a second would move no position by more than this, in metres or radians."""
-TOLERANCE = 1e-11
+GOOD_GUESS = 1e-2
+"""A first pass will do if a second would change no acceleration by more than this, in m/s² or rad/s²."""
+TOLERANCE = 1e-5
 """The same for later passes. Their errors all have one sign, and would add up."""
 
 Bias = Callable[[Scalars], Scalars]
@@ -43,7 +43,6 @@ def solve_at_midpoint(problem: Problem, bias: Bias, guess: Scalars, active: Sequ
     In motion so fast that it does not converge, the audit of the energy takes over.
     """
     world, start = problem.world, problem.velocities
-    (h,) = world[TIME_STEP]
     # A state that was set has the velocity of its own instant, and not that of half a step before.
     share = 0.5 * world[HAS_PASSIVE_JOINTS][0] * world[UNDER_WAY][0]
     turning = [index for index, variable in enumerate(problem.tree.variables) if variable.kind != "slide"]
@@ -52,9 +51,9 @@ def solve_at_midpoint(problem: Problem, bias: Bias, guess: Scalars, active: Sequ
         middle = moved(start, moved(last.guess, start, -1.0), share)
         impulses = bias(middle)
         outcome = solve(problem, impulses, last.guess, last.active)
-        turn = h * largest(middle[index] for index in turning)
-        error = 2 * share * turn * h * largest(moved(outcome.velocities, last.guess, -1.0))
-        tolerance = maximum(where(passes == 0, GOOD_GUESS, TOLERANCE), 8 * world.epsilon * turn * turn)
+        speed = largest(middle[index] for index in turning)
+        error = 2 * share * speed * largest(moved(outcome.velocities, last.guess, -1.0))
+        tolerance = maximum(where(passes == 0, GOOD_GUESS, TOLERANCE), 8 * world.epsilon * speed * speed)
         again = (error > tolerance) & (passes < MAX_PASSES) & ((passes == 0) | (error < last.error))
         return Balance(outcome, middle, impulses), again, _Pass(outcome.velocities, outcome.active, error)
 
