@@ -32,7 +32,7 @@ class Carried(NamedTuple):
     following: Scalar
 
 
-class Result(NamedTuple):
+class Export(NamedTuple):
     """A node outside a block, and the value inside that it stands for."""
 
     node: Node
@@ -46,7 +46,7 @@ class Repeat(NamedTuple):
     body: Scope
     state: list[Carried]
     again: Scalar
-    results: list[Result]
+    results: list[Export]
 
 
 class Fold(NamedTuple):
@@ -56,13 +56,13 @@ class Fold(NamedTuple):
     state: list[Carried]
     counter: Node
     end: Scalar
-    results: list[Result]
+    results: list[Export]
 
 
 class Branch(NamedTuple):
     body: Scope
     condition: Scalar
-    results: list[Result]
+    results: list[Export]
 
 
 class Function(NamedTuple):

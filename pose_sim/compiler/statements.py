@@ -6,7 +6,7 @@ find is thrown away.
 
 from collections.abc import Iterable, Iterator
 
-from pose_sim.compiler.blocks import Block, Branch, Call, Carried, Fold, Function, Repeat, Result, Write
+from pose_sim.compiler.blocks import Block, Branch, Call, Carried, Export, Fold, Function, Repeat, Write
 from pose_sim.compiler.expressions import Expressions
 from pose_sim.compiler.graph import Node, needed_by
 from pose_sim.compiler.trace import Program
@@ -128,7 +128,7 @@ class _Writer:
             yield "break;"
         yield "}"
 
-    def _split(self, loop: Repeat, results: list[Result]) -> tuple[list[Node | Block], list[Node | Block]]:
+    def _split(self, loop: Repeat, results: list[Export]) -> tuple[list[Node | Block], list[Node | Block]]:
         """What every pass needs, and what only a further pass does."""
         if loop.body.writes:
             return loop.body.items, []
@@ -145,7 +145,7 @@ class _Writer:
             parts[isinstance(item, Node) and item.index not in needed].append(item)
         return parts
 
-    def _wanted(self, results: Iterable[Result]) -> list[Result]:
+    def _wanted(self, results: Iterable[Export]) -> list[Export]:
         return [result for result in results if result.node.index in self._live]
 
     def _state(self, loop: Repeat | Fold) -> list[Carried]:

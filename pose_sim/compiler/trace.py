@@ -106,7 +106,7 @@ class _TracedWorld:
         def outside(value: Scalar) -> Scalar:
             if not (isinstance(value, Node) and value.scope is scope):
                 return value
-            block.results.append(blocks.Result(self._result(value, again), value))
+            block.results.append(blocks.Export(self._result(value, again), value))
             return block.results[-1].node
 
         self._add(block, scope, again)
@@ -116,7 +116,7 @@ class _TracedWorld:
         with self._body(certain=True) as scope:
             inside, counter = self._variables(state, "carried"), Node(self.graph, "counter", (), scope)
             carried = _carried(inside, state, body(inside, counter))
-        results = [blocks.Result(self._result(each.node, count), each.node) for each in carried]
+        results = [blocks.Export(self._result(each.node, count), each.node) for each in carried]
         self._add(Fold(scope, carried, counter, count, results), scope, count)
         return rebuilt(state, (result.node for result in results))
 
@@ -125,7 +125,7 @@ class _TracedWorld:
             return body() if condition else otherwise
         with self._body(certain=False) as scope:
             pairs = list(zip(leaves(body()), leaves(otherwise), strict=True))
-        results = [blocks.Result(self._result(*pair, condition), *pair) for pair in pairs]
+        results = [blocks.Export(self._result(*pair, condition), *pair) for pair in pairs]
         self._add(Branch(scope, condition, results), scope, condition)
         return rebuilt(otherwise, (result.node for result in results))
 

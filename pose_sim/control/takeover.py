@@ -42,14 +42,14 @@ class TakeOver:
 
         spare = share * spare_efforts(sim)[chain]
         levers = np.maximum(np.linalg.norm(jacobians, axis=2).max(axis=0), 1e-9)
-        pull = np.minimum(
+        strongest = np.minimum(
             (_SPRING_SHARE / 2 * spare / levers).min(axis=1), _SPRING_SHARE * inertia * _TOP_ACCELERATION
         )
         self._stiffness = _STIFFNESS * inertia
-        self._saturation = pull / self._stiffness
+        self._saturation = strongest / self._stiffness
         self._damper_efforts = np.maximum(_DAMPER_SHARE * spare, 1e-12)
         self._top_slip = _TOP_ACCELERATION / (_DAMPING_TIME * _STIFFNESS)
-        self._deceleration = pull / inertia
+        self._deceleration = strongest / inertia
         self._joint_dampings = _NULL_SPACE_DAMPING * np.median(
             masses[:, 0].diagonal(axis1=1, axis2=2), axis=0
         )

@@ -33,11 +33,11 @@ def read_bag(
     path: Path, model: Model, joints: Collection[str], measured_topic: str | None, command_topic: str | None
 ) -> Log:
     """Each joint's measurements and commands, from the topics that are named or else the likeliest."""
-    topics: dict[str, _Topic] = {}
+    topics: dict[str, _Messages] = {}
     for received in joint_messages(path):
         if received.topic not in topics:
             is_command = _is_command(received.topic, measured_topic, command_topic)
-            topics[received.topic] = _Topic(path, received, model, joints, is_command)
+            topics[received.topic] = _Messages(path, received, model, joints, is_command)
         topics[received.topic].add(received)
     measured = _choose(path, _named(path, topics, measured_topic), MEASUREMENTS, "--measured-topic")
     commanded = _choose(path, _named(path, topics, command_topic), COMMANDS, "--command-topic")
@@ -71,13 +71,15 @@ def _is_command(topic: str, measured_topic: str | None, command_topic: str | Non
     return bool(_COMMAND_NAME.search(topic))
 
 
-def _named(path: Path, topics: dict[str, _Topic], name: str | None) -> list[_Topic]:
+def _named(path: Path, topics: dict[str, _Messages], name: str | None) -> list[_Messages]:
     if name is not None and name not in topics:
         raise LogError(f"{path}: no joint messages on {name!r}. {suggestion(name, topics)}")
     return [topic for topic in topics.values() if name in (None, topic.name)]
 
 
-def _choose(path: Path, topics: list[_Topic], quantities: Sequence[str], option: str) -> dict[str, _Topic]:
+def _choose(
+    path: Path, topics: list[_Messages], quantities: Sequence[str], option: str
+) -> dict[str, _Messages]:
     """For each joint, the topic that is most likely to hold those quantities as the robot had them."""
     candidates = defaultdict(list)
     for topic in topics:
@@ -94,7 +96,7 @@ def _choose(path: Path, topics: list[_Topic], quantities: Sequence[str], option:
     return chosen
 
 
-class _Topic:
+class _Messages:
     """What one topic said about the robot's joints."""
 
     def __init__(
@@ -131,7 +133,7 @@ class _Topic:
             return {CONTROLLER_STATE: 0, JOINT_STATE: 1}.get(self._type, 2)
         return 2 if self._type == CONTROLLER_STATE else 0 if self.name.endswith("/joint_states") else 1
 
-    def signals(self, clock: _Topic, measured: Signals) -> Iterator[tuple[tuple[str, str], Signal]]:
+    def signals(self, clock: _Messages, measured: Signals) -> Iterator[tuple[tuple[str, str], Signal]]:
         """On the clock of another topic's stamps."""
         times = self._times(clock)
         for key, samples in self._samples.items():
@@ -156,7 +158,7 @@ class _Topic:
         stamps, arrivals = np.array(self._stamps), np.array(self._arrivals)
         return float(np.median((stamps - arrivals)[stamps != 0])) / 1e9 if stamps.any() else 0.0
 
-    def _times(self, clock: _Topic) -> Array:
+    def _times(self, clock: _Messages) -> Array:
         stamps, origin = np.array(self._stamps), clock._arrivals[0]
         skew, own_skew = clock._skew(), self._skew()
         stamped = (stamps - origin) / 1e9 - (own_skew if abs(own_skew - skew) > _OTHER_CLOCK else skew)

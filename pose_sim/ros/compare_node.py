@@ -16,7 +16,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
-from pose_sim.calibration.compare.divergence import Divergence, Tolerances
+from pose_sim.calibration.compare.divergence import Divergence, Thresholds
 from pose_sim.calibration.compare.shadow import Command, Measurement, Sample, Shadow
 from pose_sim.calibration.replay import per_dof, without_noise
 from pose_sim.control.direct import spread
@@ -160,11 +160,11 @@ class CompareNode(LoopNode):
         self._shadow.commands.append(Command(stamp, arrival, apply, interpolated))
 
     def _tick(self) -> None:
-        tolerances = Tolerances(
+        thresholds = Thresholds(
             *(self._options[f"{name}_tolerance"] for name in ("position", "effort", "timing"))
         )
         for sample in self._shadow.catch_up(time.time_ns()):
-            self._divergence.add(sample, tolerances)
+            self._divergence.add(sample, thresholds)
             self._publish(sample)
         now, parted = time.monotonic(), self._divergence.parted[:, self._dofs].tolist()
         if parted != self._reported[1] or now - self._reported[0] >= _REPORT_PERIOD:

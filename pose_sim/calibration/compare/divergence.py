@@ -15,7 +15,7 @@ _STILL = 0.01  # rad/s.
 
 
 @dataclass(frozen=True)
-class Tolerances:
+class Thresholds:
     position: float
     effort: float
     timing: float
@@ -37,7 +37,7 @@ class Divergence:
     def parted(self) -> NDArray[np.bool_]:
         return self._outside_for >= _PERSISTENCE
 
-    def add(self, sample: Sample, tolerances: Tolerances) -> None:
+    def add(self, sample: Sample, thresholds: Thresholds) -> None:
         errors, speeds = sample.error[::2], np.abs(sample.simulated[1])
         known = ~np.isnan(errors)
         # Several publishers may each report some of the joints.
@@ -45,10 +45,10 @@ class Divergence:
         self._times[known.any(axis=0)] = sample.time
         # A joint that sticks holds any effort within its friction.
         slack = _EFFORT_SHARE * np.abs(sample.simulated[2]) + self._friction * (speeds < _STILL)
-        allowed = [tolerances.timing * speeds, tolerances.timing * sample.effort_rates + slack]
+        allowed = [thresholds.timing * speeds, thresholds.timing * sample.effort_rates + slack]
 
         share = 1 - np.exp(-elapsed / _AVERAGING)
         self.errors += share * (np.nan_to_num(errors) - self.errors)
         self._allowed += share * (allowed - self._allowed)
-        outside = np.abs(self.errors) > self._allowed + np.array([[tolerances.position], [tolerances.effort]])
+        outside = np.abs(self.errors) > self._allowed + np.array([[thresholds.position], [thresholds.effort]])
         self._outside_for = (self._outside_for + elapsed) * outside

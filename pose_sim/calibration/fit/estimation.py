@@ -156,9 +156,9 @@ def needed(estimate: Estimate) -> Estimate:
         change = scores[own] * amounts if amounts.any() else scores[own]
         chi_square = float(change @ np.linalg.solve(block, change))
         if group in absent or not burdens[group].is_met(chi_square, estimate.independent.sum()):
-            pull = np.linalg.solve(block, covariance[own]).T
-            scores -= pull @ change
-            covariance = covariance - pull @ covariance[own]
+            regression = np.linalg.solve(block, covariance[own]).T
+            scores -= regression @ change
+            covariance = covariance - regression @ covariance[own]
             kept[own] = False
     rows = np.append(True, kept)
     return replace(

@@ -12,8 +12,8 @@ import numpy as np
 from pose_sim.calibration.compare.comparison import LONGEST_DELAY
 from pose_sim.calibration.compare.efforts import require_tree
 from pose_sim.calibration.fit.estimation import Estimate
-from pose_sim.calibration.fit.pieces import lag_name
 from pose_sim.calibration.fit.search import Search
+from pose_sim.calibration.fit.segments import lag_name
 from pose_sim.calibration.fit.unknowns import as_settings, is_setting
 from pose_sim.calibration.quiet import quiet_simulators
 from pose_sim.model import Model, flatten, merge_config, unflatten

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.ndimage import median_filter
 
-from pose_sim.calibration.fit.pieces import Piece
+from pose_sim.calibration.fit.segments import Segment
 from pose_sim.model import Model
 from pose_sim.recordings.log import Log
 
 _ROOM = 1.25
 
 
-def widened_limits(model: Model, logs: Sequence[Log], pieces: Sequence[Piece]) -> dict[str, float]:
+def widened_limits(model: Model, logs: Sequence[Log], segments: Sequence[Segment]) -> dict[str, float]:
     """As dotted settings. A joint that only rests on a limit, or saturates at it, keeps it."""
-    speeds = np.abs(np.concatenate([piece.motion.velocities for piece in pieces])).max(axis=0)
+    speeds = np.abs(np.concatenate([segment.motion.velocities for segment in segments])).max(axis=0)
     widened = {}
     for joint in dict.fromkeys(joint for log in logs for joint in log.quantity("position")):
         if model.joint[joint].mimic:

@@ -13,8 +13,8 @@ from pose_sim.calibration.alignment import apparent_lag
 from pose_sim.calibration.compare.comparison import LONGEST_DELAY
 from pose_sim.calibration.fit.estimation import Burden, Estimate, Parameter, estimate, mean_squares, needed
 from pose_sim.calibration.fit.limits import widened_limits
-from pose_sim.calibration.fit.pieces import Piece, cut, lag_name
 from pose_sim.calibration.fit.prediction import Prediction
+from pose_sim.calibration.fit.segments import Segment, cut, lag_name
 from pose_sim.calibration.fit.servo import ServoRegression
 from pose_sim.calibration.fit.unknowns import ENCODER_DELAY, Unknowns, as_settings
 from pose_sim.calibration.replay import commanded_joints, modes_of
@@ -85,11 +85,11 @@ class Search:
         unknowns, usual = self._unknowns, self._unknowns.usual()
         if not unknowns.sensed or any(joint.enabled for joint in self._model.settings.extra_joints.values()):
             return usual, {}
-        pieces = [replace(piece, replay=None) for piece in self._few]
-        plain = self._solve("efforts", {}, usual, {}, pieces).estimate
+        segments = [replace(segment, replay=None) for segment in self._few]
+        plain = self._solve("efforts", {}, usual, {}, segments).estimate
         if scales := [scale for scale in unknowns.scales() if scale.name not in self._given]:
             unloaded = [parameter for parameter in usual if not parameter.name.startswith("links.")]
-            scaled = self._solve("effort scales", {}, unloaded + scales, {}, pieces).estimate
+            scaled = self._solve("effort scales", {}, unloaded + scales, {}, segments).estimate
             values, deviations = scaled.values, scaled.deviations()
             # Scales near 1 would only stand in for errors in the masses.
             surest = min(scales, key=lambda scale: deviations[scale.name] / values[scale.name])
@@ -102,7 +102,7 @@ class Search:
         own = self._model.settings.controller
         sim = Simulator(self._configured(choices | as_settings(values, self.joints)), device="cpu")
         regression = ServoRegression(
-            sim, [piece for piece in self._few if piece.replay], self._lags, self._driven
+            sim, [segment for segment in self._few if segment.replay], self._lags, self._driven
         )
         guesses = {
             (feedforward, compensation): regression.guess(feedforward=feedforward, compensation=compensation)
@@ -232,15 +232,15 @@ class Search:
         choices: dict[str, Any],
         parameters: Sequence[Parameter],
         start: Values,
-        pieces: Sequence[Piece],
+        segments: Sequence[Segment],
     ) -> Candidate:
         names = [parameter.name for parameter in parameters]
         return Candidate(
-            choices, estimate(self._prediction(title, choices, names, pieces), parameters, start)
+            choices, estimate(self._prediction(title, choices, names, segments), parameters, start)
         )
 
     def _prediction(
-        self, title: str, choices: dict[str, Any], names: Sequence[str], pieces: Sequence[Piece]
+        self, title: str, choices: dict[str, Any], names: Sequence[str], segments: Sequence[Segment]
     ) -> Prediction:
         # Noise and rounding in the encoders would drown the finite differences.
         ideal = {
@@ -252,4 +252,4 @@ class Search:
             for joint, own in model.settings.joints.items()
         }
         model = replace(model, settings=replace(model.settings, joints=joints))
-        return Prediction(model, self.joints, names, pieces, lambda: self._on_batch(title))
+        return Prediction(model, self.joints, names, segments, lambda: self._on_batch(title))

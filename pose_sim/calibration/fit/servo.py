@@ -18,7 +18,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import nnls
 
 from pose_sim.calibration.compare.efforts import rigid_efforts
-from pose_sim.calibration.fit.pieces import Piece
+from pose_sim.calibration.fit.segments import Segment
 from pose_sim.recordings.log import Signal
 from pose_sim.rotations import Array
 from pose_sim.simulator import Simulator
@@ -39,15 +39,18 @@ class Guess:
 
 class ServoRegression:
     def __init__(
-        self, sim: Simulator, pieces: Sequence[Piece], lags: dict[str, float], joints: Sequence[str]
+        self, sim: Simulator, segments: Sequence[Segment], lags: dict[str, float], joints: Sequence[str]
     ) -> None:
         self._sim, self._lags = sim, lags
         self._series: dict[str, list[_Series]] = {}
-        for piece in pieces:
-            rigid, gravity = rigid_efforts(sim, piece.motion), sim.inverse_dynamics(piece.motion.positions)
+        for segment in segments:
+            rigid, gravity = (
+                rigid_efforts(sim, segment.motion),
+                sim.inverse_dynamics(segment.motion.positions),
+            )
             for joint in joints:
-                if {(joint, "command"), (joint, "position")} <= piece.measured.log.signals.keys():
-                    series = _Series(sim, piece, joint, rigid, gravity, lags[piece.lag_name])
+                if {(joint, "command"), (joint, "position")} <= segment.measured.log.signals.keys():
+                    series = _Series(sim, segment, joint, rigid, gravity, lags[segment.lag_name])
                     self._series.setdefault(joint, []).append(series)
 
     def guess(self, *, feedforward: bool, compensation: bool) -> Guess:
@@ -83,12 +86,16 @@ class ServoRegression:
 
 
 class _Series:
-    """One joint's terms in one piece."""
+    """One joint's terms in one segment."""
 
     def __init__(
-        self, sim: Simulator, piece: Piece, joint: str, rigid: Array, gravity: Array, lag: float
+        self, sim: Simulator, segment: Segment, joint: str, rigid: Array, gravity: Array, lag: float
     ) -> None:
-        signals, dof, times = piece.measured.log.signals, sim.model.dofs[joint].start, piece.measured.times
+        signals, dof, times = (
+            segment.measured.log.signals,
+            sim.model.dofs[joint].start,
+            segment.measured.times,
+        )
         grid = np.arange(times[0] - 1.0, times[-1] + 1.0, _STEP)
         self._times = np.arange(
             times[0] + 3 * _BLUR, max(times[-1] - 3 * _BLUR, times[0] + 4 * _BLUR), _STRIDE * _STEP
@@ -119,7 +126,7 @@ class _Series:
             self._unknown_efforts = []
         else:
             self._effort = column(rigid)
-            self._unknown_efforts = [column(piece.motion.accelerations), column(piece.motion.directions)]
+            self._unknown_efforts = [column(segment.motion.accelerations), column(segment.motion.directions)]
 
     def rows(self, shift: float, feedforward: bool, compensation: bool) -> Array:
         """e, and then its regressors."""

@@ -13,7 +13,7 @@ import numpy as np
 
 from pose_sim.calibration.compare.efforts import rigid_efforts
 from pose_sim.calibration.fit.estimation import Burden, Parameter
-from pose_sim.calibration.fit.pieces import Piece
+from pose_sim.calibration.fit.segments import Segment
 from pose_sim.simulator import Simulator
 
 ENCODER_DELAY = "joints.*.encoder.delay"
@@ -51,19 +51,19 @@ def as_settings(values: Mapping[str, Any], joints: Iterable[str]) -> dict[str, A
 
 
 class Unknowns:
-    def __init__(self, sim: Simulator, pieces: Sequence[Piece]) -> None:
+    def __init__(self, sim: Simulator, segments: Sequence[Segment]) -> None:
         model = self._model = sim.model
         self._sim = sim
         positions, efforts = (
-            np.concatenate([getattr(p.measured, name) for p in pieces]) for name in ("positions", "efforts")
+            np.concatenate([getattr(p.measured, name) for p in segments]) for name in ("positions", "efforts")
         )
         dofs = {joint.name: model.dofs[joint.name].start for joint in model.movable_joints if not joint.mimic}
         self.joints = [joint for joint, dof in dofs.items() if not np.isnan(positions[:, dof]).all()]
         self.sensed = [joint for joint in self.joints if not np.isnan(efforts[:, dofs[joint]]).all()]
         """Those whose efforts were recorded too."""
 
-        rigid = np.concatenate([rigid_efforts(sim, piece.motion) for piece in pieces])
-        speeds = np.concatenate([piece.motion.velocities for piece in pieces])
+        rigid = np.concatenate([rigid_efforts(sim, segment.motion) for segment in segments])
+        speeds = np.concatenate([segment.motion.velocities for segment in segments])
         self._speeds = {joint: max(_rms(speeds[:, dofs[joint]]), 0.1) for joint in self.joints}
         # For each joint, the size of the efforts that the model may be missing.
         self._efforts = {}

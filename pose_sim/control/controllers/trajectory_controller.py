@@ -46,7 +46,7 @@ class Tracking(NamedTuple):
     error: Array
 
 
-class Motion(Goal):
+class TrajectoryGoal(Goal):
     """A trajectory under way, whether it came as a goal or on the topic."""
 
     def __init__(
@@ -72,7 +72,7 @@ class Motion(Goal):
 
 
 class TrajectoryController(Controller):
-    goal: Motion | None
+    goal: TrajectoryGoal | None
     action_type = "FollowJointTrajectory"
 
     def __init__(self, declaration: Declaration, hardware: Hardware) -> None:
@@ -104,7 +104,7 @@ class TrajectoryController(Controller):
             [name in described and described[name].type == "continuous" for name in joints]
         )
 
-    def start(self, trajectory: Trajectory, tolerances: Tolerances | None = None) -> Motion:
+    def start(self, trajectory: Trajectory, tolerances: Tolerances | None = None) -> TrajectoryGoal:
         """Follows a goal's trajectory, in place of any other."""
         return self._begin(trajectory, tolerances or self.tolerances, streamed=False)
 
@@ -158,7 +158,7 @@ class TrajectoryController(Controller):
         reference[:, self._commanded_columns] = setpoint[:, self._dofs]
         return reference
 
-    def _begin(self, trajectory: Trajectory, tolerances: Tolerances, *, streamed: bool) -> Motion:
+    def _begin(self, trajectory: Trajectory, tolerances: Tolerances, *, streamed: bool) -> TrajectoryGoal:
         self._require_active()
         columns = self._columns(trajectory.joints)
         self._check_points(trajectory, streamed=streamed)
@@ -169,7 +169,7 @@ class TrajectoryController(Controller):
         points = trajectory.points.delayed(origin).widened(columns, setpoint.position)
         points = points.integrated(now, start).turned_towards(start.position, self._continuous)
         spline = self._spline(points, start, streamed=streamed)
-        self.goal = motion = Motion(self._commander, spline, points, origin, tolerances, self.speed)
+        self.goal = motion = TrajectoryGoal(self._commander, spline, points, origin, tolerances, self.speed)
         self._follow(motion)
         return motion
 
@@ -225,7 +225,7 @@ class TrajectoryController(Controller):
             points = points.inserted(len(points.times), points.times[-1] + _SETTLING_TIME, rest)
         return points.spline()
 
-    def _follow(self, motion: Motion) -> None:
+    def _follow(self, motion: TrajectoryGoal) -> None:
         whole, columns = motion.timing.applied(motion.spline), self._commanded_columns
         spline = Spline(whole.knots, whole.origins[:, columns], whole.rates[..., columns])
         self._hardware.follow(
@@ -233,17 +233,17 @@ class TrajectoryController(Controller):
         )
         self._add_efforts(motion)
 
-    def _add_efforts(self, motion: Motion) -> None:
+    def _add_efforts(self, motion: TrajectoryGoal) -> None:
         if motion.efforts:
             efforts = motion.efforts.at(motion.progress).position
             self._commander.add_efforts(self._dofs, efforts[self._commanded_columns])
 
-    def _judge_path(self, motion: Motion) -> None:
+    def _judge_path(self, motion: TrajectoryGoal) -> None:
         motion.judged = True
         if violation := self._violation(motion, motion.tolerances.path):
             self._fail(motion, Code.PATH_TOLERANCE_VIOLATED, f"On the way, {violation}.")
 
-    def _judge_arrival(self, motion: Motion, late: float) -> None:
+    def _judge_arrival(self, motion: TrajectoryGoal, late: float) -> None:
         violation = self._violation(motion, motion.tolerances.goal)
         if violation is None:
             motion.end(Result(Status.SUCCEEDED))
@@ -252,13 +252,13 @@ class TrajectoryController(Controller):
                 motion, Code.GOAL_TOLERANCE_VIOLATED, f"{late:.3g} s after the last point, {violation}."
             )
 
-    def _violation(self, motion: Motion, bounds: Array) -> str | None:
+    def _violation(self, motion: TrajectoryGoal, bounds: Array) -> str | None:
         rows = slice(2 if self._judges_velocity else 1)
         if np.isinf(bounds[rows]).all():
             return None
         return motion.tolerances.violation(bounds[rows], self.tracking().error[rows])
 
-    def _fail(self, motion: Motion, code: Code, reason: str) -> None:
+    def _fail(self, motion: TrajectoryGoal, code: Code, reason: str) -> None:
         logger.warning("%s stopped. %s", self.name, reason)
         self._stop(motion, Result(Status.ABORTED, reason, code))
 

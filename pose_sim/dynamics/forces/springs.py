@@ -34,18 +34,18 @@ class Spring(NamedTuple):
         )
         return self.stiffness * where(limit < 0, error * error * 0.5, levelled)
 
-    def over_step(self, error: Vec3, old_error: Vec3, h: Scalar) -> Stretch:
+    def over_step(self, error: Vec3, old_error: Vec3, h: Scalar) -> Extension:
         """The spring at the end of a step during which its error went from old_error to error."""
         size, change = error.norm(), error - old_error
         gain, viscosity = self.gain(size), self.damping / h
-        return Stretch(
+        return Extension(
             energy=self.energy(size) + 0.5 * viscosity * change.dot(change),
             force=-(error * gain + change * viscosity),
             stiffness=gain + viscosity,
         )
 
 
-class Stretch(NamedTuple):
+class Extension(NamedTuple):
     """The damper is counted as a spring that is slack at the start of the step."""
 
     energy: Scalar

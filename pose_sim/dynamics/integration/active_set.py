@@ -177,7 +177,7 @@ class JointForces:
         return Verdict(where(sliding, beyond, held), stop + sign(where(sliding, change - upper, multiplier)))
 
 
-class Search(NamedTuple):
+class Solution(NamedTuple):
     changes: Scalars
     multipliers: Scalars
     active: Sequence[ActiveSet]
@@ -192,10 +192,10 @@ def search(
     diagonal: Scalars,
     forces: Scalars,
     active: Sequence[ActiveSet],
-) -> Search:
+) -> Solution:
     """Solve (system + diagonal) change = forces + joints(change)."""
 
-    def solve(now: Sequence[ActiveSet], passes: Scalar) -> tuple[Search, Scalar, Sequence[ActiveSet]]:
+    def solve(now: Sequence[ActiveSet], passes: Scalar) -> tuple[Solution, Scalar, Sequence[ActiveSet]]:
         changes, multipliers = system.solve(list(map(JointForces.row, joints, now, diagonal, forces)))
         worst: Scalar = 0.0
         following, benefit = [dict(each) for each in now], where(passes == 0, -1.0, 1.0)
@@ -210,6 +210,6 @@ def search(
                 following[index][constraint] = where(moves, neighbour, now[index][constraint])
                 waits, worst = waits | (violation > 0), maximum(violation, worst)
         again = (worst > 0) & (passes < SIMULTANEOUS_PASSES + PASSES_PER_VARIABLE * len(joints))
-        return Search(changes, multipliers, now, where(worst > 0, 1.0, 0.0)), again, following
+        return Solution(changes, multipliers, now, where(worst > 0, 1.0, 0.0)), again, following
 
     return world.repeat(solve, active)

@@ -3,7 +3,7 @@
 from pose_sim.dynamics.math import rotation
 from pose_sim.dynamics.math.scalar import Scalar, Scalars
 from pose_sim.dynamics.math.spatial import EYE, IDENTITY, ZERO, Spatial, Transform, Vec3
-from pose_sim.dynamics.multibody.tree import WORLD, Body, Frame, Tree
+from pose_sim.dynamics.multibody.tree import WORLD, Body, FixedFrame, Tree
 
 
 class Kinematics:
@@ -38,7 +38,7 @@ class Kinematics:
                 self._transforms[base, index] = self.base_from_body(parent, base) @ local
         return self._transforms[base, index]
 
-    def base_from_frame(self, frame: Frame, base: int = WORLD) -> Transform:
+    def base_from_frame(self, frame: FixedFrame, base: int = WORLD) -> Transform:
         return self.base_from_body(frame.body, base) @ frame.body_from_frame
 
     def world_from_link(self, link: str | None) -> Transform:

@@ -32,7 +32,7 @@ def local_placements(kinematics: Kinematics) -> Placements:
     }
 
 
-class Motion(NamedTuple):
+class BodyMotion(NamedTuple):
     """A body's, in its own frame."""
 
     spin: Vec3
@@ -58,9 +58,9 @@ def motions(
     gravity: Vec3,
     velocities: Scalars | None = None,
     accelerations: Scalars | None = None,
-) -> dict[int, Motion]:
+) -> dict[int, BodyMotion]:
     """The outward pass of Newton-Euler. The world is among the bodies."""
-    found = {WORLD: Motion(ZERO, ZERO, -gravity)}
+    found = {WORLD: BodyMotion(ZERO, ZERO, -gravity)}
     for index, (parent_from_body, axes) in placements.items():
         body = tree.bodies[index]
         parent, inward = found[body.parent], parent_from_body.rotation.transpose()
@@ -71,7 +71,7 @@ def motions(
         joint_rate = _along(axes, body.dofs, accelerations)
         acceleration += spin.cross(joint.linear) * 2.0 + joint_rate.linear
         spin_rate += spin.cross(joint.angular) + joint_rate.angular
-        found[index] = Motion(spin + joint.angular, spin_rate, acceleration)
+        found[index] = BodyMotion(spin + joint.angular, spin_rate, acceleration)
     return found
 
 

@@ -32,7 +32,7 @@ class Body:
     dofs: range
 
 
-class Frame(NamedTuple):
+class FixedFrame(NamedTuple):
     body: int
     body_from_frame: Transform
 
@@ -41,8 +41,8 @@ class LoopClosure(NamedTuple):
     """An extra joint, with its two frames turned so that its axis is their z."""
 
     joint: ExtraJoint
-    first: Frame
-    second: Frame
+    first: FixedFrame
+    second: FixedFrame
 
 
 class Variable(NamedTuple):
@@ -62,7 +62,7 @@ class Tree:
         self.joints = [joint for joint in model.movable_joints for _ in range(joint.dof_count)]
         """Each DoF's joint."""
         self.bodies: list[Body] = []
-        self.frames: dict[str | None, Frame] = {None: Frame(WORLD, IDENTITY)}
+        self.frames: dict[str | None, FixedFrame] = {None: FixedFrame(WORLD, IDENTITY)}
         """Where each link is attached. None is the world."""
         self._grow()
         self.loops = [self._loop(joint) for joint in model.extra_joints]
@@ -83,9 +83,9 @@ class Tree:
         outputs = tuple(joint.encoder.output_joint for joint in self.model.settings.joints.values())
         return self.model.joints, self.model.extra_joints, tuple(self.play_of), outputs
 
-    def _offset(self, link: str | None, link_from_frame: Scalars) -> Frame:
+    def _offset(self, link: str | None, link_from_frame: Scalars) -> FixedFrame:
         body, body_from_link = self.frames[link]
-        return Frame(body, _snapped(body_from_link @ Pose.unpack(link_from_frame).transform()))
+        return FixedFrame(body, _snapped(body_from_link @ Pose.unpack(link_from_frame).transform()))
 
     def _loop(self, joint: ExtraJoint) -> LoopClosure:
         axis = Vec3(*joint.axis)
@@ -94,7 +94,7 @@ class Tree:
             self._offset(joint.link1, joint.link1_from_joint),
             self._offset(joint.link2, joint.link2_from_joint),
         )
-        return LoopClosure(joint, *(Frame(body, _snapped(frame @ turn)) for body, frame in ends))
+        return LoopClosure(joint, *(FixedFrame(body, _snapped(frame @ turn)) for body, frame in ends))
 
     def _grow(self) -> None:
         children = defaultdict(list)
@@ -108,7 +108,7 @@ class Tree:
             for kind, axis in _primitives(joint):
                 dofs = range(dof, dof + (3 if kind == "ball" else 1))
                 self.bodies.append(Body(frame.body, kind, frame.body_from_frame, axis, dofs))
-                frame, dof = Frame(len(self.bodies) - 1, IDENTITY), dofs.stop
+                frame, dof = FixedFrame(len(self.bodies) - 1, IDENTITY), dofs.stop
             self.frames[joint.child] = frame
             pending += children[joint.child]
 

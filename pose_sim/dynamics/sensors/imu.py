@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from pose_sim.dynamics.math.rotation import Pose
 from pose_sim.dynamics.math.scalar import Scalar
 from pose_sim.dynamics.multibody.kinematics import Kinematics
-from pose_sim.dynamics.multibody.rigid_body import Motion
+from pose_sim.dynamics.multibody.rigid_body import BodyMotion
 
 
 def imu(
-    link: str, now: Kinematics, moving: Mapping[int, Motion], last_step: Mapping[int, Motion]
+    link: str, now: Kinematics, moving: Mapping[int, BodyMotion], last_step: Mapping[int, BodyMotion]
 ) -> list[Scalar]:
     """The present orientation and angular velocity, and the last step's acceleration less gravity's.
 

@@ -5,12 +5,16 @@ from collections.abc import Mapping
 from pose_sim.dynamics.math.scalar import Scalars
 from pose_sim.dynamics.math.spatial import Inertia, Spatial
 from pose_sim.dynamics.multibody.kinematics import Kinematics
-from pose_sim.dynamics.multibody.rigid_body import Motion
+from pose_sim.dynamics.multibody.rigid_body import BodyMotion
 from pose_sim.dynamics.world import rows
 
 
 def joint_wrenches(
-    kinematics: Kinematics, motions: Mapping[int, Motion], inertias: Scalars, pushes: Scalars, loops: Scalars
+    kinematics: Kinematics,
+    motions: Mapping[int, BodyMotion],
+    inertias: Scalars,
+    pushes: Scalars,
+    loops: Scalars,
 ) -> list[Spatial]:
     """The child's side on the parent's, in the child link's frame: for each link, then each extra joint.
 

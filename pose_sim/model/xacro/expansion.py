@@ -22,7 +22,7 @@ _WORKER = Path(__file__).with_name("worker.py")
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Attempt:
     """The expanded text, or else where xacro stopped, and why."""
 
     file: str
@@ -46,7 +46,7 @@ class Expansion:
         self.absent_packages: dict[str, None] = {}
         self._text = text
 
-    def run(self, arguments: Mapping[str, str]) -> Outcome:
+    def run(self, arguments: Mapping[str, str]) -> Attempt:
         job = {
             "text": self._text,
             "path": str(self.path),
@@ -63,17 +63,17 @@ class Expansion:
             start_new_session=True,  # Ctrl-C is for this process, which then ends that one.
         ) as worker:
             try:
-                outcome = self._serve(job, cast(IO[bytes], worker.stdout), cast(IO[bytes], worker.stdin))
+                attempt = self._serve(job, cast(IO[bytes], worker.stdout), cast(IO[bytes], worker.stdin))
             except BaseException:
                 worker.kill()
                 raise
-        if outcome:
-            return outcome
+        if attempt:
+            return attempt
         if worker.returncode == -signal.SIGKILL:  # In a loop that never returned to the interpreter.
-            return Outcome(str(self.path), exceeded="seconds")
-        return Outcome(str(self.path), error=f"it ended with the status {worker.returncode}")
+            return Attempt(str(self.path), exceeded="seconds")
+        return Attempt(str(self.path), error=f"it ended with the status {worker.returncode}")
 
-    def _serve(self, job: object, requests: IO[bytes], replies: IO[bytes]) -> Outcome | None:
+    def _serve(self, job: object, requests: IO[bytes], replies: IO[bytes]) -> Attempt | None:
         services = {"find": cache(self._find), "include": cache(self._include), "read": cache(self._read)}
         _send(job, replies)
         for line in requests:
@@ -82,7 +82,7 @@ class Expansion:
             except ValueError:  # It was stopped in mid-sentence.
                 return None
             if request == "done":
-                return Outcome(**subject)
+                return Attempt(**subject)
             _send(services[request](subject), replies)
         return None
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from pose_sim.model.limits import MAX_ROBOT_BYTES, MAX_XACRO_MEMORY_BYTES, MAX_XACRO_SECONDS
 from pose_sim.model.packages import enclosing_package
 from pose_sim.model.text import similar_file
-from pose_sim.model.xacro.expansion import Expansion, Outcome
+from pose_sim.model.xacro.expansion import Attempt, Expansion
 
 _ENDLESS = (
     "Look for what repeats without end. If nothing does, expand it with the xacro command, and load the URDF."
@@ -25,7 +25,7 @@ _TRACER = "zqxj"  # Is in no file's name.
 _MOST_SUSPECTS = 12
 
 
-def explain(expansion: Expansion, given: Mapping[str, str], failure: Outcome) -> str:
+def explain(expansion: Expansion, given: Mapping[str, str], failure: Attempt) -> str:
     place = os.path.normpath(failure.file) + (f", macro {failure.macro!r}" if failure.macro else "")
     if failure.exceeded:
         return f"{place}: xacro: {_EXCEEDED[failure.exceeded]}"
@@ -43,7 +43,7 @@ def explain(expansion: Expansion, given: Mapping[str, str], failure: Outcome) ->
     return f"{place}: it reads {path}: no such file.{advice or similar_file(path) or _unbuilt(path)}"
 
 
-def _arguments_at_fault(expansion: Expansion, given: Mapping[str, str], failure: Outcome) -> Iterator[str]:
+def _arguments_at_fault(expansion: Expansion, given: Mapping[str, str], failure: Attempt) -> Iterator[str]:
     """Tries each suspect with a tracer for its value: one is at fault if that turns up in what failed.
 
     Values alone would not tell. They pass through properties and macros, and an empty one is in anything.

@@ -26,7 +26,7 @@ PRIVATE_NAMES = {
 _TIME_TO_REPORT = 0.2  # s
 
 
-class Arguments(dict[str, str]):
+class WatchedArguments(dict[str, str]):
     """xacro's arguments, which remember whether it asked for them."""
 
     def __init__(self, given: dict[str, str]) -> None:
@@ -46,7 +46,7 @@ class Arguments(dict[str, str]):
 
 def main() -> None:
     job = json.loads(input())
-    arguments = Arguments(job["arguments"])
+    arguments = WatchedArguments(job["arguments"])
     _hook(job["path"])
     _limit(job["seconds"], job["memory"])
     outcome: dict[str, Any]

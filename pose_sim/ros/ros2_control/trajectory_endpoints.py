@@ -11,7 +11,11 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from pose_sim.control.controllers.controller import Result
 from pose_sim.control.controllers.tolerances import JointTolerance
 from pose_sim.control.controllers.trajectory import Points
-from pose_sim.control.controllers.trajectory_controller import Motion, Trajectory, TrajectoryController
+from pose_sim.control.controllers.trajectory_controller import (
+    Trajectory,
+    TrajectoryController,
+    TrajectoryGoal,
+)
 from pose_sim.errors import CommandError, PoseSimError
 from pose_sim.ros.node.frames import LATCHED
 from pose_sim.ros.node.inbox import Inbox
@@ -24,11 +28,11 @@ from pose_sim.rotations import Array
 _ROWS = ("positions", "velocities", "accelerations")
 
 
-class TrajectoryAction(ControllerAction[Motion]):
+class TrajectoryAction(ControllerAction[TrajectoryGoal]):
     action_type = action.FollowJointTrajectory
     _controller: TrajectoryController
 
-    def start(self, request: Any) -> Motion:
+    def start(self, request: Any) -> TrajectoryGoal:
         if request.multi_dof_trajectory.points:
             raise CommandError("It has a multi_dof_trajectory, which this controller does not follow.")
         path, goal = (
@@ -43,7 +47,7 @@ class TrajectoryAction(ControllerAction[Motion]):
             lambda: self._controller.start(_timed(request.trajectory, points, self._loop), tolerances)
         )
 
-    def feedback_message(self, goal: Motion) -> Any:
+    def feedback_message(self, goal: TrajectoryGoal) -> Any:
         desired, actual, error = map(_point, self._controller.tracking())
         elapsed = desired.time_from_start
         elapsed.sec, elapsed.nanosec = divmod(round((goal.progress - goal.start) * 1e9), 10**9)
@@ -57,7 +61,7 @@ class TrajectoryAction(ControllerAction[Motion]):
         )
         return feedback
 
-    def result_message(self, goal: Motion, result: Result) -> Any:
+    def result_message(self, goal: TrajectoryGoal, result: Result) -> Any:
         return self.action_type.Result(error_code=int(result.code), error_string=result.reason)
 
 

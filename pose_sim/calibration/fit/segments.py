@@ -17,11 +17,11 @@ from pose_sim.recordings.log import Log, LogError
 _LENGTH = 6.0  # Seconds.
 _OPEN_LOOP_LENGTH = 0.5  # With no position feedback, a simulation soon parts from the robot.
 _SETTLING = 0.2  # Seconds that are not compared, while the error of the starting state dies away.
-_SAMPLES = 15_000  # In all pieces together.
+_SAMPLES = 15_000  # In all segments together.
 
 
 @dataclass(frozen=True)
-class Piece:
+class Segment:
     measured: Stretch
     motion: Motion
     replay: Replay | None
@@ -37,7 +37,7 @@ def lag_name(index: int) -> str:
     return f"lag of log {index + 1}"
 
 
-def cut(logs: Sequence[Log], lags: Sequence[float], model: Model, seconds: float) -> list[Piece]:
+def cut(logs: Sequence[Log], lags: Sequence[float], model: Model, seconds: float) -> list[Segment]:
     """About that many seconds, spread over the times at which the robot moves, with some of every log."""
     chosen = []
     for index, (log, lag) in enumerate(zip(logs, lags, strict=True)):
@@ -60,7 +60,7 @@ def cut(logs: Sequence[Log], lags: Sequence[float], model: Model, seconds: float
         chosen += [(index, lively[pick]) for pick in picks]
 
     stride = math.ceil(sum(len(times) for _, times in chosen) / _SAMPLES)
-    pieces = []
+    segments = []
     for index, times in chosen:
         log, compared = logs[index], times[times >= times[0] + _SETTLING][::stride]
         measured = Stretch.of(log, model, compared)
@@ -70,5 +70,5 @@ def cut(logs: Sequence[Log], lags: Sequence[float], model: Model, seconds: float
             for joint in led_joints(log, model):
                 measured.positions[:, model.dofs[joint]] = measured.efforts[:, model.dofs[joint]] = np.nan
         motion = Motion.measured(log, model, compared, (times[0], times[-1]))
-        pieces.append(Piece(measured, motion, replay, lag_name(index)))
-    return pieces
+        segments.append(Segment(measured, motion, replay, lag_name(index)))
+    return segments
