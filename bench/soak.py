@@ -18,7 +18,7 @@ import numpy as np
 import psutil
 from control_msgs.action import FollowJointTrajectory
 from diagnostic_msgs.msg import DiagnosticArray
-from rclpy.action import ActionClient
+from moveit.client import action_client
 from rclpy.serialization import serialize_message
 from ros import peer as peer_script
 from ros.stepped import pose_stamped, values
@@ -51,7 +51,7 @@ class Soak:
         self.state, self.states, self.not_finite, self.goals = None, 0, 0, []
         graph.node.create_subscription(JointState, "joint_states", self.on_state, 100)
         action = "joint_trajectory_controller/follow_joint_trajectory"
-        self.client = ActionClient(graph.node, FollowJointTrajectory, action)
+        self.client = action_client(graph, FollowJointTrajectory, action)
         graph.wait(self.client.server_is_ready)
         self.events = [self.stream, self.link_target, self.tune, self.bad_messages, self.flood, self.reset]
         self.events += [self.stalled_and_killed_peer, self.stall, self.goal, self.cancel, self.let_finish]

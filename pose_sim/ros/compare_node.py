@@ -41,6 +41,7 @@ _LISTEN = QoSProfile(depth=500, reliability=ReliabilityPolicy.BEST_EFFORT)
 _TICK = 0.01  # Seconds.
 _REPORT_PERIOD = 1.0
 _SILENCE = 2.0
+_QUIET = 5.0  # Before another refusal from the same source is logged.
 
 
 class CompareNode(LoopNode):
@@ -69,7 +70,7 @@ class CompareNode(LoopNode):
         )
         self._measured_at: float | None = None
         self._reported: tuple[float, Any] = (0.0, None)
-        self._refused = 0
+        self._refused, self._quiet_until = 0, dict[str, float]()
 
         self._simulated = JointPublisher(self, "~/simulated", self._names)
         self._errors = self.create_publisher(JointState, "~/error", 250)
@@ -108,7 +109,9 @@ class CompareNode(LoopNode):
 
     def _refuse(self, source: str, error: Exception) -> None:
         self._refused += 1
-        self.get_logger().warning(f"Ignored {source}: {error}", throttle_duration_sec=5.0)
+        if time.monotonic() >= self._quiet_until.get(source, 0.0):
+            self._quiet_until[source] = time.monotonic() + _QUIET
+            logger.warning("Ignored %s: %s", source, error)
 
     def _known(self, names: list[str], rows: list[Array]) -> tuple[Indices, Array]:
         """The DoFs and the columns of the robot's own joints. Hardware often reports others beside them."""

@@ -22,9 +22,9 @@ DURATION_MARGIN = 0.5
 RESAMPLING = 0.1
 
 
-def action_client(graph, action_type, name):
+def action_client(graph, action_type, name, **options):
     """Made on the executor's thread: rclpy lets an executor that is spinning see one that is half made."""
-    return graph.result(graph.executor.create_task(ActionClient, graph.node, action_type, name))
+    return graph.result(graph.executor.create_task(ActionClient, graph.node, action_type, name, **options))
 
 
 class MoveItError(AssertionError):

@@ -7,7 +7,7 @@ import pytest
 from action_msgs.msg import GoalStatus
 from control_msgs.action import FollowJointTrajectory
 from diagnostic_msgs.msg import DiagnosticArray
-from rclpy.action import ActionClient
+from moveit.client import action_client
 from rclpy.qos import QoSProfile, qos_profile_sensor_data
 from ros import flooder
 from ros.robots import PENDULUM
@@ -55,8 +55,8 @@ def test_a_best_effort_publisher_is_heard_and_a_reliable_one_beside_it_only_once
 def test_every_goal_of_a_burst_gets_a_result(graph):
     graph.start_sim(PENDULUM)
     deep = QoSProfile(depth=1000)
-    client = ActionClient(
-        graph.node,
+    client = action_client(
+        graph,
         FollowJointTrajectory,
         "joint_trajectory_controller/follow_joint_trajectory",
         goal_service_qos_profile=deep,

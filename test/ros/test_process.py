@@ -67,6 +67,11 @@ def test_with_no_robot_it_waits_for_the_description(graph):
     assert graph.call(Trigger, "pose_sim/pause").success
     assert "without publish_clock" in process.output
 
+    for description in (PENDULUM, PENDULUM.replace("rod", "bar")):
+        graph.node.create_publisher(String, "robot_description", LATCHED).publish(String(data=description))
+    graph.wait(lambda: "Another robot description" in process.output, "the warning")
+    assert process.output.count("Another robot description") == 1
+
 
 def test_a_bad_description_on_the_topic_ends_it_with_the_cause(graph):
     process = graph.start_sim()

@@ -12,6 +12,8 @@ from pose_sim.control.commander import Commander
 from pose_sim.control.controllers.moveit.bounds import Bounds, planning_bounds
 from pose_sim.model import Model
 from pose_sim.rotations import Array
+from pose_sim.simulator import batch_of
+from pose_sim.simulator.modes import Mode
 
 logger = logging.getLogger(__name__)
 
@@ -70,7 +72,9 @@ class ReportedState:
         self._servoed = np.array([stiffness > 0, (stiffness > 0) | (damping > 0)])
 
     def _bounded(self, motion: Array) -> Array:
-        commanded = np.where(self._servoed, np.array(self._commander.setpoint()[:2])[:, self.dofs], motion)
+        modes = batch_of(self._sim).modes.joints[self.dofs]
+        servoed = self._servoed & np.array([modes == Mode.POSITION, modes <= Mode.VELOCITY])
+        commanded = np.where(servoed, np.array(self._commander.setpoint()[:2])[:, self.dofs], motion)
         nearest = np.clip(motion, self._lower, self._upper)
         excess, meant = np.abs(motion - nearest), np.abs(commanded - commanded.clip(self._lower, self._upper))
         hidden = (excess <= self._margins) & (meant <= _COMMAND_SHARE * self._margins)

@@ -40,7 +40,7 @@ class Demonstration(Node):
         if not self._names:
             raise ConfigError("The demonstration needs a robot with joints.")
         self._dofs = commander.dofs(self._names)
-        self._driven = [self._sim.model.joint[name].mimic is None for name in self._names]
+        self._driven = per_dof(self._sim, "stiffness")[self._dofs] > 0
         self._home = target.loop.call(lambda: commander.setpoint().position)
         lower, upper = per_dof(self._sim, "lower_limit"), per_dof(self._sim, "upper_limit")
         towards_room = np.where(upper - self._home >= self._home - lower, 1.0, -1.0)
@@ -100,7 +100,7 @@ class Demonstration(Node):
         joints = (
             "    free"
             if self._phase == "link-only"
-            else f"{1e3 * np.abs(misses[self._dofs][self._driven]).max():8.3f}"
+            else f"{1e3 * np.abs(misses[self._dofs][self._driven]).max(initial=0):8.3f}"
         )
         tip = 1e3 * np.linalg.norm(self._sim.link_poses([self._tip], positions)[0, 0, :3] - pose[:3])
         errors = f"joints {joints} mrad  tip {tip:7.3f} mm"

@@ -64,10 +64,7 @@ class Inbox:
         )
         self._timer.cancel()
 
-    def subscribe(self, message_type: type, name: str, read: Reader, qos: QoSProfile = COMMAND_QOS) -> Any:
-        return self.open(message_type, name, read, qos).handles[0]
-
-    def open(
+    def subscribe(
         self, message_type: type, name: str, read: Reader, qos: QoSProfile = COMMAND_QOS
     ) -> Subscription:
         """`read` checks a message in the executor, and returns the job that applies it."""

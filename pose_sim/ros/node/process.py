@@ -28,6 +28,8 @@ class LoopNode(Node):
     loop: Loop | None = None
     companions: Sequence[Node] = ()
     """Other nodes of the same process."""
+    loading = False
+    """Whether a callback is loading a robot, which a signal may then cut short."""
     _polled: frozenset[Any] = frozenset()
 
     @property
@@ -83,7 +85,7 @@ def _spin(node: LoopNode) -> None:
 
     def on_signal(number: int, _: object) -> None:
         signals.append(number)
-        if node.loop is None and len(signals) == 1:  # A robot that came on a topic may be compiling.
+        if node.loading and len(signals) == 1:
             raise KeyboardInterrupt
 
     _handle_signals(on_signal)

@@ -74,12 +74,18 @@ class SimNode(LoopNode):
         self._serve("~/step", lambda: loop.step(self.options["steps_per_call"]))
 
     def _await_description(self) -> None:
+        simulated: list[str] = []
+
         def received(message: Any) -> None:
             if self.loop is None:
                 if "<" not in message.data:  # A topic does not get to name files.
                     raise ConfigError(f"{subscription.topic_name} holds no URDF.")
-                self._start(self._selection.load(message.data, initial_config(self)))
-            elif message.data != self.loop.commander.sim.model.urdf:
+                self.loading = True
+                bringup = self._selection.load(message.data, initial_config(self))
+                self._start(bringup)
+                self.loading = False
+                simulated.extend([message.data, bringup.model.urdf])
+            elif message.data not in simulated:
                 logger.warning("Another robot description came. Restart the node to simulate it.")
 
         subscription = self.create_subscription(String, "robot_description", received, LATCHED)

@@ -31,7 +31,7 @@ class CommandTopics:
             return self._track({link: pose_sample(message.pose, link)}, message.header)
 
         self._inbox.subscribe(JointTrajectory, "~/joint_trajectory", self.joint_trajectory)
-        self._commands = self._inbox.open(JointState, "~/joint_commands", self.joint_commands)
+        self._commands = self._inbox.subscribe(JointState, "~/joint_commands", self.joint_commands)
         self._inbox.subscribe(MultiDOFJointTrajectory, "~/link_targets", self._link_targets)
         self._inbox.subscribe(PoseStamped, "~/target_pose", target_pose)
 

@@ -138,6 +138,6 @@ def _endpoints_of(controller: Controller, node: Node, loop: Loop, inbox: Inbox) 
         server = GripperAction if controller.action_type == "GripperCommand" else ParallelGripperAction
         return [server(controller, name, node, loop, inbox) for name in controller.actions]
     if isinstance(controller, ForwardController):
-        return [ForwardTopic(controller, node, inbox)]
+        return [ForwardTopic(controller, inbox)]
     assert isinstance(controller, Broadcaster)
     return [BroadcasterTopics(controller, node, loop)]

@@ -59,12 +59,11 @@ class BroadcasterTopics(Endpoints):
 
 
 class ForwardTopic(Endpoints):
-    def __init__(self, controller: ForwardController, node: Node, inbox: Inbox) -> None:
+    def __init__(self, controller: ForwardController, inbox: Inbox) -> None:
         def read(message: Any) -> Job:
             return partial(controller.command, message.data)
 
-        self._node = node
         self._subscription = inbox.subscribe(Float64MultiArray, controller.topic, read)
 
     def destroy(self) -> None:
-        self._node.destroy_subscription(self._subscription)
+        self._subscription.destroy()

@@ -112,7 +112,7 @@ class TrajectoryTopics(Endpoints):
         self._node.destroy_publisher(self._state)
         self._node.destroy_service(self._query)
         for subscription in self._subscriptions:
-            self._node.destroy_subscription(subscription)
+            subscription.destroy()
 
     def _read_stream(self, message: Any) -> Job:
         points = _points(message)
