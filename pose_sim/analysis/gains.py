@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from pose_sim.analysis.friction import largest_frictions
 from pose_sim.analysis.loads import JointLoad, assumed_rotors, joint_loads, least_inertias
 from pose_sim.analysis.mechanism import Mechanism
 from pose_sim.model.config.values import Number
@@ -61,7 +62,8 @@ class AutomaticGains:
     @cached_property
     def _implicit(self) -> dict[str, tuple[Number, Number]]:
         mechanism = self._mechanism
-        friction, drag = mechanism.folded("friction", 1), mechanism.folded("passive_damping", 2)
+        friction = mechanism.tree.folded(largest_frictions(mechanism.model), 1)
+        drag = mechanism.folded("passive_damping", 2)
         stiffness, braking = {}, [np.asarray(0.0)]
         for name, own in mechanism.model.settings.joints.items():
             dof = mechanism.model.dofs[name].start

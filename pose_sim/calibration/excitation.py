@@ -4,6 +4,9 @@ import math
 
 import numpy as np
 
+from pose_sim.analysis.arrays import stacked
+from pose_sim.analysis.friction import largest_frictions
+from pose_sim.calibration.compare.efforts import with_every_payload
 from pose_sim.calibration.motion import initial_positions
 from pose_sim.calibration.replay import per_dof
 from pose_sim.errors import CommandError
@@ -84,11 +87,11 @@ def _move(model: Model, name: str, times: Array, share: float, random: np.random
 
 
 def _overloaded(sim: Simulator, times: Array, positions: Array, share: float) -> list[str]:
-    model = sim.model
+    model, sim = sim.model, with_every_payload(sim)
     velocities = np.gradient(positions, times, axis=0)
     gravity = sim.inverse_dynamics(positions)
     moving = sim.inverse_dynamics(positions, velocities, np.gradient(velocities, times, axis=0)) - gravity
     moving += per_dof(model, "passive_damping")[0] * velocities
-    spare = per_dof(model, "effort_limit")[0] - per_dof(model, "friction")[0] - np.abs(gravity)
+    spare = per_dof(model, "effort_limit")[0] - stacked(largest_frictions(model))[0] - np.abs(gravity)
     over = (np.abs(moving) > share * spare).any(axis=0)
     return [joint for joint, dofs in model.dofs.items() if over[dofs].any()]

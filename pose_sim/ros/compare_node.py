@@ -16,6 +16,8 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
+from pose_sim.analysis.arrays import stacked
+from pose_sim.analysis.friction import largest_frictions
 from pose_sim.calibration.compare.divergence import Divergence, Thresholds
 from pose_sim.calibration.compare.shadow import Command, Measurement, Sample, Shadow
 from pose_sim.calibration.replay import per_dof, without_noise
@@ -66,7 +68,7 @@ class CompareNode(LoopNode):
         self._names = [joint.name for joint in sim.model.movable_joints if joint.dof_count == 1]
         self._dofs = self._commander.dofs(self._names)
         self._divergence = Divergence(
-            np.abs(per_dof(sim.model, "friction") * per_dof(sim.model, "effort_sensor.scale"))[0, 0]
+            np.abs(stacked(largest_frictions(sim.model)) * per_dof(sim.model, "effort_sensor.scale"))[0, 0]
         )
         self._measured_at: float | None = None
         self._reported: tuple[float, Any] = (0.0, None)

@@ -3,6 +3,7 @@
 from html.parser import HTMLParser
 
 import numpy as np
+import pinocchio
 import pytest
 from calibration.hardware import ARM, JOINTS, TYPICAL, Hardware, read_csv, without
 
@@ -89,6 +90,24 @@ def test_with_no_commands_efforts_are_compared_along_the_motion(cli, recording):
     assert figures["effort_rms"] < 0.35  # Accelerations come from noisy positions.
     assert cli.compare(log)["effort_rms"] > 1
     assert "no comparison of positions" in cli.run("compare", log, "--max-position-rms", "1", status=2).err
+
+
+def test_along_a_motion_stribeck_friction_and_an_unknown_payload_count(cli):
+    config = {
+        "joints": {"waist": {"friction": 1.0, "stribeck": {"friction": 3.0, "speed": 0.1}}},
+        "links": {"forearm": {"payload": {"mass": 2.0, "known": False}}},
+    }
+    time = np.arange(501) / 250
+    model = pinocchio.buildModelFromUrdf(str(ARM))
+    plain = pinocchio.rnea(model, model.createData(), np.zeros(3), np.array([0.1, 0, 0]), np.zeros(3))
+    lever = model.jointPlacements[3].translation[0]
+    efforts = np.add(plain, [1 + 2 * np.exp(-1), -2 * 9.81 * lever, 0])
+    columns = {"time": time}
+    for joint, speed, effort in zip(JOINTS, (0.1, 0, 0), efforts, strict=True):
+        columns |= {f"{joint}/position": speed * time, f"{joint}/effort": effort + 0 * time}
+    config["joints"] = {"*": {"passive_damping": 0, "friction": 0}} | config["joints"]
+
+    assert cli.compare(cli.log(columns), config=config)["effort_rms"] < 0.01
 
 
 def test_motor_current_is_compared_given_a_scale_and_offset(cli, recording):

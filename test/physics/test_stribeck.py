@@ -58,3 +58,11 @@ def test_it_needs_no_coulomb_friction_and_may_differ_by_world():
 def test_a_bad_curve_is_refused_by_its_key(bad):
     with pytest.raises(ConfigError, match=f"stribeck.{next(iter(bad))}"):
         pendulum(stribeck=bad)
+
+
+def test_automatic_gains_overcome_it_to_within_half_a_milliradian():
+    sim = pendulum(WEIGHTLESS, stribeck={"friction": 100.0})
+    sim.reset_joint_targets([0.001])
+    sim.step(1000)
+
+    assert sim.positions[0, 0] == pytest.approx(0.001, abs=0.00051)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pose_sim.analysis.friction import dry_friction
 from pose_sim.calibration.motion import Motion
 from pose_sim.calibration.replay import per_dof
 from pose_sim.model import Model
@@ -22,16 +23,23 @@ def require_tree(model: Model, source: str) -> None:
 
 def rigid_efforts(sim: Simulator, motion: Motion) -> Array:
     """(times, DoFs): for the links and armatures of a simulator with one world."""
-    if not all(
-        link.payload.known for link in sim.model.settings.links.values()
-    ):  # The robot carries it anyway.
-        sim = Simulator(sim.declared_model, {"links": {"*": {"payload": {"known": True}}}}, device="cpu")
-    return sim.inverse_dynamics(motion.positions, motion.velocities, motion.accelerations)
+    return with_every_payload(sim).inverse_dynamics(motion.positions, motion.velocities, motion.accelerations)
+
+
+def with_every_payload(sim: Simulator) -> Simulator:
+    """The robot carries those too that its controller does not know."""
+    if all(link.payload.known for link in sim.model.settings.links.values()):
+        return sim
+    return Simulator(sim.declared_model, {"links": {"*": {"payload": {"known": True}}}}, device="cpu")
 
 
 def friction_efforts(model: Model, motion: Motion) -> Array:
     """(worlds, times, DoFs). At rest, friction may hold any effort within its reach, and is taken as zero."""
-    efforts = (
-        per_dof(model, "passive_damping") * motion.velocities + per_dof(model, "friction") * motion.directions
-    )
+    dry = [
+        dry_friction(model.settings.joints[name], speeds)
+        for name, dofs in model.dofs.items()
+        for speeds in motion.velocities.T[dofs]
+    ]
+    efforts = per_dof(model, "passive_damping") * motion.velocities
+    efforts = efforts + np.stack(np.broadcast_arrays(*dry), axis=-1) * motion.directions
     return np.asarray(efforts @ model.coupling)

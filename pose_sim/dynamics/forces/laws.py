@@ -8,4 +8,6 @@ from pose_sim.dynamics.forces.motor import DcMotor
 from pose_sim.dynamics.forces.servo import Servo
 from pose_sim.dynamics.forces.stribeck import Stribeck
 
-LAWS: tuple[type[Law], ...] = (Integral, Servo, Governor, DcMotor, DryFriction, Stribeck)
+FRICTIONS: tuple[type[Law], ...] = (DryFriction, Stribeck)
+"""These depend on their settings and the velocity alone, so gains and calibration use them too."""
+LAWS: tuple[type[Law], ...] = (Integral, Servo, Governor, DcMotor, *FRICTIONS)
