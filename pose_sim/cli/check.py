@@ -112,7 +112,8 @@ def _links(model: Model) -> Iterator[str]:
                 yield f"{name}: {kind} stiffness {gains.stiffness:g}, damping {gains.damping:g}{saturation}"
         if link.payload.mass:
             center = ", ".join(map(_show, link.payload.center))
-            yield f"{name}: payload {link.payload.mass:g} kg at [{center}]"
+            unknown = "" if link.payload.known else ", which the controller does not know"
+            yield f"{name}: payload {link.payload.mass:g} kg at [{center}]{unknown}"
 
 
 def _extra_joints(model: Model) -> Iterator[str]:
