@@ -1,6 +1,5 @@
 """A description mounted in the world: the robot, or one of the other bodies."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,8 +12,8 @@ from pose_sim.model.notes import Notes
 from pose_sim.model.urdf.estimates import estimate_inertials
 from pose_sim.model.urdf.published import as_node
 from pose_sim.model.urdf.reader import UrdfTree, parents_first, read_urdf
-from pose_sim.model.urdf.shapes import ShapeReader
-from pose_sim.model.urdf.source import Source, read_source
+from pose_sim.model.urdf.shapes import ShapeReader, as_pose
+from pose_sim.model.urdf.source import Source
 
 WORLD = "world"
 _WORLD_MOUNT = "world_mount"
@@ -27,30 +26,75 @@ class MountedTree:
     prefix: str
     source: Source
     tree: UrdfTree
+    standing_joints: tuple[str, ...] = ()
 
 
-def load_body(
-    robot: str | os.PathLike[str], prefix: str, keys: Mapping[str, Any], notes: Notes
-) -> MountedTree:
-    """The body that a description and its base, base_pose and xacro_args make."""
-    source = read_source(robot, keys.get("xacro_args", {}), notes)
+def mount(source: Source, prefix: str, keys: Mapping[str, Any], notes: Notes) -> MountedTree:
+    """The body that a description and its base and base_pose make."""
+    stands = keys.get("base") == "on_ground"
+    pose = keys.get("base_pose", IDENTITY)
+    if stands and (taken := _joints_from_world(read_urdf(source, prefix, Notes()), prefix)):
+        return _standing_on(taken, source, prefix, pose, notes)
     if not prefix and is_placed(keys):
         source = _without_world_link(source, notes)
     tree = read_urdf(source, prefix, notes)
-    floating = keys.get("base") == "floating"
+    floating = stands or keys.get("base") == "floating"
     if floating and (own := _floating_mount(tree, prefix)):
         notes.add("The base already floats on a joint of the URDF, so no joint is added", own.name)
         floating = False
     if _lacks_inertials(tree, floating):
         tree = _with_estimates(tree, source, prefix, notes)
-    pose = keys.get("base_pose", IDENTITY)
     mounted = _floated(tree, prefix, pose, notes) if floating else _fixed(tree, prefix, pose)
-    return MountedTree(prefix, source, mounted)
+    return MountedTree(prefix, source, mounted, (mounted.joints[0].name,) if stands else ())
 
 
 def is_placed(keys: Mapping[str, Any]) -> bool:
     """Whether the world frame is another than the root link's."""
-    return keys.get("base") == "floating" or "base_pose" in keys
+    return keys.get("base", "fixed") != "fixed" or "base_pose" in keys
+
+
+def is_fixed_to_world(source: Source) -> bool:
+    """Whether its root is a link called world, from which it does not float."""
+    tree = read_urdf(source, "", Notes())
+    return tree.root == WORLD and not _floating_mount(tree, "")
+
+
+def _joints_from_world(tree: UrdfTree, prefix: str) -> list[Joint]:
+    """What `on_ground` takes over: the URDF's floating joints from the world, or else its one fixed joint."""
+    outbound = [joint for joint in tree.joints if joint.parent == tree.root]
+    if _floating_mount(tree, prefix):
+        return [joint for joint in outbound if joint.type == "floating"]
+    is_mount = tree.root == prefix + WORLD and [joint.type for joint in outbound] == ["fixed"]
+    return outbound if is_mount else []
+
+
+def _standing_on(taken: list[Joint], source: Source, prefix: str, pose: Pose, notes: Notes) -> MountedTree:
+    """The joints float, with their origins as their start. ROS gets a description that says so."""
+    names = tuple(joint.name for joint in taken)
+    for element in source.robot.all("joint"):
+        if prefix + element.required("name") in names:
+            was_fixed = element.required("type") == "fixed"
+            kept = ("parent", "child") if was_fixed else ("parent", "child", "limit", "dynamics")
+            element.children = [child for child in element.children if child.tag in kept]
+            element.attributes["type"] = "floating"
+    source = replace(source, text=ElementTree.tostring(as_node(source.robot), encoding="unicode"))
+    if not prefix and taken[0].parent != WORLD:
+        source = _without_world_link(source, notes)
+    notes.add("The base stands on the ground, and floats on the URDF's own joint", *names)
+    tree = read_urdf(source, prefix, notes)
+    if _lacks_inertials(tree, floating=False):
+        tree = _with_estimates(tree, source, prefix, notes)
+    settings = dict(tree.joint_settings)
+    for joint in taken:
+        start = _coordinates(as_pose(rotations.compose(pose, joint.parent_from_joint)))
+        settings[joint.name] = replace(settings[joint.name], initial_position=start)
+    return MountedTree(
+        prefix, source, _fixed(replace(tree, joint_settings=settings), prefix, IDENTITY), names
+    )
+
+
+def _coordinates(pose: Pose) -> tuple[float, ...]:
+    return (*pose[:3], *rotations.log(pose[3:]).tolist())
 
 
 def _floating_mount(tree: UrdfTree, prefix: str) -> Joint | None:
@@ -77,9 +121,9 @@ def _floated(tree: UrdfTree, prefix: str, pose: Pose, notes: Notes) -> UrdfTree:
     elif name != spare:
         notes.add(f"The base floats on {name!r}, so the URDF's fixed joint of that name is renamed {spare!r}")
         joints = tuple(replace(joint, name=spare) if joint.name == name else joint for joint in joints)
-    start = JointSettings(initial_position=(*pose[:3], *rotations.log(pose[3:]).tolist()))
-    mount = Joint(name, "floating", None, tree.root)
-    return replace(tree, joints=(mount, *joints), joint_settings={name: start, **tree.joint_settings})
+    start = JointSettings(initial_position=_coordinates(pose))
+    free = Joint(name, "floating", None, tree.root)
+    return replace(tree, joints=(free, *joints), joint_settings={name: start, **tree.joint_settings})
 
 
 def _lacks_inertials(tree: UrdfTree, floating: bool) -> bool:

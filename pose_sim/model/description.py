@@ -37,10 +37,13 @@ DOF_COUNT: Mapping[JointType, int] = {
 class Shape:
     """A visual or collision shape of a link."""
 
-    kind: Literal["box", "cylinder", "sphere", "mesh"]
+    kind: Literal["box", "cylinder", "capsule", "sphere", "mesh"]
     link_from_shape: Pose
     size: tuple[float, ...]
-    """A box's sides, a cylinder's radius and length, a sphere's radius, or a mesh's scale."""
+    """A box's sides, a cylinder's radius and length, a sphere's radius, or a mesh's scale.
+
+    A capsule has a radius, and the length between its caps. Only collision shapes are capsules.
+    """
     path: str | None = None
     """A mesh's file, or None where it was not found."""
     color: tuple[float, float, float, float] | None = None
@@ -52,6 +55,8 @@ class Link:
 
     name: str
     visuals: tuple[Shape, ...] = ()
+    collisions: tuple[Shape, ...] = ()
+    """Those that can be used: each has a size, and each mesh a path."""
 
 
 @dataclass(frozen=True)
@@ -134,6 +139,10 @@ class Model:
     """The robot name in each body's URDF."""
     mounts: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """The base, base_pose, xacro_args and urdf that each body was built with; the robot's are under ''."""
+    contact_notes: tuple[str, ...] = ()
+    """The notes on collision shapes and friction, which matter only while contact is on."""
+    standing_joints: tuple[str, ...] = ()
+    """The floating joints of `base: on_ground`. Their frames are the world's: the third DoF is the height."""
 
     @cached_property
     def movable_joints(self) -> tuple[Joint, ...]:

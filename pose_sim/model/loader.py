@@ -10,19 +10,22 @@ import numpy as np
 
 from pose_sim.errors import ConfigError, ModelError, suggestion
 from pose_sim.model import inertia
-from pose_sim.model.bodies import WORLD, MountedTree, is_placed, load_body
+from pose_sim.model.bodies import WORLD, MountedTree, is_fixed_to_world, is_placed, mount
 from pose_sim.model.bundled import resolve_robot
 from pose_sim.model.config.entries import assign, gather
 from pose_sim.model.config.extra_joints import check_unchanged, read_extra_joint
 from pose_sim.model.config.joints import configure_joints
 from pose_sim.model.config.key import Table
 from pose_sim.model.config.keys import BODY, EXTRA_JOINT, GENERAL
+from pose_sim.model.config.objects import check_excluded, configure_objects
 from pose_sim.model.config.parsing import ConfigLike, Entry, KeyRefusedError, Parsed, parsed_config
 from pose_sim.model.description import IDENTITY, Model
 from pose_sim.model.limits import MAX_BODIES, MAX_DOFS, MAX_EXTRA_JOINTS, MAX_JOINTS
 from pose_sim.model.notes import Notes
 from pose_sim.model.settings import ExtraJointSettings, LinkSettings, Settings
+from pose_sim.model.urdf.collisions import with_contact
 from pose_sim.model.urdf.published import published_urdf
+from pose_sim.model.urdf.source import read_source
 
 _SETTLED = "is settled when the simulator is built."
 _UNMOUNTED: Mapping[str, object] = {"base": "fixed", "base_pose": IDENTITY, "xacro_args": {}}
@@ -34,6 +37,7 @@ def load_model(
     *,
     worlds: int = 1,
     xacro_args: Mapping[str, str] | None = None,
+    ground: bool = False,
 ) -> Model:
     """The world that a robot and its configuration describe, validated.
 
@@ -42,6 +46,7 @@ def load_model(
         config: A YAML path or a mapping.
         worlds: How many entries a per-world array has.
         xacro_args: Arguments that take precedence over the configuration's.
+        ground: Adds a ground. The robot stands on it, unless its URDF fixes it to `world` or `base` is given.
     """
     robot, config = resolve_robot(robot, config)
     notes = Notes()
@@ -54,7 +59,11 @@ def load_model(
         for section, limit in (("bodies", MAX_BODIES), ("extra_joints", MAX_EXTRA_JOINTS)):
             if (count := len(parsed.sections[section])) > limit:
                 raise KeyRefusedError((section,), f"there are {count}, and the limit is {limit}.")
-        model = _assemble(robot, parsed, notes)
+        model = _assemble(robot, parsed, notes, may_stand=ground)
+        if ground:
+            parsed.general.values["ground.enabled"] = True
+        elif model.standing_joints:
+            parsed.general.values.setdefault("ground.enabled", True)
         extra = [read_extra_joint(model, *item, notes) for item in parsed.sections["extra_joints"].items()]
         attached = replace(model.settings, extra_joints={joint.name: ExtraJointSettings() for joint in extra})
         model = replace(model, extra_joints=tuple(extra), settings=attached)
@@ -68,18 +77,23 @@ def update_model(model: Model, config: ConfigLike, *, worlds: int = 1) -> Model:
         return _configure(model, parsed, worlds, Notes(), building=False)
 
 
-def _assemble(robot: str | os.PathLike[str], parsed: Parsed, notes: Notes) -> Model:
+def _assemble(robot: str | os.PathLike[str], parsed: Parsed, notes: Notes, *, may_stand: bool) -> Model:
     """The links and joints of all bodies, with the settings that their URDFs give."""
-    main = load_body(robot, "", parsed.general.values, notes)
+    source = read_source(robot, parsed.general.values.get("xacro_args", {}), notes)
+    if may_stand and not is_fixed_to_world(source):
+        parsed.general.values.setdefault("base", "on_ground")
+    main = mount(source, "", parsed.general.values, notes)
     others: dict[str, MountedTree] = {}
     for name, entry in parsed.sections["bodies"].items():
         if "urdf" not in entry.values or not name.strip():
             raise entry.error("", "a body needs a name and a urdf.")
         try:
-            others[name] = load_body(entry.values["urdf"], f"{name}/", entry.values, notes)
+            source = read_source(entry.values["urdf"], entry.values.get("xacro_args", {}), notes)
+            others[name] = mount(source, f"{name}/", entry.values, notes)
         except ModelError as cause:
             raise entry.error("urdf", cause) from None
-    trees = [body.tree for body in (main, *others.values())]
+    bodies, contact_notes = (main, *others.values()), Notes()
+    trees = [with_contact(body.tree, body.source, body.prefix, contact_notes) for body in bodies]
     mounts = {"": parsed.general, **parsed.sections["bodies"]}
     model = Model(
         name=main.tree.name,
@@ -95,6 +109,8 @@ def _assemble(robot: str | os.PathLike[str], parsed: Parsed, notes: Notes) -> Mo
         body_urdfs={name: published_urdf(body.source) for name, body in others.items()},
         body_names={name: body.tree.name for name, body in others.items()},
         mounts={name: {**_UNMOUNTED, **_pick(entry, BODY, settled=True)} for name, entry in mounts.items()},
+        contact_notes=tuple(contact_notes),
+        standing_joints=tuple(name for body in bodies for name in body.standing_joints),
     )
     _check_whole(model, main.source.robot.source, len(trees))
     return model
@@ -135,8 +151,10 @@ def _configure(model: Model, parsed: Parsed, worlds: int, notes: Notes, *, build
         "joints": configure_joints(model, parsed.sections["joints"], worlds, notes, building=building),
         "links": _configure_links(model, parsed.sections["links"]),
         "extra_joints": extra,
+        "objects": configure_objects(model.settings, parsed.sections["objects"]),
     }
     settings = assign(model.settings, _pick(parsed.general, GENERAL, settled=False) | sections)
+    check_excluded(settings, parsed.general)
     if settings.controller.mode == "explicit":
         _check_no_link_gains(settings, parsed)
     return replace(model, settings=settings, notes=tuple(dict.fromkeys((*model.notes, *notes))))

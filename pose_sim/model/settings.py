@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from pose_sim.model.config.key import (
     AMOUNT,
     DELAY,
+    FRICTION,
     POSITIVE,
     SATURATION,
     SATURATION_DOC,
@@ -24,6 +25,7 @@ from pose_sim.model.config.values import (
     Real,
     Reals,
 )
+from pose_sim.model.contact_settings import ContactSettings, GroundSettings, ObjectSettings
 from pose_sim.model.joint_settings import JointSettings
 
 
@@ -65,6 +67,15 @@ class LinkSettings:
     position: PositionGains = PositionGains()
     rotation: RotationGains = RotationGains()
     payload: Payload = Payload()
+    friction: Annotated[
+        Number | None,
+        Key(
+            Optional(FRICTION, "auto"),
+            "",
+            "its `<gazebo>` mu1, else auto",
+            "Its coefficient of friction in contact. `auto` is `contact.friction`",
+        ),
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -132,6 +143,15 @@ class Settings:
     ] = "first_order"
     seed: Annotated[int, Key(Integer(0, 2**32 - 1), "", "0", "Seeds the encoders' noise")] = 0
     controller: ControllerSettings = ControllerSettings()
+    ground: GroundSettings = field(default_factory=GroundSettings)
+    contact: ContactSettings = field(default_factory=ContactSettings)
     joints: Mapping[str, JointSettings] = field(default_factory=dict)  # Every movable joint.
     links: Mapping[str, LinkSettings] = field(default_factory=dict)  # Every link.
     extra_joints: Mapping[str, ExtraJointSettings] = field(default_factory=dict)
+    objects: Mapping[str, ObjectSettings] = field(default_factory=dict)  # In the order that they came.
+
+    @property
+    def has_contact(self) -> bool:
+        if self.contact.enabled is None:
+            return self.ground.enabled or bool(self.objects)
+        return self.contact.enabled

@@ -14,6 +14,7 @@ from pose_sim.errors import ConfigError, suggestion
 from pose_sim.model.config.key import Key
 from pose_sim.model.config.keys import GENERAL, SECTIONS
 from pose_sim.model.config.parsing import ConfigLike, extra_joint_items, parsed_config
+from pose_sim.model.contact_settings import SHAPE_KEYS
 from pose_sim.model.description import Model
 from pose_sim.model.urdf.source import is_text
 
@@ -25,12 +26,17 @@ def read_config(config: ConfigLike) -> dict[str, Any]:
         for name, body in parsed.sections["bodies"].items():
             if "urdf" in body.values:
                 data["bodies"][name]["urdf"] = body.values["urdf"]
+        for name, entry in parsed.sections["objects"].items():
+            if entry.values.get("mesh"):
+                data["objects"][name]["mesh"] = entry.values["mesh"]
         return data
 
 
 def merge_config(base: ConfigLike, changes: ConfigLike) -> dict[str, Any]:
     """One configuration that says what `changes` says, and otherwise what `base` does."""
     base, changes = read_config(base), read_config(changes)
+    for name, own in (changes.get("objects") or {}).items():
+        _drop_replaced_shape((base.get("objects") or {}).get(name) or {}, own or {})
     merged = _merged(base, changes)
     for section in ("joints", "links"):
         if base.get(section) and changes.get(section):
@@ -49,6 +55,9 @@ def dump_config(config: ConfigLike, folder: Path) -> str:
     for body in (data.get("bodies") or {}).values():
         if body and "urdf" in body and not is_text(body["urdf"]):
             body["urdf"] = os.path.relpath(body["urdf"], folder)
+    for own in (data.get("objects") or {}).values():
+        if _has(own or {}, "mesh"):
+            own["mesh"] = os.path.relpath(own["mesh"], folder)
     return yaml.safe_dump(data, sort_keys=False, allow_unicode=True, default_flow_style=None, width=110)
 
 
@@ -56,10 +65,14 @@ def flatten(model: Model) -> dict[str, Any]:
     """Every setting that can change, by its dotted name: joints.elbow.encoder.delay, for one.
 
     Vectors are tuples, or arrays with a row for each world. No limit is infinite, and None is
-    automatic. Keys that a joint cannot have are left out.
+    automatic. Objects, `contact.exclude`, and keys that a joint cannot have are left out.
     """
     settings = model.settings
-    flat = {name: _field(settings, name) for name, key in GENERAL.items() if not key.settled}
+    flat = {
+        name: _field(settings, name)
+        for name, key in GENERAL.items()
+        if not key.settled and name != "contact.exclude"
+    }
     for section in ("joints", "links", "extra_joints"):
         for owner, values in getattr(settings, section).items():
             for name, key in SECTIONS[section].items():
@@ -115,6 +128,17 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return str(value) if isinstance(value, os.PathLike) else value
+
+
+def _has(data: Mapping[str, Any], key: str) -> bool:
+    return data.get(key) not in (None, "null")
+
+
+def _drop_replaced_shape(old: dict[str, Any], new: Mapping[str, Any]) -> None:
+    """An object's new shape takes the place of its old one."""
+    if any(_has(new, key) for key in SHAPE_KEYS):
+        for key in SHAPE_KEYS if _has(new, "mesh") else (*SHAPE_KEYS, "scale"):
+            old.pop(key, None)
 
 
 def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

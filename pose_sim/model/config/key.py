@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 ANY, AMOUNT, POSITIVE = Real(), Real(">= 0"), Real("> 0")
 LIMIT = Real("> 0", none=math.inf)
 DELAY = Real(">= 0", most=10)
+FRICTION = Real(least=0, most=1e5)
 SATURATION = Real("!= 0", none=-1.0)
 SATURATION_DOC = "The error from which the spring pulls no harder. Negative: none"
 URDF = "the URDF's"

@@ -7,16 +7,18 @@ from collections.abc import Mapping
 
 from pose_sim.model.config.key import Key, Table, keys_of
 from pose_sim.model.config.values import Arguments, Choice, Geometry, Integer, Name, Reals
+from pose_sim.model.contact_settings import ObjectSettings
 from pose_sim.model.joint_settings import JointSettings
 from pose_sim.model.settings import ExtraJointSettings, LinkSettings, Settings
 
 _MOUNT: Table = {
     "xacro_args": Key(Arguments(), "", "", "Arguments of a xacro file", settled=True),
     "base": Key(
-        Choice(("fixed", "floating")),
+        Choice(("fixed", "floating", "on_ground")),
         "",
         "fixed",
-        "A floating base is on the joint `floating_base`, or on the URDF's own floating joint from `world`",
+        "A floating base is on the joint `floating_base`, or on the URDF's own floating joint from `world`. "
+        "`on_ground` floats too, and starts with its lowest point on the ground, which it implies",
         settled=True,
     ),
     "base_pose": Key(
@@ -31,6 +33,7 @@ GENERAL: Table = {
 }
 JOINT = keys_of(JointSettings)
 LINK = keys_of(LinkSettings)
+OBJECT = keys_of(ObjectSettings)
 
 BODY: Table = {
     "urdf": Key(Name("a path"), "", "required", "The body's URDF or xacro file", settled=True),
@@ -72,5 +75,11 @@ EXTRA_JOINT: Table = {
     **keys_of(ExtraJointSettings),
 }
 
-SECTIONS: Mapping[str, Table] = {"joints": JOINT, "links": LINK, "bodies": BODY, "extra_joints": EXTRA_JOINT}
+SECTIONS: Mapping[str, Table] = {
+    "joints": JOINT,
+    "links": LINK,
+    "bodies": BODY,
+    "extra_joints": EXTRA_JOINT,
+    "objects": OBJECT,
+}
 """The sections that hold a table for each of several names."""

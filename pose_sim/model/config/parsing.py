@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pose_sim.errors import ConfigError, suggestion
 from pose_sim.model.config.key import Table
 from pose_sim.model.config.keys import GENERAL, SECTIONS
@@ -43,7 +45,7 @@ class Entry:
 @dataclass(frozen=True)
 class Parsed:
     data: Mapping[str, Any]
-    """The configuration as it was given."""
+    """The configuration as it was given, but that `ground` is always a mapping."""
     general: Entry
     sections: Mapping[str, dict[str, Entry]]
 
@@ -80,7 +82,11 @@ def extra_joint_items(section: object) -> Iterator[tuple[str, str | int, Any]]:
 
 def _parse(config: object, folder: Path | None, worlds: Worlds) -> Parsed:
     data = _mapping(config, ())
+    if "ground" in data:
+        data["ground"] = _ground(data["ground"])
     general = _entry(GENERAL, {key: value for key, value in data.items() if key not in SECTIONS}, (), worlds)
+    if "ground" in data:
+        general.values.setdefault("ground.enabled", True)
     sections: dict[str, dict[str, Entry]] = {}
     for section, table in SECTIONS.items():
         if section == "extra_joints":
@@ -95,7 +101,19 @@ def _parse(config: object, folder: Path | None, worlds: Worlds) -> Parsed:
     for body in sections["bodies"].values():
         if "urdf" in body.values and not is_text(body.values["urdf"]):
             body.values["urdf"] = str(locate(body.values["urdf"], folder or Path.cwd()))
+    for entry in sections["objects"].values():
+        if entry.values.get("mesh"):
+            entry.values["mesh"] = str(locate(entry.values["mesh"], folder or Path.cwd()))
     return Parsed(data, general, sections)
+
+
+def _ground(given: object) -> Mapping[str, Any]:
+    """As a mapping that says something, so that it keeps its meaning when it is merged with another."""
+    if isinstance(given, bool | np.bool_):
+        return {"enabled": bool(given)}
+    if not isinstance(given, Mapping | None):
+        raise KeyRefusedError(("ground",), refusal("true, false, or a mapping of keys to values", given))
+    return given or {"enabled": True}
 
 
 def _entry(table: Table, data: object, path: KeyPath, worlds: Worlds) -> Entry:

@@ -57,20 +57,28 @@ class Real:
     none: float | None = None
     """What null stands for, where it is allowed."""
     per_world: bool = True
+    least: float = -math.inf
 
     @property
     def accepts(self) -> str:
+        if self.least > -math.inf:
+            return f"a number from {self.least:g} to {self.most:g}"
         most = f" and <= {self.most:g}" if self.most < math.inf else ""
         return (
             f"a number {self.sign}".strip() + most + (", or null for none" if self.none is not None else "")
         )
+
+    def holds(self, number: Number) -> bool:
+        """Whether it is within `least` and `most`, in every world."""
+        within = (number >= self.least) & (number <= self.most)
+        return within if isinstance(within, bool) else bool(within.all())
 
     def parse(self, value: object, worlds: Worlds) -> Number:
         if value is None and self.none is not None:
             return self.none
         array = _array(value, self.accepts)
         signed = {"": True, ">= 0": array >= 0, "> 0": array > 0, "!= 0": array != 0}[self.sign]
-        if not (signed & (array <= self.most) & (np.isfinite(array) | (array == self.none))).all():
+        if not (self.holds(array) and (signed & (np.isfinite(array) | (array == self.none))).all()):
             raise refusal(self.accepts, value)
         if array.ndim and not self.per_world:
             raise refusal("one number for all worlds", value)

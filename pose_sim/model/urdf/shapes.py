@@ -76,12 +76,12 @@ class ShapeReader:
                 path = self._packages.file(form.required("filename"))
                 if path is None:
                     self._notes.add("Meshes that were not found are left out", form.required("filename"))
-                return Shape("mesh", origin, _scale(form), str(path) if path else None, color)
+                return Shape("mesh", origin, read_scale(form), str(path) if path else None, color)
         self._notes.add("Shapes of an unknown kind or with no size are left out of links", link)
         return None
 
 
-def _scale(mesh: Element) -> tuple[float, ...]:
+def read_scale(mesh: Element) -> tuple[float, ...]:
     if len(mesh.attributes.get("scale", "").split()) == 1:
         return (mesh.number("scale"),) * 3
     return mesh.numbers("scale", 3, (1.0, 1.0, 1.0))

@@ -19,7 +19,7 @@ from pose_sim.ros.node.slow_services import answer_on
 
 logger = logging.getLogger(__name__)
 
-_PREFIXES = ("controller.", *(f"{section}." for section in SECTIONS))
+_PREFIXES = ("controller.", "ground.", "contact.", *(f"{section}." for section in SECTIONS))
 
 
 def is_setting(name: str) -> bool:
@@ -85,6 +85,8 @@ class LiveParameters:
         }
         set_options = self._read_options(options)
         if config := unflatten({name: value for name, value in values.items() if is_setting(name)}):
+            if "ground" in config:  # One parameter changes no other, and any of these would add a ground.
+                config["ground"].setdefault("enabled", self._model.settings.ground.enabled)
             model = update_model(self._model, config)
             self._loop.configure(config)
             self._model = model
