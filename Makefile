@@ -85,11 +85,11 @@ $(DONE)/view: $(DONE)/package
 	@touch $@
 
 $(DONE)/extras: $(DONE)/package
-	$(PIP) --editable '.[calibration,view]' $(KEEP_NUMPY)
+	$(PIP) --editable '.[calibration,contact,view]' $(KEEP_NUMPY)
 	@touch $@
 
 $(DONE)/tools: $(DONE)/package requirements/dev.txt
-	$(PIP) --editable '.[calibration,view]' --requirement requirements/dev.txt
+	$(PIP) --editable '.[calibration,contact,view]' --requirement requirements/dev.txt
 	@touch $@
 
 $(DONE)/interfaces: tools/generate_interfaces.py tools/interfaces.yaml | $(DONE)/package

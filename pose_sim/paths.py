@@ -17,6 +17,15 @@ def bundled(*parts: str) -> Path:
     raise PoseSimError(f"share/pose_sim is in no folder above {here.parent}. Install the package again.")
 
 
+def cache_directory() -> Path:
+    """Where compiled kernels and split meshes are kept."""
+    if chosen := os.environ.get("POSE_SIM_CACHE"):
+        return Path(chosen)
+    home = os.path.expanduser("~/.cache")  # noqa: PTH111 - Path.home() raises for a user who has none.
+    parent = os.environ.get("WARP_CACHE_PATH") or os.environ.get("XDG_CACHE_HOME") or home
+    return Path(parent) / "pose_sim"
+
+
 def default_ament_prefix() -> None:
     """Points the ament index at this Python environment, unless a sourced ROS has set it.
 

@@ -24,7 +24,7 @@ def read_text(path: Path, limit: int, error: type[PoseSimError]) -> str:
         raise error(f"{path}: cannot be read: {getattr(cause, 'strerror', cause)}.") from None
     if len(data) > limit:
         raise error(f"{path}: the file is larger than the limit of {limit // 2**20} MiB.")
-    text = _decode(data) if data else ""
+    text = decode(data) if data else ""
     return text.lstrip("\ufeff").rstrip("\x00\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -34,7 +34,7 @@ def comma_hint(value: object) -> str:
     return f" {COMMA_ADVICE}" if typed else ""
 
 
-def _decode(data: bytes) -> str:
+def decode(data: bytes) -> str:
     """Unicode goes before an XML declaration, which editors leave alone when they convert a file.
 
     The list ends with an encoding that takes any bytes, so nothing is left to a statistical guess.
