@@ -131,7 +131,7 @@ def test_text_is_held_to_the_limit_on_triangles(tmp_path, monkeypatch, name):
 @pytest.mark.parametrize(
     ("module", "package", "name"),
     [
-        ("trimesh", "trimesh", "plain.stl"),
+        ("trimesh", "trimesh", "ascii.stl"),
         ("scipy", "scipy", "plain.obj"),
         ("collada", "pycollada", "plain.dae"),
     ],

@@ -2,20 +2,18 @@
 
 import stat
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from pose_sim.errors import ModelError, PoseSimError
-from pose_sim.geometry.extra import require
 from pose_sim.geometry.files.collada import read_collada
 from pose_sim.geometry.files.obj import read_obj
 from pose_sim.geometry.files.stl import read_stl
 from pose_sim.model.limits import MAX_MESH_BYTES
 from pose_sim.rotations import Array
 
-_READERS = {".stl": (read_stl, "trimesh"), ".dae": (read_collada, "collada"), ".obj": (read_obj, "numpy")}
+_READERS = {".stl": read_stl, ".dae": read_collada, ".obj": read_obj}
 _FARTHEST = 1e7  # m. Map coordinates stay within it.
 
 
@@ -37,16 +35,14 @@ def read_corners(path: str, scale: tuple[float, ...]) -> Array:
         raise ModelError(f"{path}: a collision mesh must be STL, Collada (.dae) or OBJ. Convert it.")
     if size > MAX_MESH_BYTES:
         raise ModelError(f"{path}: the file is larger than the limit of {MAX_MESH_BYTES // 2**20} MiB.")
-    read, library = _READERS[file.suffix.lower()]
-    require(library, path)
     try:
         with warnings.catch_warnings(action="ignore"):
-            corners: Array = _read(file, read) * np.array(scale, float)
-    except PoseSimError as cause:
+            corners: Array = _read(file) * np.array(scale, float)
+    except ModelError as cause:
         raise ModelError(f"{path}: {cause}") from None
     except OSError as cause:
         raise ModelError(f"{path}: cannot be read: {cause.strerror}.") from None
-    except (ImportError, MemoryError):
+    except (PoseSimError, ImportError, MemoryError):
         raise
     except Exception as cause:  # Each library fails in ways of its own.
         raise ModelError(f"{path}: the mesh is damaged: {str(cause)[:200].rstrip('.')}.") from None
@@ -59,11 +55,11 @@ def read_corners(path: str, scale: tuple[float, ...]) -> Array:
     return corners[:, ::-1] if np.prod(scale) < 0 else corners
 
 
-def _read(file: Path, read: Callable[[Path], Array]) -> Array:
+def _read(file: Path) -> Array:
     with file.open("rb") as stream:
         start = stream.read(64)
     if not start:
         raise ModelError("the file is empty.")
     if start.startswith(b"version https://git-lfs"):
         raise ModelError("this is a Git LFS pointer, not the mesh. Run git lfs pull.")
-    return read(file)
+    return _READERS[file.suffix.lower()](file)

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from pose_sim.errors import ModelError
+from pose_sim.geometry.extra import require
 from pose_sim.geometry.files.counting import check_count
 from pose_sim.geometry.polygons import triangulate
 from pose_sim.model.text import DECIMAL, comma_hint, decode
@@ -30,6 +31,7 @@ _NOT_GEOMETRY = (
 
 
 def read_collada(file: Path) -> Array:
+    require("collada", str(file))
     from collada import Collada
 
     root = ElementTree.fromstring(tidy(decode(file.read_bytes())))

@@ -7,23 +7,27 @@ from pathlib import Path
 import numpy as np
 
 from pose_sim.errors import ModelError
+from pose_sim.geometry.extra import require
 from pose_sim.geometry.files.counting import check_count
 from pose_sim.model.text import decode
 from pose_sim.rotations import Array
 
-_HEADER, _RECORD = 84, 50
+_HEADER = 84
+_RECORD = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("colour", "<u2")])
 
 
 def read_stl(file: Path) -> Array:
     """The size tells the two forms apart, since a binary file may begin with `solid` too."""
     with file.open("rb") as stream:
         count = int.from_bytes(stream.read(_HEADER)[80:], "little")
-    expected, size = _HEADER + _RECORD * count, file.stat().st_size
-    if expected <= size < expected + _RECORD:  # Some writers end with a newline, or pad.
+    expected, size = _HEADER + _RECORD.itemsize * count, file.stat().st_size
+    if expected <= size < expected + _RECORD.itemsize:  # Some writers end with a newline, or pad.
         check_count(count)
-        return _binary(file.read_bytes()[80:expected])
+        # Importing trimesh takes longer than all the hulls of an arm.
+        return np.fromfile(file, _RECORD, count, offset=_HEADER)["corners"].astype(float)
     text = decode(file.read_bytes()).lower().strip("\ufeff\x00\x1a \t\r\n")
     if text.startswith("solid") and "\x00" not in text:
+        require("trimesh", str(file))
         return _ascii(text)
     if size < _HEADER or "\x00" not in text:
         raise ModelError("this is not an STL file, or it is cut short.")
@@ -31,13 +35,6 @@ def read_stl(file: Path) -> Array:
     raise ModelError(
         f"the file is {fault}: its {count:,} triangles take {expected:,} bytes, and it has {size:,}."
     )
-
-
-def _binary(body: bytes) -> Array:
-    from trimesh.exchange.stl import load_stl_binary
-
-    loaded = load_stl_binary(io.BytesIO(bytes(80) + body))  # A header may be in any encoding.
-    return np.array(loaded.get("vertices", ()), float).reshape(-1, 3, 3)
 
 
 def _ascii(text: str) -> Array:
