@@ -11,7 +11,7 @@ import numpy as np
 
 from pose_sim.cli.controller_arguments import add_controller_arguments, controller_files
 from pose_sim.cli.controller_report import controller_sections
-from pose_sim.cli.robot_arguments import add_robot_arguments
+from pose_sim.cli.robot_arguments import add_ground_argument, add_robot_arguments
 from pose_sim.control.controllers.selection import Selection
 from pose_sim.errors import ConfigError
 from pose_sim.model import Model
@@ -28,12 +28,17 @@ _IN_TABLE = {"lower_limit", "upper_limit", "initial_position", "velocity_limit",
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_robot_arguments(parser, optional=True)
+    add_ground_argument(parser)
     add_controller_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     selection = Selection(
-        arguments.robot or "", arguments.config, dict(arguments.xacro), controller_files(arguments)
+        arguments.robot or "",
+        arguments.config,
+        dict(arguments.xacro),
+        controller_files(arguments),
+        ground=arguments.ground,
     )
     if not selection.robot:
         raise ConfigError("Name a robot, or a MoveIt package with --moveit-config.")

@@ -24,6 +24,14 @@ def add_robot_arguments(parser: argparse.ArgumentParser, *, optional: bool = Fal
     )
 
 
+def add_ground_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--ground",
+        action="store_true",
+        help="add a ground, and stand the robot on it unless it is fixed to the world",
+    )
+
+
 def load_robot(arguments: argparse.Namespace) -> Model:
     return load_model(arguments.robot, arguments.config, xacro_args=dict(arguments.xacro))
 

@@ -5,13 +5,14 @@ import os
 import shlex
 
 from pose_sim.cli.controller_arguments import add_controller_arguments, controller_files
-from pose_sim.cli.robot_arguments import add_robot_arguments
+from pose_sim.cli.robot_arguments import add_ground_argument, add_robot_arguments
 
 _DEMO_DOMAIN = "42"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_robot_arguments(parser, optional=True)
+    add_ground_argument(parser)
     add_controller_arguments(parser)
     parser.add_argument("--view", action="store_true", help="serve a view in the browser")
     parser.add_argument("--view-host", metavar="ADDRESS", help="where it listens; by default 127.0.0.1")
@@ -31,6 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
         "robot": arguments.robot or ("arm" if arguments.demo else None),
         "config": arguments.config,
         "xacro_args": shlex.join(f"{name}:={value}" for name, value in arguments.xacro),
+        "add_ground": arguments.ground or None,
         **controller_files(arguments),
         "view": arguments.view or None,
         "view_host": arguments.view_host,

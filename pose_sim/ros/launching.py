@@ -17,7 +17,7 @@ from pose_sim.ros.ros2_control.real_manager import manager_processes
 from pose_sim.ros.ros2_control.topic_hardware import with_topic_hardware
 
 ARGUMENTS: Mapping[str, Option] = {
-    **OPTIONS,
+    **{"ground" if name == "add_ground" else name: option for name, option in OPTIONS.items()},
     "namespace": Option(Text(), "", "The namespace of every node"),
     "robot_state_publisher": Option(Flag(), True, "Starts robot_state_publisher"),
     "rviz": Option(Flag(), False, "Starts RViz"),
@@ -58,7 +58,9 @@ def sim_processes(given: Mapping[str, str]) -> list[Process]:
 def select(values: Mapping[str, Any]) -> Selection:
     robot = values["robot"] or values.get("robot_description", "")
     arguments = xacro_arguments(values["xacro_args"])
-    return Selection(robot, values["config"] or None, arguments, values, namespace_of(values))
+    return Selection(
+        robot, values["config"] or None, arguments, values, namespace_of(values), ground=values["ground"]
+    )
 
 
 def namespace_of(values: Mapping[str, Any]) -> str:
@@ -68,7 +70,9 @@ def namespace_of(values: Mapping[str, Any]) -> str:
 def robot_processes(given: Mapping[str, str], bringup: Bringup | None) -> list[Process]:
     """The node, then what publishes the robot's description, then the real controllers if they are wanted."""
     values = launch_values(ARGUMENTS, given)
-    parameters = {name: values[name] for name in OPTIONS if given.get(name)}
+    parameters = {name: values[name] for name in OPTIONS if name in values and given.get(name)}
+    if values["ground"]:
+        parameters["add_ground"] = True
     description, controllers = bringup.model.urdf if bringup else "", []
     if values["controller_manager"]:
         if not (bringup and values["robot_state_publisher"]):

@@ -59,3 +59,13 @@ def test_a_motor_side_encoder_differs_from_joint_states_by_the_play(graph):
     )
     assert abs(true["shoulder"] - read["shoulder"]) == pytest.approx(play, abs=count + 1e-6)
     assert true["elbow"] == pytest.approx(read["elbow"], abs=count + 1e-6)  # This one reads the output.
+
+
+def test_an_added_ground_sets_the_base_free(graph):
+    node = Stepped(graph, "arm", add_ground=True, **{"ground.friction": 0.5})
+    frames = graph.listen(TFMessage, "/tf")
+    node.run(0.01)
+
+    (transform,) = frames.until(lambda message: message.transforms).transforms
+    assert (transform.header.frame_id, transform.child_frame_id) == ("world", "base_link")
+    assert (graph.get_parameter("ground.enabled"), graph.get_parameter("ground.friction")) == (True, 0.5)

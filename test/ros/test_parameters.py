@@ -99,3 +99,15 @@ def test_a_short_array_is_for_the_joints_that_have_that_command_interface(node):
 
     assert by_name(state)["hinge"] == pytest.approx(-0.3, abs=2e-3)
     assert by_name(state, "velocity")["wheel"] == pytest.approx(2.0, abs=1e-3)
+
+
+def test_the_parameters_of_contact_can_be_set_and_add_no_ground(node):
+    """As `ros2 param load` sets those of a dump: one by one."""
+    dump = {"ground.height": 10.0, "contact.friction": 0.5, "links.rim.friction": "auto"}
+    before = node.run(0.5).position
+    assert all(node.graph.set_parameters({name: value}).successful for name, value in dump.items())
+
+    assert {name: node.graph.get_parameter(name) for name in dump} == dump
+    assert node.graph.get_parameter("ground.enabled") is False
+    node.reset()
+    assert node.run(0.5).position == pytest.approx(before, abs=1e-9)  # A ground at 10 m would bury it.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from pose_sim.control.controllers.moveit.controller_list import ControllerList
 from pose_sim.control.controllers.moveit.discovery import Discovery
 from pose_sim.control.controllers.moveit.initial_positions import with_initial_positions
 from pose_sim.control.controllers.moveit.package import MoveItPackage
+from pose_sim.control.controllers.moveit.srdf import fixes_robot, with_disabled_collisions
 from pose_sim.control.controllers.substitutions import Substitutions
 from pose_sim.errors import ConfigError, ModelError
 from pose_sim.model import ConfigLike, Model, load_model, merge_config, read_config, resolve_robot
@@ -35,8 +37,14 @@ class Selection:
         xacro_args: Mapping[str, str],
         files: Mapping[str, str],
         namespace: str = "/",
+        *,
+        ground: bool = False,
     ) -> None:
-        """`files` may have `moveit_config`, `controllers` and any of `PACKAGE_FILES`. Empty is not given."""
+        """`files` may have `moveit_config`, `controllers` and any of `PACKAGE_FILES`. Empty is not given.
+
+        `ground` adds one, and stands the robot on it unless it is fixed to the world or `base` is configured.
+        """
+        self._ground = ground
         self.package = MoveItPackage.find(files["moveit_config"]) if files.get("moveit_config") else None
         self._config, self.config = config, read_config(config)
         self.robot, self.xacro_args = robot, dict(xacro_args)
@@ -67,7 +75,10 @@ class Selection:
         file, listed, moveit = self._given, self._given_list, None
         if self.package:
             moveit = self._discovery(self.package, source, model, notes)
-            listed = moveit.controller_list
+            if self._stands_by_default(model, config) and fixes_robot(moveit):
+                notes.add("The robot stays fixed above the ground, since its SRDF has a fixed virtual joint")
+                model = moveit.model = self._model(source, merge_config(config, {"base": "fixed"}), notes)
+            model, listed = with_disabled_collisions(model, moveit), moveit.controller_list
             if not file.path and self.serves_controllers:
                 file = self._file(moveit.ros2_controllers(self._namespace))
         bounds = planning_bounds(model, moveit.joint_limits if moveit else None)
@@ -85,14 +96,18 @@ class Selection:
             file_is_final=bool(self._given.path),
         )
 
+    def _stands_by_default(self, model: Model, config: ConfigLike) -> bool:
+        return self._ground and model.mounts[""]["base"] == "on_ground" and "base" not in read_config(config)
+
     def _model(self, robot: str | os.PathLike[str], config: ConfigLike, notes: Notes) -> Model:
         """If the description that a package names is broken and it has another, that becomes `robot`."""
+        load = partial(load_model, config=config, xacro_args=self.xacro_args, ground=self._ground)
         try:
-            return load_model(robot, config, xacro_args=self.xacro_args)
+            return load(robot)
         except ModelError as error:
             for other in self._stand_ins:
                 with suppress(ModelError):
-                    model, self.robot = load_model(other, config, xacro_args=self.xacro_args), other
+                    model, self.robot = load(other), other
                     notes.add(f"The robot is {other}, because {robot} does not load: {error}")
                     return model
             raise

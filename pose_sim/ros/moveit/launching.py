@@ -45,7 +45,8 @@ def moveit_processes(given: Mapping[str, str]) -> list[Process]:
     if values["robot_state_publisher"]:
         others[0] = _with(others[0], publish_frequency=values["publish_frequency"])
     # A base that the configuration places or sets free has its transform from the node.
-    if values["static_transforms"] and not is_placed(selection.config):
+    is_free = bringup.model.mounts[""]["base"] != "fixed"
+    if values["static_transforms"] and not (is_free or is_placed(selection.config)):
         others += _static_transforms(moveit)
     with_rviz = values["rviz"] and values["use_rviz"]
     if values["move_group"] or with_rviz:

@@ -48,6 +48,10 @@ OPTIONS: Mapping[str, Option] = {
     "robot_description": Option(Text(), "", "URDF text, in place of `robot`"),
     "config": Option(Text(), "", "A YAML configuration"),
     "xacro_args": Option(Text(), "", "Arguments for xacro, as in `a:=1 b:=2`"),
+    # Not "ground": a parameter file nests dotted names, and cannot hold that beside ground.height.
+    "add_ground": Option(
+        Flag(), False, "Adds a ground, and stands the robot on it unless it is fixed to the world"
+    ),
     "moveit_config": Option(Text(), "", "A MoveIt configuration package: its name, or its root folder"),
     "controllers": Option(Text(), "", "A file of controllers to serve in place of that package's, or `none`"),
     "moveit_controllers": Option(

@@ -40,7 +40,14 @@ class SimNode(LoopNode):
         self.options = declare_options(self)
         self.xacro_args = xacro_arguments(self.options["xacro_args"])
         robot, config = self._robot()
-        self._selection = Selection(robot, config, self.xacro_args, self.options, self.get_namespace())
+        self._selection = Selection(
+            robot,
+            config,
+            self.xacro_args,
+            self.options,
+            self.get_namespace(),
+            ground=self.options["add_ground"],
+        )
         self.xacro_args = self._selection.xacro_args
         if self._selection.robot:
             bringup = self._selection.load(overrides=initial_config(self))
