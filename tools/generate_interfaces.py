@@ -1,4 +1,4 @@
-"""Generates the ROS interfaces that have no wheel, into the environment that holds the rclpy wheels.
+"""Generates the ROS interfaces of interfaces.yaml, into the environment that holds the rclpy wheels.
 
 It calls rosidl's generators and the compiler itself. Unlike a CMake build, that needs no further
 packages, and leaves out the C++ bindings, which take most of the time and which rclpy never loads.
@@ -9,6 +9,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import functools
+import graphlib
 import importlib.metadata
 import io
 import json
@@ -18,11 +19,13 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Callable, Mapping
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import em
 import numpy as np
 import rosidl_generator_c
 import rosidl_generator_py
@@ -57,6 +60,22 @@ GENERATORS: Mapping[str, Callable[[str], object]] = {
 # Every generator parses every definition anew, and parsing is the slowest thing they do.
 rosidl_parser.parser.get_ast_from_idl_string = functools.cache(rosidl_parser.parser.get_ast_from_idl_string)
 
+_TOKENS: dict[str, list[Any]] = {}
+
+
+def expand_scanned_once(interpreter: Any, scanner: Any, variables: Any = None) -> bool:
+    """EmPy would scan a template anew, a character at a time, for every file that is made from it."""
+    template = scanner.rest()
+    if template not in _TOKENS:
+        scanner.feed("@\n")  # This expands to nothing, and ends the last token.
+        _TOKENS[template] = list(iter(scanner.one, None))
+    for token in _TOKENS[template]:
+        token.run(interpreter, variables)
+    return True
+
+
+em.Interpreter.parse = expand_scanned_once
+
 
 @dataclass(frozen=True)
 class Package:
@@ -64,6 +83,8 @@ class Package:
     definitions: Mapping[str, str]
     """The text of each definition, by a name such as msg/Result."""
     prefix: Path
+    generated: Collection[str]
+    """The packages that are made along with this one. Any other is a wheel."""
 
     @property
     def share(self) -> Path:
@@ -73,6 +94,13 @@ class Package:
     def dependencies(self) -> set[str]:
         named = re.findall(r"^(\w+)/", "\n".join(self.definitions.values()), re.MULTILINE)
         return {*named, *IMPLIED_DEPENDENCIES}
+
+    @property
+    def generated_dependencies(self) -> set[str]:
+        return self.dependencies.intersection(self.generated)
+
+    def share_of(self, dependency: str) -> Path:
+        return (self.prefix if dependency in self.generated else WHEELS) / "share" / dependency
 
 
 def file_name(definition: str) -> str:
@@ -107,7 +135,7 @@ def generate_sources(package: Package, build: Path) -> None:
         "type_description_tuples": [
             f"{name}.idl:{package.share / name}.json" for name in package.definitions
         ],
-        "include_paths": [f"{name}:{WHEELS / 'share' / name}" for name in package.dependencies],
+        "include_paths": [f"{name}:{package.share_of(name)}" for name in package.dependencies],
         "target_dependencies": [],
     }
 
@@ -126,6 +154,9 @@ def generate_sources(package: Package, build: Path) -> None:
 def compile_library(package: Package, build: Path, library: Path) -> None:
     """Compiles all generated code into one library."""
     includes = [*(WHEELS / "include").iterdir(), WHEELS / "include", *(build / name for name in GENERATORS)]
+    includes += [
+        build.with_name(name) / kind for name in package.generated_dependencies for kind in GENERATORS
+    ]
     includes += [Path(sysconfig.get_path("include")), Path(np.get_include())]
     flags = ["-O0", "-fPIC", "-w", *(f"-I{folder}" for folder in includes)]
     # Headers take most of the time, so sources whose static names cannot clash are compiled as one.
@@ -138,23 +169,27 @@ def compile_library(package: Package, build: Path, library: Path) -> None:
         write(build / name, "".join(f'#include "{file}"\n' for file in files))
         for name, files in units.items()
     ]
-    needed = RUNTIME + [f"{name}__{kind}" for name in package.dependencies for kind in LIBRARY_KINDS]
-    links = [f"-L{WHEELS / 'lib'}", *(f"-l{name}" for name in needed), "-lstdc++"]
+    wheels = package.dependencies - package.generated_dependencies
+    needed = RUNTIME + [f"{name}__{kind}" for name in wheels for kind in LIBRARY_KINDS]
+    needed += [
+        f"{name}__{TYPE_SUPPORTS[0]}" for name in package.generated_dependencies
+    ]  # It holds all kinds.
+    folder = package.prefix / "lib"
+    links = [f"-L{folder}", f"-Wl,-rpath,{folder}", f"-L{WHEELS / 'lib'}"]
+    links += [*(f"-l{name}" for name in needed), "-lstdc++"]
     compiler = os.environ.get("CC", "cc")
     subprocess.run([compiler, "-shared", "-o", library, *flags, *joined, *separate, *links], check=True)
 
 
-def install(package: Package) -> None:
+def install(package: Package, build: Path) -> None:
     module = Path(sysconfig.get_path("platlib", vars={"platbase": package.prefix})) / package.name
     library = module / f"{package.name}_s__rosidl_typesupport_c.so"
-    with tempfile.TemporaryDirectory() as folder:
-        build = Path(folder)
-        generate_sources(package, build)
-        write(module / "__init__.py", "")
-        compile_library(package, build, library)
-        python = build / "rosidl_generator_py" / package.name
-        for file in python.rglob("*.py"):
-            write(module / file.relative_to(python), file.read_text())
+    generate_sources(package, build)
+    write(module / "__init__.py", "")
+    compile_library(package, build, library)
+    python = build / "rosidl_generator_py" / package.name
+    for file in python.rglob("*.py"):
+        write(module / file.relative_to(python), file.read_text())
     for kind in TYPE_SUPPORTS:  # The middleware opens each of these by name.
         link = package.prefix / "lib" / f"lib{package.name}__{kind}.so"
         link.unlink(missing_ok=True)
@@ -164,15 +199,32 @@ def install(package: Package) -> None:
     write(index / "rosidl_interfaces" / package.name, "\n".join(map(file_name, package.definitions)))
 
 
+def install_all(packages: Mapping[str, Package]) -> None:
+    """Side by side, each as soon as those that it names are there."""
+    order = graphlib.TopologicalSorter({name: each.generated_dependencies for name, each in packages.items()})
+    order.prepare()
+    awaited = {name for each in packages.values() for name in each.generated_dependencies}
+    running: dict[Future[None], str] = {}
+    with (
+        tempfile.TemporaryDirectory() as builds,
+        ProcessPoolExecutor(min(len(packages), os.cpu_count() or 1)) as pool,
+    ):
+        while order.is_active():
+            for name in sorted(order.get_ready(), key=lambda name: name not in awaited):
+                running[pool.submit(install, packages[name], Path(builds, name))] = name
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                future.result()
+                order.done(running.pop(future))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--definitions", type=Path, default=Path(__file__).with_name("interfaces.yaml"))
     parser.add_argument("--prefix", type=Path, default=WHEELS)
     options = parser.parse_args()
     definitions = yaml.safe_load(options.definitions.read_text())
-    packages = [Package(name, types, options.prefix.resolve()) for name, types in definitions.items()]
-    with ProcessPoolExecutor(min(len(packages), os.cpu_count() or 1)) as pool:
-        list(pool.map(install, packages))
+    prefix = options.prefix.resolve()
+    install_all({name: Package(name, types, prefix, set(definitions)) for name, types in definitions.items()})
     print("Generated", ", ".join(definitions))
 
 

@@ -1,4 +1,5 @@
-# The interfaces that have no wheel, as field types and names. Marked lines depend on the distribution.
+# The interfaces that the wheels of requirements/ros.txt lack, as field types and names.
+# Marked lines depend on the distribution. Of each package, only what is used is here, with all that it names.
 # The spawner imports every service of controller_manager_msgs, so all of them are here.
 
 control_msgs:
@@ -196,6 +197,18 @@ simulation_interfaces:
     uint8 STATE_QUITTING=3
     uint8 state
   msg/SimulatorFeatures: |
+    uint8 SPAWNING=0
+    uint8 DELETING=1
+    uint8 NAMED_POSES=2
+    uint8 POSE_BOUNDS=3
+    uint8 ENTITY_TAGS=4
+    uint8 ENTITY_BOUNDS=5
+    uint8 ENTITY_BOUNDS_BOX=6
+    uint8 ENTITY_BOUNDS_CONVEX=7
+    uint8 ENTITY_CATEGORIES=8
+    uint8 SPAWNING_RESOURCE_STRING=9
+    uint8 ENTITY_STATE_GETTING=10
+    uint8 ENTITY_STATE_SETTING=11
     uint8 SIMULATION_RESET=20
     uint8 SIMULATION_RESET_TIME=21
     uint8 SIMULATION_RESET_STATE=22
@@ -243,7 +256,388 @@ simulation_interfaces:
     ---
     uint64 completed_steps
     uint64 remaining_steps
+  msg/EntityCategory: |
+    uint8 CATEGORY_OBJECT=0
+    uint8 CATEGORY_ROBOT=1
+    uint8 CATEGORY_HUMAN=2
+    uint8 CATEGORY_DYNAMIC_OBJECT=4
+    uint8 CATEGORY_STATIC_OBJECT=5
+    uint8 category
+  msg/TagsFilter: |
+    string[] tags
+    uint8 FILTER_MODE_ANY=0
+    uint8 FILTER_MODE_ALL=1
+    uint8 filter_mode
+  msg/Bounds: |
+    uint8 TYPE_EMPTY=0
+    uint8 TYPE_BOX=1
+    uint8 TYPE_CONVEX_HULL=2
+    uint8 TYPE_SPHERE=3
+    uint8 type
+    geometry_msgs/Vector3[] points
+  msg/EntityFilters: |
+    string filter
+    EntityCategory[] categories
+    TagsFilter tags
+    Bounds bounds
+  msg/EntityState: |
+    std_msgs/Header header
+    geometry_msgs/Pose pose
+    geometry_msgs/Twist twist
+    geometry_msgs/Accel acceleration
+  srv/SpawnEntity: |
+    string name
+    bool allow_renaming
+    string uri
+    string resource_string
+    string entity_namespace
+    geometry_msgs/PoseStamped initial_pose
+    ---
+    uint8 NAME_NOT_UNIQUE=101
+    uint8 NAME_INVALID=102
+    uint8 UNSUPPORTED_FORMAT=103
+    uint8 NO_RESOURCE=104
+    uint8 NAMESPACE_INVALID=105
+    uint8 RESOURCE_PARSE_ERROR=106
+    uint8 MISSING_ASSETS=107
+    uint8 UNSUPPORTED_ASSETS=108
+    uint8 INVALID_POSE=109
+    Result result
+    string entity_name
+  srv/DeleteEntity: |
+    string entity
+    ---
+    Result result
+  srv/GetEntities: |
+    EntityFilters filters
+    ---
+    Result result
+    string[] entities
+  srv/GetEntityState: |
+    string entity
+    ---
+    Result result
+    EntityState state
+  srv/SetEntityState: |
+    string entity
+    EntityState state
+    ---
+    uint8 INVALID_POSE=101
+    Result result
 
 tf2_msgs:
   msg/TFMessage: |
     geometry_msgs/TransformStamped[] transforms
+
+visualization_msgs:
+  msg/UVCoordinate: |
+    float32 u
+    float32 v
+  msg/MeshFile: |
+    string filename
+    uint8[] data
+  msg/Marker: |
+    int32 ARROW=0
+    int32 CUBE=1
+    int32 SPHERE=2
+    int32 CYLINDER=3
+    int32 LINE_STRIP=4
+    int32 LINE_LIST=5
+    int32 CUBE_LIST=6
+    int32 SPHERE_LIST=7
+    int32 POINTS=8
+    int32 TEXT_VIEW_FACING=9
+    int32 MESH_RESOURCE=10
+    int32 TRIANGLE_LIST=11
+    int32 ARROW_STRIP=12
+    int32 ADD=0
+    int32 MODIFY=0
+    int32 DELETE=2
+    int32 DELETEALL=3
+    std_msgs/Header header
+    string ns
+    int32 id
+    int32 type
+    int32 action
+    geometry_msgs/Pose pose
+    geometry_msgs/Vector3 scale
+    std_msgs/ColorRGBA color
+    builtin_interfaces/Duration lifetime
+    bool frame_locked
+    geometry_msgs/Point[] points
+    std_msgs/ColorRGBA[] colors
+    string texture_resource
+    sensor_msgs/CompressedImage texture
+    UVCoordinate[] uv_coordinates
+    string text
+    string mesh_resource
+    MeshFile mesh_file
+    bool mesh_use_embedded_materials
+  msg/MarkerArray: |
+    Marker[] markers
+
+shape_msgs:
+  msg/SolidPrimitive: |
+    uint8 BOX=1
+    uint8 SPHERE=2
+    uint8 CYLINDER=3
+    uint8 CONE=4
+    uint8 PRISM=5
+    uint8 type
+    float64[<=3] dimensions
+    uint8 BOX_X=0
+    uint8 BOX_Y=1
+    uint8 BOX_Z=2
+    uint8 SPHERE_RADIUS=0
+    uint8 CYLINDER_HEIGHT=0
+    uint8 CYLINDER_RADIUS=1
+    uint8 CONE_HEIGHT=0
+    uint8 CONE_RADIUS=1
+    uint8 PRISM_HEIGHT=0
+    geometry_msgs/Polygon polygon
+  msg/MeshTriangle: |
+    uint32[3] vertex_indices
+  msg/Mesh: |
+    MeshTriangle[] triangles
+    geometry_msgs/Point[] vertices
+  msg/Plane: |
+    float64[4] coef
+
+octomap_msgs:
+  msg/Octomap: |
+    std_msgs/Header header
+    bool binary
+    string id
+    float64 resolution
+    int8[] data
+  msg/OctomapWithPose: |
+    std_msgs/Header header
+    geometry_msgs/Pose origin
+    Octomap octomap
+
+object_recognition_msgs:
+  msg/ObjectType: |
+    string key
+    string db
+
+moveit_msgs:
+  msg/CollisionObject: |
+    std_msgs/Header header
+    geometry_msgs/Pose pose
+    string id
+    object_recognition_msgs/ObjectType type
+    shape_msgs/SolidPrimitive[] primitives
+    geometry_msgs/Pose[] primitive_poses
+    shape_msgs/Mesh[] meshes
+    geometry_msgs/Pose[] mesh_poses
+    shape_msgs/Plane[] planes
+    geometry_msgs/Pose[] plane_poses
+    string[] subframe_names
+    geometry_msgs/Pose[] subframe_poses
+    byte ADD=0
+    byte REMOVE=1
+    byte APPEND=2
+    byte MOVE=3
+    byte operation
+  msg/AttachedCollisionObject: |
+    string link_name
+    CollisionObject object
+    string[] touch_links
+    trajectory_msgs/JointTrajectory detach_posture
+    float64 weight
+  msg/RobotState: |
+    sensor_msgs/JointState joint_state
+    sensor_msgs/MultiDOFJointState multi_dof_joint_state
+    AttachedCollisionObject[] attached_collision_objects
+    bool is_diff
+  msg/AllowedCollisionEntry: |
+    bool[] enabled
+  msg/AllowedCollisionMatrix: |
+    string[] entry_names
+    AllowedCollisionEntry[] entry_values
+    string[] default_entry_names
+    bool[] default_entry_values
+  msg/LinkPadding: |
+    string link_name
+    float64 padding
+  msg/LinkScale: |
+    string link_name
+    float64 scale
+  msg/ObjectColor: |
+    string id
+    std_msgs/ColorRGBA color
+  msg/PlanningSceneWorld: |
+    CollisionObject[] collision_objects
+    octomap_msgs/OctomapWithPose octomap
+  msg/PlanningScene: |
+    string name
+    RobotState robot_state
+    string robot_model_name
+    geometry_msgs/TransformStamped[] fixed_frame_transforms
+    AllowedCollisionMatrix allowed_collision_matrix
+    LinkPadding[] link_padding
+    LinkScale[] link_scale
+    ObjectColor[] object_colors
+    PlanningSceneWorld world
+    bool is_diff
+  msg/PlanningSceneComponents: |
+    uint32 SCENE_SETTINGS=1
+    uint32 ROBOT_STATE=2
+    uint32 ROBOT_STATE_ATTACHED_OBJECTS=4
+    uint32 WORLD_OBJECT_NAMES=8
+    uint32 WORLD_OBJECT_GEOMETRY=16
+    uint32 OCTOMAP=32
+    uint32 TRANSFORMS=64
+    uint32 ALLOWED_COLLISION_MATRIX=128
+    uint32 LINK_PADDING_AND_SCALING=256
+    uint32 OBJECT_COLORS=512
+    uint32 components
+  msg/WorkspaceParameters: |
+    std_msgs/Header header
+    geometry_msgs/Vector3 min_corner
+    geometry_msgs/Vector3 max_corner
+  msg/JointConstraint: |
+    string joint_name
+    float64 position
+    float64 tolerance_above
+    float64 tolerance_below
+    float64 weight
+  msg/BoundingVolume: |
+    shape_msgs/SolidPrimitive[] primitives
+    geometry_msgs/Pose[] primitive_poses
+    shape_msgs/Mesh[] meshes
+    geometry_msgs/Pose[] mesh_poses
+  msg/PositionConstraint: |
+    std_msgs/Header header
+    string link_name
+    geometry_msgs/Vector3 target_point_offset
+    BoundingVolume constraint_region
+    float64 weight
+  msg/OrientationConstraint: |
+    std_msgs/Header header
+    geometry_msgs/Quaternion orientation
+    string link_name
+    float64 absolute_x_axis_tolerance
+    float64 absolute_y_axis_tolerance
+    float64 absolute_z_axis_tolerance
+    uint8 parameterization
+    uint8 XYZ_EULER_ANGLES=0
+    uint8 ROTATION_VECTOR=1
+    float64 weight
+  msg/VisibilityConstraint: |
+    float64 target_radius
+    geometry_msgs/PoseStamped target_pose
+    int32 cone_sides
+    geometry_msgs/PoseStamped sensor_pose
+    float64 max_view_angle
+    float64 max_range_angle
+    uint8 SENSOR_Z=0
+    uint8 SENSOR_Y=1
+    uint8 SENSOR_X=2
+    uint8 sensor_view_direction
+    float64 weight
+  msg/Constraints: |
+    string name
+    JointConstraint[] joint_constraints
+    PositionConstraint[] position_constraints
+    OrientationConstraint[] orientation_constraints
+    VisibilityConstraint[] visibility_constraints
+  msg/TrajectoryConstraints: |
+    Constraints[] constraints
+  msg/CartesianPoint: |
+    geometry_msgs/Pose pose
+    geometry_msgs/Twist velocity
+    geometry_msgs/Accel acceleration
+  msg/CartesianTrajectoryPoint: |
+    CartesianPoint point
+    builtin_interfaces/Duration time_from_start
+  msg/CartesianTrajectory: |
+    std_msgs/Header header
+    string tracked_frame
+    CartesianTrajectoryPoint[] points
+  msg/GenericTrajectory: |
+    std_msgs/Header header
+    trajectory_msgs/JointTrajectory[] joint_trajectory
+    CartesianTrajectory[] cartesian_trajectory
+  msg/MotionPlanRequest: |
+    WorkspaceParameters workspace_parameters
+    RobotState start_state
+    Constraints[] goal_constraints
+    Constraints path_constraints
+    TrajectoryConstraints trajectory_constraints
+    GenericTrajectory[] reference_trajectories
+    string pipeline_id
+    string planner_id
+    string group_name
+    int32 num_planning_attempts
+    float64 allowed_planning_time
+    float64 max_velocity_scaling_factor
+    float64 max_acceleration_scaling_factor
+    string cartesian_speed_limited_link
+    float64 max_cartesian_speed
+  msg/PlanningOptions: |
+    PlanningScene planning_scene_diff
+    bool plan_only
+    bool look_around
+    int32 look_around_attempts
+    float64 max_safe_execution_cost
+    bool replan
+    int32 replan_attempts
+    float64 replan_delay
+  msg/MoveItErrorCodes: |
+    int32 val
+    int32 SUCCESS=1
+    int32 UNDEFINED=0
+    int32 FAILURE=99999
+    int32 PLANNING_FAILED=-1
+    int32 INVALID_MOTION_PLAN=-2
+    int32 MOTION_PLAN_INVALIDATED_BY_ENVIRONMENT_CHANGE=-3
+    int32 CONTROL_FAILED=-4
+    int32 UNABLE_TO_AQUIRE_SENSOR_DATA=-5
+    int32 TIMED_OUT=-6
+    int32 PREEMPTED=-7
+    int32 START_STATE_IN_COLLISION=-10
+    int32 START_STATE_VIOLATES_PATH_CONSTRAINTS=-11
+    int32 START_STATE_INVALID=-26
+    int32 GOAL_IN_COLLISION=-12
+    int32 GOAL_VIOLATES_PATH_CONSTRAINTS=-13
+    int32 GOAL_CONSTRAINTS_VIOLATED=-14
+    int32 GOAL_STATE_INVALID=-27
+    int32 UNRECOGNIZED_GOAL_TYPE=-28
+    int32 INVALID_GROUP_NAME=-15
+    int32 INVALID_GOAL_CONSTRAINTS=-16
+    int32 INVALID_ROBOT_STATE=-17
+    int32 INVALID_LINK_NAME=-18
+    int32 INVALID_OBJECT_NAME=-19
+    int32 FRAME_TRANSFORM_FAILURE=-21
+    int32 COLLISION_CHECKING_UNAVAILABLE=-22
+    int32 ROBOT_STATE_STALE=-23
+    int32 SENSOR_INFO_STALE=-24
+    int32 COMMUNICATION_FAILURE=-25
+    int32 CRASH=-29
+    int32 ABORT=-30
+    int32 NO_IK_SOLUTION=-31
+    string message
+    string source
+  msg/RobotTrajectory: |
+    trajectory_msgs/JointTrajectory joint_trajectory
+    trajectory_msgs/MultiDOFJointTrajectory multi_dof_joint_trajectory
+  srv/GetPlanningScene: |
+    PlanningSceneComponents components
+    ---
+    PlanningScene scene
+  srv/ApplyPlanningScene: |
+    PlanningScene scene
+    ---
+    bool success
+  action/MoveGroup: |
+    MotionPlanRequest request
+    PlanningOptions planning_options
+    ---
+    MoveItErrorCodes error_code
+    RobotState trajectory_start
+    RobotTrajectory planned_trajectory
+    RobotTrajectory executed_trajectory
+    float64 planning_time
+    ---
+    string state

@@ -6,6 +6,10 @@ from pathlib import Path
 import pytest
 from ament_index_python import get_package_share_directory
 from control_msgs.action import FollowJointTrajectory
+from moveit_msgs.action import MoveGroup
+from moveit_msgs.msg import CollisionObject
+from rclpy.serialization import deserialize_message, serialize_message
+from shape_msgs.msg import SolidPrimitive
 
 HASHES = {
     "control_msgs/action/FollowJointTrajectory": (
@@ -33,6 +37,30 @@ HASHES = {
     "simulation_interfaces/srv/GetSimulationState": (
         "3362dcebee4b1afebbf9c4beee5c79c1455385aded62092a892d61fde8644f30"
     ),
+    "visualization_msgs/msg/MarkerArray": "86cb8800b6fb05b5eff1abd7a56f62a5641d3ae9a1c29e78e67e704f1d067dcf",
+    "simulation_interfaces/srv/SpawnEntity": (
+        "d4c086345d4194a5fc4c9ae45095736ca4062b5cdac4d06a42dec93d683e03cf"
+    ),
+    "simulation_interfaces/srv/DeleteEntity": (
+        "ff7e96a5b83dc8e2bb34b8b034480028b3a24d9f8376b2c0590bac3704be3e28"
+    ),
+    "simulation_interfaces/srv/GetEntities": (
+        "cb90004c48cd50f37732fb008e22c34c261dd680a723bf0f85d8437ea4498bf7"
+    ),
+    "simulation_interfaces/srv/GetEntityState": (
+        "749c91f2a2353d98367b64f2995a0f5842ce92a08ec1ffb3e185540a91557fb5"
+    ),
+    "simulation_interfaces/srv/SetEntityState": (
+        "ca210e7d2b66629ae133c8e1edf5246e618106d75c78ed0556c0e7a33c59ee5e"
+    ),
+    "moveit_msgs/msg/PlanningScene": "0f58540ad5eab4b9ea827d53b763c793d8cabd202b3b301fcee25afa4ce1bd80",
+    "moveit_msgs/msg/CollisionObject": "74b0acd6d56be032bf4f764b2c2633f50588b5fb2bd71e97206c59052747cf7e",
+    "moveit_msgs/msg/AttachedCollisionObject": (
+        "7fdfe7951a33a857f20fc42c9ed410a38d06dd0c209ac774ecea746dc487dc41"
+    ),
+    "moveit_msgs/srv/GetPlanningScene": "7ed7e96238b902174d985b0eb739ea08c95377e8e46a6a9014c22497faf79cd2",
+    "moveit_msgs/srv/ApplyPlanningScene": "8e6134783db0987c0acedbfd2f16f608a8f7a54e83a7bbb372e851af419f4d72",
+    "moveit_msgs/action/MoveGroup": "8c41d70908a2d26b564ddac31e9710f697a753bbd2a4d229542f76271daefc0b",
 }
 
 
@@ -43,3 +71,13 @@ def test_type_hash_is_upstreams(name):
 
     hashes = {entry["type_name"]: entry["hash_string"] for entry in description["type_hashes"]}
     assert hashes[name] == f"RIHS01_{HASHES[name]}"
+
+
+def test_a_message_keeps_the_parts_that_come_from_other_generated_packages():
+    cube = CollisionObject(id="cube", primitives=[SolidPrimitive(dimensions=[0.1, 0.2, 0.3])])
+    cube.type.key = "toy"
+    goal = MoveGroup.Goal()
+    world = goal.planning_options.planning_scene_diff.world
+    world.collision_objects, world.octomap.octomap.data = [cube], [1, -2]
+
+    assert deserialize_message(serialize_message(goal), MoveGroup.Goal) == goal
