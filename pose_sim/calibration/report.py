@@ -17,13 +17,17 @@ _BINS = 700  # About the pixels across a plot.
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1d2530; background: #fff; max-width: 1150px;
        margin: 2em auto; padding: 0 1em; overflow-wrap: anywhere }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+.wide { overflow-x: auto }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; overflow-wrap: normal }
+td { white-space: nowrap }
 th, td { padding: .25em .9em; text-align: right; border-bottom: 1px solid #dde1e6 }
 th:first-child, td:first-child { text-align: left; padding-left: 0 }
 h2 { font-size: 1.1em; margin: 1.2em 0 0 }
-svg { width: 100%; height: auto }
+svg { width: 100%; min-width: 760px; height: auto }
 .key { position: sticky; top: 0; background: #fff; padding: .6em 0; margin-top: 1em }
-.key span { border-left: 1.4em solid; padding: 0 1.4em 0 .5em }
+.key span { display: inline-block; border-left: 1.4em solid; padding: 0 1.4em 0 .5em }
+@media (max-width: 600px) { h1 { font-size: 1.3em }
+                            table { font-size: 13px } th, td { padding: .25em .35em } }
 """
 
 
@@ -63,11 +67,16 @@ def page(comparison: Comparison) -> str:
         f"<h1>{title}</h1>",
         f"<p>{escape(remark(comparison))} A residual is measured less simulated.</p>",
     ]
-    body += ["<table>", _row("th", header), *(_row("td", row) for row in rows), "</table>"]
+    body += [
+        '<div class="wide"><table>',
+        _row("th", header),
+        *(_row("td", row) for row in rows),
+        "</table></div>",
+    ]
     key = "".join(f'<span style="border-color: {colour}">{name}</span>' for name, colour in _COLOURS.items())
     body.append(f'<div class="key">{key}</div>')
     for joint in comparison.joints:
-        body += [f"<h2>{escape(joint)}</h2>", _figure(comparison, joint)]
+        body += [f"<h2>{escape(joint)}</h2>", f'<div class="wide">{_figure(comparison, joint)}</div>']
     head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{title}</title>'
     lines = [
         "<!DOCTYPE html>",
