@@ -4,7 +4,7 @@ import heapq
 import itertools
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -71,12 +71,12 @@ class Commander:
         require_distinct(names, "Joint")
         return np.array(dofs, np.intp)
 
-    def setpoint(self) -> Setpoint:
-        """What every DoF is asked for now. One whose spring is off is asked to be where it is."""
-        return self._joints.setpoint()
+    def setpoint(self, time: float | None = None) -> Setpoint:
+        """What every DoF is asked for, now or later. One whose spring is off is asked to be where it is."""
+        return self._joints.setpoint(time)
 
-    def link_targets(self) -> dict[str, Array]:
-        return self._links.poses()
+    def link_targets(self, time: float | None = None) -> dict[str, Array]:
+        return self._links.poses(self.time if time is None else time)
 
     def advance(self, count: int) -> None:
         end = self.steps + count
@@ -152,6 +152,11 @@ class Commander:
 
         _require_room(self._links.queued(max(samples.times[0] for samples in targets.values())))
         self._links.sample(targets, self._hold(), claim, self.when_compiled)
+        self._discard_table()
+
+    def release_links(self, links: Collection[str]) -> None:
+        """Ends these links' targets. Their joints hold them where they are."""
+        self._links.release(links)
         self._discard_table()
 
     def brake(self, dofs: Indices) -> None:

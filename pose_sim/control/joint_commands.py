@@ -30,10 +30,9 @@ class JointCommands:
     def _slack(self) -> NDArray[np.bool_]:
         return self._batch.modes.slack
 
-    def setpoint(self) -> Setpoint:
-        position, velocity, acceleration = (
-            rows[0] for rows in self.schedule.evaluate(np.array([self._now()]))
-        )
+    def setpoint(self, time: float | None = None) -> Setpoint:
+        times = np.array([self._now() if time is None else time])
+        position, velocity, acceleration = (rows[0] for rows in self.schedule.evaluate(times))
         if self._slack.any():
             position = np.where(self._slack, self._sim.positions[0], position)
         return Setpoint(position, velocity + self.direct.velocities, acceleration)

@@ -56,8 +56,8 @@ class LinkTargets:
         """Whether any rows depend on the measured state."""
         return any(target.takeover for target in self._targets.values())
 
-    def poses(self) -> dict[str, Array]:
-        return {link: target.track.spline.at(self._now()).position for link, target in self._targets.items()}
+    def poses(self, time: float) -> dict[str, Array]:
+        return {link: target.track.spline.at(time).position for link, target in self._targets.items()}
 
     def rows(self, times: Array) -> Rows:
         """Of joints and links, for all the times but the first, which is the present."""
@@ -107,6 +107,9 @@ class LinkTargets:
             return not stays and not set(target.chain.tolist()).isdisjoint(dofs.tolist())
 
         self._end(link for link, target in self._targets.items() if yields(target))
+
+    def release(self, links: Collection[str]) -> None:
+        self._end(link for link in self._targets if link in links)
 
     def configure(self, config: Config) -> None:
         """Changes settings. Setting link gains ends take-overs, and setting the mode ends all targets."""

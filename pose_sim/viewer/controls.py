@@ -1,4 +1,4 @@
-"""What users can operate: the buttons, a slider for each joint, and the handle of a link."""
+"""What users can operate: the buttons, a slider for each joint, a link's handle, and the links themselves."""
 
 import math
 import threading
@@ -9,47 +9,58 @@ from typing import Any
 import numpy as np
 import viser
 
-from pose_sim.model.description import Joint, Model
+from pose_sim.model.description import Model
 from pose_sim.rotations import Array
 from pose_sim.viewer.messages import Action, Frame, Request
-from pose_sim.viewer.scene import moving_joint, place
+from pose_sim.viewer.pushing import Pushing
+from pose_sim.viewer.scene import place
+from pose_sim.viewer.sliders import LEFT_ALONE, JointSlider, commanded_joints
+from pose_sim.viewer.status import Status
 
 _NO_LINK = "(none)"
-_LEFT_ALONE = 1.0  # s. A control that users have not touched for this long follows the simulation again.
-
-
-def commanded_joints(model: Model) -> list[Joint]:
-    """The one-DoF joints that follow no other."""
-    return [joint for joint in model.movable_joints if joint.dof_count == 1 and joint.mimic is None]
+_HOW_TO_AIM = "Drag the handle or a slider to move the robot."
+_HOW_TO_PUSH = "Drag a link to push it. The further, the harder."
 
 
 class Controls:
     """The callbacks are coroutines so that viser runs them in order, on its event loop's thread."""
 
-    def __init__(self, server: viser.ViserServer, model: Model, tip_link: str | None) -> None:
-        self._model = model
+    def __init__(
+        self,
+        server: viser.ViserServer,
+        model: Model,
+        tip_link: str | None,
+        links: Mapping[str, viser.FrameHandle],
+    ) -> None:
         self._lock = threading.Lock()
         self._request = Request()
-        self._touched: dict[str | None, float] = {}  # When, by joint; None is the handle.
+        self._dragged_at = -math.inf
         self._dragging = False
 
         gui = server.gui
         self._pause = self._add_button(gui, "Pause", viser.Icon.PLAYER_PAUSE, "pause")
         self._resume = self._add_button(gui, "Resume", viser.Icon.PLAYER_PLAY, "resume")
         self._add_button(gui, "Reset", viser.Icon.RESTORE, "reset")
+        self._status = Status(gui)
         self._ghost = gui.add_checkbox("Target ghost", True)
+        self._pushing = Pushing(server, links)
         self._link = gui.add_dropdown(
             "Handle on",
-            [_NO_LINK, *(link.name for link in model.links if moving_joint(model, link.name))],
-            initial_value=tip_link if moving_joint(model, tip_link) else _NO_LINK,
+            [_NO_LINK, *(link for link in links if link != _NO_LINK)],
+            initial_value=tip_link if tip_link in links else _NO_LINK,
             hint="Drag the handle in the scene to give this link a target.",
         )
+        self._release = self._add_button(gui, "Release links", viser.Icon.HAND_OFF, "release")
         with gui.add_folder("Joint targets"):
-            self._sliders = {joint.name: self._add_slider(gui, joint) for joint in commanded_joints(model)}
+            self._sliders = [
+                JointSlider(gui, model, joint, self._aim, self._status.notice)
+                for joint in commanded_joints(model)
+            ]
         self._handle = server.scene.add_transform_controls(
             "/handle", scale=90, fixed=True, line_width=3, depth_test=False, visible=False
         )
         self._handle.on_update(self._on_drag)
+        self._link.on_update(self._on_other_link)
         server.on_client_disconnect(self._on_disconnect)
 
     @property
@@ -60,22 +71,25 @@ class Controls:
         """What users did since the last call."""
         with self._lock:
             request, self._request = self._request, Request()
+        request.grab = self._pushing.grab
         return request
+
+    def enter(self, slider_id: str, text: str) -> None:
+        for slider in self._sliders:
+            if slider.id == slider_id:
+                slider.enter(text)
 
     def show(self, frame: Frame, link_poses: Mapping[str, Array]) -> None:
         self._pause.visible, self._resume.visible = not frame.paused, frame.paused
-        for joint, slider in self._sliders.items():
-            target = round(float(frame.joint_targets[self._model.dofs[joint].start]), 3)
-            shown = min(max(target, slider.min), slider.max)
-            if self._is_left_alone(joint) and slider.value != shown:
-                slider.value = shown  # type: ignore[misc]  # mypy misses the setter.
+        self._status.show(frame, _HOW_TO_PUSH if self._pushing.on else frame.why_no_handle or _HOW_TO_AIM)
+        for slider in self._sliders:
+            slider.show(frame)
         link = self._link.value
-        self._handle.visible = link != _NO_LINK
-        if self._handle.visible and not self._dragging and self._is_left_alone(None):
+        self._link.visible = self._release.visible = not frame.why_no_handle
+        self._release.disabled = not frame.link_targets
+        self._handle.visible = self._link.visible and link != _NO_LINK and not self._pushing.on
+        if self._handle.visible and not self._dragging and time.monotonic() - self._dragged_at > LEFT_ALONE:
             place(self._handle, frame.link_targets.get(link, link_poses[link]))
-
-    def _is_left_alone(self, control: str | None) -> bool:
-        return time.monotonic() - self._touched.get(control, -math.inf) > _LEFT_ALONE
 
     def _add_button(
         self, gui: viser.GuiApi, label: str, icon: viser.IconName, action: Action
@@ -89,36 +103,20 @@ class Controls:
 
         return button
 
-    def _add_slider(self, gui: viser.GuiApi, joint: Joint) -> viser.GuiSliderHandle[float]:
-        settings = self._model.settings.joints[joint.name]
-        lower, upper = _slider_range(joint, float(settings.lower_limit), float(settings.upper_limit))
-        slider = gui.add_slider(joint.name, lower, upper, 0.001, lower, marks=())
+    def _aim(self, joint: str, target: float) -> None:
+        with self._lock:
+            self._request.joint_targets[joint] = target
 
-        @slider.on_update
-        async def _(event: viser.GuiEvent[Any]) -> None:
-            if event.client is None:  # Moved by `show`.
-                return
-            self._touched[joint.name] = time.monotonic()
-            with self._lock:
-                self._request.joint_targets[joint.name] = slider.value
-
-        return slider
+    async def _on_other_link(self, _: viser.GuiEvent[Any]) -> None:
+        self._dragged_at = -math.inf
 
     async def _on_drag(self, event: viser.TransformControlsEvent) -> None:
         self._dragging = event.phase != "end"
-        self._touched[None] = time.monotonic()
-        if event.phase == "update":
-            pose = np.concatenate([self._handle.position, np.roll(self._handle.wxyz, -1)])
+        self._dragged_at = time.monotonic()
+        pose = np.concatenate([self._handle.position, np.roll(self._handle.wxyz, -1)])
+        if event.phase == "update" and self._link.value != _NO_LINK and np.isfinite(pose).all():
             with self._lock:
                 self._request.link_targets[self._link.value] = pose
 
     async def _on_disconnect(self, _: viser.ClientHandle) -> None:
         self._dragging = False
-
-
-def _slider_range(joint: Joint, lower: float, upper: float) -> tuple[float, float]:
-    """The joint's range in whole thousandths, cut down to what a slider can resolve."""
-    reach = 10.0 if joint.type == "prismatic" else 2 * math.pi
-    middle = min(max(0.0, lower), upper)
-    first, last = math.ceil(1000 * max(lower, middle - reach)), math.floor(1000 * min(upper, middle + reach))
-    return first / 1000, max(last, first + 1) / 1000

@@ -8,10 +8,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
 from pose_sim.model.description import Model
 from pose_sim.rotations import Array
 
-Action = Literal["pause", "resume", "reset"]
+Action = Literal["pause", "resume", "reset", "release"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,17 @@ class Setup:
     port: int
 
 
+@dataclass(frozen=True)
+class Grab:
+    """A user's hold on a link."""
+
+    link: str
+    point: Array
+    """In the link's frame."""
+    pointer: Array
+    """Where that point is pulled to, in the world."""
+
+
 @dataclass
 class Request:
     """What users did since the last frame. Of several targets for one name, the newest counts."""
@@ -30,6 +44,8 @@ class Request:
     joint_targets: dict[str, float] = field(default_factory=dict)
     link_targets: dict[str, Array] = field(default_factory=dict)
     action: Action | None = None
+    grab: Grab | None = None
+    """In every request for as long as it lasts."""
 
 
 @dataclass(frozen=True)
@@ -44,3 +60,13 @@ class Frame:
     efforts: Array
     link_targets: Mapping[str, Array]
     """World from link, for the links that follow a target of their own."""
+    ahead: bool
+    """Whether some targets are those that the view gave while paused, and that are not yet due."""
+    driven: NDArray[np.bool_]
+    """Whether a target would move the DoF."""
+    why_no_handle: str
+    """Empty if links take targets."""
+    refusal: str
+    """Why the request was not carried out, if it was not."""
+    compiling: bool
+    push_force: float | None

@@ -58,6 +58,11 @@ class Scene:
         (initial,) = self._mechanism.link_poses(self._names, self._mechanism.initial_positions())
         self._set_stage(server.initial_camera, parts, initial)
 
+    @property
+    def movable_links(self) -> dict[str, viser.FrameHandle]:
+        nodes = zip(self._names, self._links, strict=True)
+        return {link: node for link, node in nodes if moving_joint(self._model, link)}
+
     def show(self, frame: Frame, *, ghost: bool) -> dict[str, Array]:
         """Draws a frame, and returns each link's pose in it."""
         actual, wanted = self._mechanism.link_poses(

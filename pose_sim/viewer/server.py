@@ -10,9 +10,11 @@ from multiprocessing.connection import Connection
 import viser
 
 from pose_sim.viewer.controls import Controls
-from pose_sim.viewer.messages import Frame, Setup
+from pose_sim.viewer.messages import Frame, Request, Setup
+from pose_sim.viewer.origins import guarding
+from pose_sim.viewer.page import set_up_page
 from pose_sim.viewer.plots import Plots
-from pose_sim.viewer.scene import ACCENT, Scene
+from pose_sim.viewer.scene import Scene
 
 FRAME_PERIOD = 1 / 30
 
@@ -25,17 +27,20 @@ class _Server(viser.ViserServer):
 def serve(simulation: Connection) -> None:
     """Runs until the connection is closed."""
     setup: Setup = simulation.recv()
-    server = _Server(setup.host, setup.port, label=setup.model.name, verbose=False)
-    server.gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False, brand_color=ACCENT)
+    with guarding(setup.host):
+        server = _Server(setup.host, setup.port, label=setup.model.name, verbose=False)
     scene = Scene(server, setup.model)
-    controls = Controls(server, setup.model, setup.tip_link)
+    controls = Controls(server, setup.model, setup.tip_link, scene.movable_links)
     plots = Plots(server, setup.model)
+    set_up_page(server, setup.model.name, plots.panel, controls.enter)
     simulation.send(server.get_port())
 
+    request = Request()
     while True:
         started = time.monotonic()
-        if server.get_clients():
-            simulation.send(controls.take_request())
+        if server.get_clients() or request.grab:  # The end of a push is told, even if its page was the last.
+            request = controls.take_request()
+            simulation.send(request)
             frame: Frame = simulation.recv()
             with server.atomic():
                 link_poses = scene.show(frame, ghost=controls.ghost_wanted)

@@ -1,74 +1,29 @@
 """The view in a real browser, with a real node behind it."""
 
-import os
 import re
-import shutil
 from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
-from sensor_msgs.msg import JointState, MultiDOFJointState
+from playwright.sync_api import expect
+from sensor_msgs.msg import MultiDOFJointState
 from std_srvs.srv import Trigger
-from support.graph import DEADLINE, Graph, by_name, trajectory
-from viewer.serving import start_view, view_process
+from support.graph import Graph, by_name, trajectory
+from viewer.browsing import LOCATE, SCENE, View
+from viewer.serving import view_process
 
 from pose_sim.model import load_model
 
-# The page's own three.js objects, which viser exposes for tests.
-LOCATE = """name => {
-    const {nodeRefFromName, camera, canvas} = window.__viserMutable ?? {};
-    const node = nodeRefFromName?.[name];
-    if (!node) return null;
-    const box = canvas.getBoundingClientRect();
-    const three = node.getWorldPosition(node.position.clone());
-    const world = nodeRefFromName[""].worldToLocal(three.clone()).toArray();
-    const {x, y} = three.project(camera);
-    const pixel = [box.left + (1 + x) / 2 * box.width, box.top + (1 - y) / 2 * box.height];
-    return {world, pixel, visible: node.visible};
-}"""
 LINKS = [link.name for link in load_model("arm").links]  # The scene's nodes are numbered in this order.
 HAND = LINKS.index("hand")
 
 
-class View:
-    def __init__(self, graph, page):
-        self.graph, self.page = graph, page
-        self.node, self.url = start_view(graph, "arm")
-        self.states = graph.listen(JointState, "joint_states")
-        self.requests = []
-        page.on("request", lambda request: self.requests.append(request.url))
-        page.on("websocket", lambda socket: self.requests.append(socket.url))
-        page.goto(f"{self.url}/?fixedDpr=0.2")  # With no GPU, each pixel is the processor's work.
-
-    def wait_for(self, name, condition=lambda node: True):
-        """A visible node of the scene, once it satisfies the condition."""
-
-        def found():
-            node = self.page.evaluate(LOCATE, name)
-            return node and node["visible"] and condition(node) and node
-
-        return self.graph.wait(found, f"{name} in the scene")
-
-
 @pytest.fixture(scope="module")
-def page():
-    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-    if not chromium:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("no chromium or google-chrome on the path")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
-        page = browser.new_page(viewport={"width": 1100, "height": 600})
-        page.set_default_timeout(1000 * DEADLINE)
-        expect.set_options(timeout=1000 * DEADLINE)
-        yield page
-        browser.close()
-
-
-@pytest.fixture(scope="module")
-def served(page):
+def served(browser):
     with Graph() as graph:
-        yield View(graph, page)
+        view = View(graph, browser, "arm").open(1200, 600)
+        view.page.wait_for_function(f"window.__viserMutable?.canvas && ({SCENE})().right < 1000")  # Docked.
+        yield view
 
 
 @pytest.fixture
@@ -83,21 +38,94 @@ def position_of(link, message):
     return np.array([translation.x, translation.y, translation.z])
 
 
-def test_the_robot_follows_the_dragged_handle(view):
-    poses = view.graph.listen(MultiDOFJointState, "pose_sim/link_poses")
-    start = position_of("tool", poses.next())
-    x, y = view.wait_for("/handle", lambda node: np.allclose(node["world"], start, atol=1e-3))["pixel"]
+def drag_handle(view, link, start):
+    """Drags the link's handle some way along z, and returns where it was left."""
+    view.choose("Handle on", link)
+    handle = view.wait_for("/handle", lambda node: np.allclose(node["world"], start, atol=1e-3))
+    origin, arrow = np.array(handle["pixel"]), np.subtract(handle["z_pixel"], handle["pixel"])
+    arrow /= np.linalg.norm(arrow)
 
-    view.page.mouse.move(x, y + 65)  # On the tool's z arrow, which points down.
+    view.await_drawing()
+    view.page.mouse.move(*(origin + 70 * arrow))
     view.page.mouse.down()
-    view.page.mouse.move(x, y + 115, steps=4)
+    view.page.mouse.move(*(origin + 120 * arrow))
     view.page.mouse.up()
 
-    target = view.wait_for("/handle", lambda node: node["world"][2] < start[2] - 0.05)["world"]
-    assert target[:2] == pytest.approx(start[:2], abs=1e-3)
-    reached = poses.until(lambda message: np.linalg.norm(position_of("tool", message) - target) < 1e-3)
+    return view.wait_for("/handle", lambda node: np.linalg.norm(node["world"] - start) > 0.05)["world"]
+
+
+def test_the_robot_follows_the_handle_on_one_link_and_then_on_another(view):
+    poses = view.graph.listen(MultiDOFJointState, "pose_sim/link_poses")
+
+    def follows(link):
+        start = position_of(link, poses.next())
+        target = drag_handle(view, link, start)
+        reached = poses.until(lambda message: np.linalg.norm(position_of(link, message) - target) < 2e-4)
+        return start, target, reached
+
+    start, target, reached = follows("tool")
+    assert target[:2] == pytest.approx(start[:2], abs=1e-3)  # The tool's z points down.
     hand = position_of("hand", reached)
     view.wait_for(f"/links/{HAND}", lambda node: np.allclose(node["world"], hand, atol=2e-3))
+
+    follows("link6")  # It could not, were the tool still held.
+
+    release = view.page.get_by_role("button", name="Release links")
+    release.click()
+    expect(release).to_be_disabled()
+
+
+def test_commands_given_while_paused_stay_in_place_with_a_ghost(view):
+    poses = view.graph.listen(MultiDOFJointState, "pose_sim/link_poses")
+    view.choose("Handle on", "tool")
+    view.graph.call(Trigger, "pose_sim/pause")
+    expect(view.page.get_by_role("button", name="Resume")).to_be_visible()
+    tool, hand = position_of("tool", poses.next()), position_of("hand", poses.latest)
+
+    target = drag_handle(view, "tool", tool)
+    view.wait_for(f"/ghosts/{HAND}", lambda node: np.allclose(node["world"], hand + target - tool, atol=1e-3))
+    view.page.get_by_role("slider").first.press("End")
+
+    # The joint's target ends the link's. Once the handle is back, the controls follow the simulation again.
+    x, _, z = hand
+    turned = x * np.cos(2.9), x * np.sin(2.9), z
+    view.wait_for(f"/ghosts/{HAND}", lambda node: np.allclose(node["world"], turned, atol=2e-3))
+    view.wait_for("/handle", lambda node: np.allclose(node["world"], tool, atol=1e-3))
+    expect(view.box(0)).to_have_value("2.9")
+    assert by_name(view.states.next())["joint1"] == pytest.approx(0.0, abs=1e-3)
+
+    view.graph.call(Trigger, "pose_sim/resume")
+    view.states.until(lambda state: abs(by_name(state)["joint1"] - 2.9) < 1e-3)
+
+
+def test_a_typed_value_counts_once_it_is_entered_and_within_the_limits(view):
+    box, slider = view.box(1), view.page.get_by_role("slider").nth(1)
+    expect(box).to_have_value("0.4")
+    view.states.until(lambda state: abs(by_name(state)["joint2"] - 0.4) < 1e-3)
+    view.states.clear()
+
+    box.select_text()
+    box.press_sequentially("0.", delay=200)
+    view.graph.publish("pose_sim/joint_trajectory", trajectory(["joint3"], [(0.2, [0.1])]))
+    expect(view.box(2)).to_have_value("0.1")  # The page is redrawn meanwhile.
+    box.press("9")
+    expect(slider).to_have_attribute("aria-valuenow", "0.4")
+    box.press("Enter")
+
+    view.states.until(lambda state: abs(by_name(state)["joint2"] - 0.9) < 1e-3)
+    assert min(by_name(state)["joint2"] for state in view.states.messages) > 0.39  # It never made for 0.
+
+    view.enter(1, "1,5")
+    expect(view.status).to_contain_text("'1,5' is not a number")
+    expect(box).to_have_value("0.9")
+
+    view.enter(1, "-0.75")
+    view.states.until(lambda state: abs(by_name(state)["joint2"] + 0.75) < 1e-3)
+
+    view.enter(0, "15")
+    expect(view.status).to_contain_text("joint1 goes from -2.9 to 2.9, so 15 became 2.9")
+    view.states.until(lambda state: abs(by_name(state)["joint1"] - 2.9) < 1e-3)
+    expect(view.box(0)).to_have_value("2.9")  # It shows the target in force, even one past a limit.
 
 
 def test_a_slider_moves_its_joint_and_follows_other_commands(view):
@@ -151,6 +179,46 @@ def test_the_effort_plot_ends_on_the_published_efforts(view):
         )
 
     view.graph.wait(agree, "the plot")
+
+
+def test_a_joint_alone_keeps_its_colour_and_every_axis_label_fits(view):
+    plots = """() => Object.values(window.__viserTestpoints.uplots).map(({chart}) => {
+        const axis = chart.axes[1], pen = document.createElement("canvas").getContext("2d");
+        pen.font = axis.font[0];
+        return {
+            colours: Object.fromEntries(chart.series.slice(1).map(line => [line.label, line.stroke()])),
+            ticks: axis._splits, labels: axis._values,
+            spare: axis._size - axis.ticks.size - axis.gap
+                - Math.max(...axis._values.map(label => pen.measureText(label).width)),
+        };
+    })"""
+
+    def showing(count):
+        def found():
+            drawn = view.page.evaluate(plots)
+            return len(drawn) == 2 and min(len(each["colours"]) for each in drawn) == count and drawn
+
+        return view.graph.wait(found, "the plots")
+
+    colour = showing(8)[0]["colours"]["joint7"]
+    view.choose("Joints", "joint7")  # It bears next to nothing, so its labels have the most decimals.
+    alone = showing(1)
+    view.choose("Joints", "(all)")
+
+    for plot in alone:
+        assert plot["colours"]["joint7"] == colour
+        assert [float(label.replace(",", "")) for label in plot["labels"]] == pytest.approx(plot["ticks"])
+        assert plot["spare"] >= 0
+
+
+def test_in_a_wide_window_the_scene_lies_between_the_panels(view):
+    def between():
+        scene = view.page.evaluate(SCENE)
+        plots = view.page.get_by_text("Error, mrad or mm").bounding_box()
+        controls = view.page.get_by_role("button", name="Reset").bounding_box()
+        return plots and plots["x"] + plots["width"] <= scene["left"] < scene["right"] <= controls["x"]
+
+    view.graph.wait(between, "the panels to dock")
 
 
 def test_the_page_asks_no_other_host_for_anything(view):

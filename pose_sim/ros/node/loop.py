@@ -82,6 +82,10 @@ class Loop:
     def ended(self) -> bool:
         return self._stopping.is_set()
 
+    @property
+    def compiling(self) -> bool:
+        return bool(self._changes.unfinished_tasks)
+
     def every(self, rate: float, job: Job, needed: Callable[[], bool] = lambda: True) -> None:
         """Has the loop's thread run the job at this rate of simulation time, while it is needed."""
         self._periodic = [*self._periodic, _Periodic(rate, job, needed)]
@@ -144,7 +148,7 @@ class Loop:
         """Takes steps by hand, and waits until their state is published. Not for the loop's own thread."""
         # For the run to repeat exactly, whatever came before must have acted, however long it compiles.
         self.call(lambda: None)
-        while self._changes.unfinished_tasks and not self._stopping.wait(0.005):
+        while self.compiling and not self._stopping.wait(0.005):
             pass
         self.call(partial(self._step_by_hand, count))
 
