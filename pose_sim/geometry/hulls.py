@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pose_sim.geometry.mesh import Mesh
 from pose_sim.geometry.polygons import outline, plane_axes
@@ -14,6 +15,9 @@ COPLANAR = 1e-5
 """m. Triangles that lie this near the plane of a larger one join its face."""
 LEAST_THICKNESS = 1e-4
 """m. What a flat mesh, a line or a point is given."""
+
+_MOST_UNJOGGLED = 1000  # Points. Qhull takes tens of seconds to merge the exact cap of a fine cylinder.
+_ROUNDING = 1e-6  # Of a mesh's size: files hold six or seven digits.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +44,8 @@ def hull_of(points: Array) -> Hull:
     thick = _thickened(points)
     centred = thick - thick.mean(axis=0)
     try:
-        found = ConvexHull(centred)
-    except QhullError:  # Nearly coincident points can defeat it. Joggling them moves none by a nanometre.
+        found = ConvexHull(centred, qhull_options="QJ" if len(centred) > _MOST_UNJOGGLED else None)
+    except QhullError:  # Nearly coincident points can defeat it, unless it may joggle them a little.
         found = ConvexHull(centred, qhull_options="QJ")
     triangles, neighbours = found.simplices.astype(np.int64), found.neighbors.astype(np.int64)
     normals = np.array(found.equations[:, :3], float)
@@ -52,8 +56,14 @@ def hull_of(points: Array) -> Hull:
 
 
 def as_polyhedron(hull: Hull) -> Polyhedron:
-    centre, half = bounding_box(hull.mesh.vertices)
     faces, seeds = _merged(hull)
+    for _ in range(3):
+        if (spare := _spare_vertices(hull, faces, seeds)).any():
+            hull = hull_of(hull.mesh.vertices[~spare])
+            faces, seeds = _merged(hull)
+        else:
+            break
+    centre, half = bounding_box(hull.mesh.vertices)
     counts, corners = _outlines(hull, faces, seeds)
     return Polyhedron(
         centre,
@@ -113,6 +123,24 @@ def _merged(hull: Hull) -> tuple[Indices, Indices]:
                     faces[other] = face
                     members.append(other)
     return np.array(faces), np.array(seeds)
+
+
+def _spare_vertices(hull: Hull, faces: Indices, seeds: Indices) -> NDArray[np.bool_]:
+    """Those within a flat face, or along the edge between two, which only rounding put on the hull.
+
+    A climb along the edges could stop at one, with all its neighbours level, on the wrong side of the hull.
+    """
+    mesh, normals = hull.mesh, hull.normals[seeds]
+    depths = hull.offsets[seeds][faces] - np.einsum("tcx,tx->tc", mesh.corners, normals[faces]).min(axis=1)
+    is_curved = np.bincount(faces, depths > _ROUNDING * mesh.extent) > 0
+    vertices, around = mesh.triangles.ravel(), np.repeat(faces, 3)
+    first, last = np.full(len(mesh.vertices), len(seeds)), np.zeros(len(mesh.vertices), np.int64)
+    np.minimum.at(first, vertices, around)
+    np.maximum.at(last, vertices, around)
+    is_needed = is_curved[around] | ((around != first[vertices]) & (around != last[vertices]))
+    is_blunt = np.einsum("vx,vx->v", normals[first], normals[last]) > -0.9
+    spare: NDArray[np.bool_] = (np.bincount(vertices, is_needed) == 0) & is_blunt
+    return spare
 
 
 def _outlines(hull: Hull, faces: Indices, seeds: Indices) -> tuple[Indices, Indices]:

@@ -28,6 +28,7 @@ def test_a_box_of_many_triangles_has_six_faces_of_four_corners(tmp_path):
     assert hull.centre == pytest.approx([0.1, 0.2, 0.3], abs=1e-6)
     assert np.diff(hull.corner_starts).tolist() == [4] * 6
     assert sorted(face_areas(hull)) == pytest.approx([0.02, 0.02, 0.03, 0.03, 0.06, 0.06], rel=1e-5)
+    assert len(hull.vertices) == 8  # On any other, a climb could stop among level neighbours.
     assert hull.tree is None and not hull.across.any()
 
 
