@@ -7,7 +7,6 @@ packages, and leaves out the C++ bindings, which take most of the time and which
 from __future__ import annotations
 
 import argparse
-import contextlib
 import functools
 import graphlib
 import importlib.metadata
@@ -121,8 +120,7 @@ def write_definitions(package: Package) -> list[Path]:
         lines = [line.partition("  #")[0] for line in text.splitlines() if not line.endswith(foreign)]
         file = Path(file_name(name))
         files.append(write(package.share / file, "\n".join(lines) + "\n"))
-        with contextlib.redirect_stdout(io.StringIO()):
-            convert_to_idl(package.share, package.name, file, package.share)
+        convert_to_idl(package.share, package.name, file, package.share)
     return files
 
 
@@ -199,6 +197,11 @@ def install(package: Package, build: Path) -> None:
     write(index / "rosidl_interfaces" / package.name, "\n".join(map(file_name, package.definitions)))
 
 
+def silence() -> None:
+    """The generators name each file that they write. EmPy 3 fails if the output changes later on."""
+    sys.stdout = io.StringIO()
+
+
 def install_all(packages: Mapping[str, Package]) -> None:
     """Side by side, each as soon as those that it names are there."""
     order = graphlib.TopologicalSorter({name: each.generated_dependencies for name, each in packages.items()})
@@ -207,7 +210,7 @@ def install_all(packages: Mapping[str, Package]) -> None:
     running: dict[Future[None], str] = {}
     with (
         tempfile.TemporaryDirectory() as builds,
-        ProcessPoolExecutor(min(len(packages), os.cpu_count() or 1)) as pool,
+        ProcessPoolExecutor(min(len(packages), os.cpu_count() or 1), initializer=silence) as pool,
     ):
         while order.is_active():
             for name in sorted(order.get_ready(), key=lambda name: name not in awaited):

@@ -107,8 +107,9 @@ def _fill(plot: viser.GuiUplotHandle, times: Array, values: Array, lines: Sequen
     series = (
         uplot.Series(label=label, stroke=color, width=1.5, points={"show": False}) for label, color in lines
     )
-    plot.series = (uplot.Series(label="time"), *series)
-    plot.axes = _axes(float(np.abs(values).max(initial=0.0)))
+    layout = (uplot.Series(label="time"), *series), _axes(float(np.abs(values).max(initial=0.0)))
+    if layout != (plot.series, plot.axes):  # viser would send them even so, and the page redraw its plot.
+        plot.series, plot.axes = layout
     plot.data = (times, *values.T)
 
 
