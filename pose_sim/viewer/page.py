@@ -37,9 +37,11 @@ addEventListener("input", event => {
     if (endTyping) return;
     const value = Object.getOwnPropertyDescriptor(box, "value");
     Object.defineProperty(box, "value", {...value, set() {}});
+    box.setSelectionRange = () => {};  // A new setpoint would move the caret.
     endTyping = entered => {
         if (entered) tell("typed", slider.id, box.value);
         Object.defineProperty(box, "value", value);
+        delete box.setSelectionRange;
         box.value = box.defaultValue;
         endTyping = null;
     };

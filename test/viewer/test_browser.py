@@ -98,36 +98,6 @@ def test_commands_given_while_paused_stay_in_place_with_a_ghost(view):
     view.states.until(lambda state: abs(by_name(state)["joint1"] - 2.9) < 1e-3)
 
 
-def test_a_typed_value_counts_once_it_is_entered_and_within_the_limits(view):
-    box, slider = view.box(1), view.page.get_by_role("slider").nth(1)
-    expect(box).to_have_value("0.4")
-    view.states.until(lambda state: abs(by_name(state)["joint2"] - 0.4) < 1e-3)
-    view.states.clear()
-
-    box.select_text()
-    box.press_sequentially("0.", delay=200)
-    view.graph.publish("pose_sim/joint_trajectory", trajectory(["joint3"], [(0.2, [0.1])]))
-    expect(view.box(2)).to_have_value("0.1")  # The page is redrawn meanwhile.
-    box.press("9")
-    expect(slider).to_have_attribute("aria-valuenow", "0.4")
-    box.press("Enter")
-
-    view.states.until(lambda state: abs(by_name(state)["joint2"] - 0.9) < 1e-3)
-    assert min(by_name(state)["joint2"] for state in view.states.messages) > 0.39  # It never made for 0.
-
-    view.enter(1, "1,5")
-    expect(view.status).to_contain_text("'1,5' is not a number")
-    expect(box).to_have_value("0.9")
-
-    view.enter(1, "-0.75")
-    view.states.until(lambda state: abs(by_name(state)["joint2"] + 0.75) < 1e-3)
-
-    view.enter(0, "15")
-    expect(view.status).to_contain_text("joint1 goes from -2.9 to 2.9, so 15 became 2.9")
-    view.states.until(lambda state: abs(by_name(state)["joint1"] - 2.9) < 1e-3)
-    expect(view.box(0)).to_have_value("2.9")  # It shows the target in force, even one past a limit.
-
-
 def test_a_slider_moves_its_joint_and_follows_other_commands(view):
     slider = view.page.get_by_role("slider").first
     slider.press("End")

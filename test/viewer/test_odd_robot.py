@@ -4,7 +4,7 @@ from xml.sax.saxutils import quoteattr
 
 import pytest
 from playwright.sync_api import expect
-from support.graph import Graph, by_name
+from support.graph import Graph, by_name, trajectory
 from viewer.browsing import SCENE, View
 from viewer.serving import view_process
 
@@ -66,6 +66,38 @@ def test_in_a_narrow_window_the_panels_leave_most_of_it_to_the_scene(view):
     for part in (view.page.get_by_text("Error, mrad or mm"), view.page.get_by_role("button", name="Reset")):
         box = part.bounding_box()
         assert box["x"] + box["width"] <= scene["left"]
+
+
+def test_a_typed_value_counts_once_it_is_entered_and_within_the_limits(view):
+    box, slider = view.box(1), view.page.get_by_role("slider")
+
+    def reaches(position):
+        view.states.until(lambda state: abs(by_name(state)["slide"] - position) < 1e-3)
+
+    box.focus()
+    view.await_drawing()
+    box.press("Control+a")
+    box.press_sequentially("-0.", delay=200)
+    view.graph.publish("pose_sim/joint_trajectory", trajectory(["slide"], [(0.1, [0.1])]))
+    expect(slider).to_have_attribute("aria-valuenow", "0.1")  # The page is redrawn in the midst of typing.
+    box.press("2")
+    reaches(0.1)
+    box.press("5")
+    assert box.input_value() == "-0.25"
+    expect(slider).to_have_attribute("aria-valuenow", "0.1")
+    box.press("Enter")
+    reaches(-0.25)
+
+    view.enter(1, "1,5")
+    expect(view.status).to_contain_text("'1,5' is not a number")
+    expect(box).to_have_value("-0.25")
+
+    view.enter(1, "15")
+    expect(view.status).to_contain_text("slide goes from -1 to 1, so 15 became 1")
+    reaches(1.0)
+    expect(box).to_have_value("1")  # It shows the target in force, even one past a limit.
+    view.enter(1, "0")
+    reaches(0.0)
 
 
 @pytest.mark.parametrize("end", ["letting go", "a view that hangs", "closing the page"])
