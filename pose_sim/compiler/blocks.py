@@ -17,9 +17,13 @@ class Scope:
 
     depth: int = 0
     number: int = 0
+    alone: bool = False
+    """Whether it runs for one world, and not for a block of lanes."""
     items: list[Node | Block] = field(default_factory=list)
     writes: bool = False
     """Whether it, or a body in it, writes to memory."""
+    pauses: bool = False
+    """Whether the step may end in it, for want of room."""
     visible: bool = True
     """Whether what is being traced may use its nodes."""
 
@@ -55,7 +59,8 @@ class Fold(NamedTuple):
     body: Scope
     state: list[Carried]
     counter: Node
-    end: Scalar
+    start: Scalar
+    count: Scalar
     results: list[Export]
 
 
@@ -72,17 +77,22 @@ class Function(NamedTuple):
 
 
 class Call(NamedTuple):
+    scope: Scope
     function: Function
     arguments: Scalars
     results: list[Node]
 
 
 class Write(NamedTuple):
-    """Of a field's slot, or with a row, of a column of the table that has this number."""
+    """Of a field's slot, or with a row, of a column of a table."""
 
     place: int
     value: Scalar
     row: Node | None = None
 
 
-Block = Repeat | Fold | Branch | Call | Write
+class Pause(NamedTuple):
+    """Ends the step before it has stored any field."""
+
+
+Block = Repeat | Fold | Branch | Call | Write | Pause

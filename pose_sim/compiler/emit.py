@@ -4,9 +4,11 @@ from importlib import resources
 from string import Template
 
 from pose_sim.compiler.job import Job, Stream
-from pose_sim.compiler.statements import statements
+from pose_sim.compiler.routine import Routine
+from pose_sim.compiler.statements import Statements
 from pose_sim.compiler.target import Target
 from pose_sim.compiler.trace import Program
+from pose_sim.dynamics.world import PROGRESS
 
 _KERNEL = Template(resources.files(__package__).joinpath("kernel.h").read_text())
 
@@ -28,17 +30,21 @@ def run(orders: wp.array(dtype=wp.int64)):
 ''')
 
 
-def module_source(program: Program, tables: int, target: Target) -> str:
+def module_source(program: Program, routine: Routine, target: Target) -> str:
     """A Python module whose kernel `run` takes a job, with one thread for each block of worlds."""
+    statements = Statements(program)
     snippet = _KERNEL.substitute(
         scalar="float" if target.precision == "float32" else "double",
         lanes=target.lanes,
         coalesced=int(target.coalesced),
-        tables=tables,
+        tables=len(routine.tables),
+        progress=routine.layout[PROGRESS].start if program.body.pauses else -1,
         channels=len(program.remembered),
         job=", ".join(entry.name for entry in Job),
         stream=", ".join(entry.name for entry in Stream),
-        body="\n".join(statements(program)),
+        alone="\n".join(statements.functions(alone=True)),
+        together="\n".join(statements.functions(alone=False)),
+        body="\n".join(statements.step()),
     )
     options = {"enable_backward": False, "block_dim": target.block_dim}
     return _MODULE.substitute(

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,13 @@ from pose_sim.compiler.launch import Buffer, DeviceLauncher, HostLauncher, Launc
 from pose_sim.compiler.routine import Routine
 from pose_sim.compiler.storage import Array, HostStorage, Storage, allocate
 from pose_sim.compiler.target import Target
-from pose_sim.dynamics.world import Field, Role, Table
+from pose_sim.dynamics.fields import HALTED, POSITIONS
+from pose_sim.dynamics.world import SHORT_OF, Field, Role, Table
+from pose_sim.errors import DeviceError, PoseSimError
+
+Streams = Sequence[tuple[slice, Buffer]]
+
+_LAUNCH_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,8 @@ class Image:
     memory: Array
     history: Array
     tick: int
+    room: Mapping[str, int]
+    """The rows of each table that is not shared."""
 
 
 class Engine:
@@ -34,20 +43,24 @@ class Engine:
     ) -> None:
         """`depth` is how many past steps the delays can reach."""
         self.routine, self.target, self.worlds, self.threads = routine, target, worlds, threads
-        self.layout: dict[Field | Table, slice] = dict(routine.layout.items())
+        self.layout: dict[Field | Table[Any], slice] = dict(routine.layout.items())
         self.depth = 1 << max(depth - 1, 0).bit_length()
         self.ticks = Ticks()
         self._launcher: Launcher | None = None
         self._channels = kernels.kernel(routine, target).channels if depth else 0
         self._require(self.depth * self._channels, f"A delay of {depth:,} steps in {worlds:,} worlds")
         self._history = allocate(target, worlds, self.depth * self._channels)
-        self._memory = self._allocate(dict.fromkeys(routine.tables, 1))
+        self._allocate({table: 1 for table in routine.tables if not table.shared})
+        self._shared: dict[Table[Any], tuple[Storage, int]] = {}
+        for table in (table for table in routine.tables if table.shared):
+            self.share(table, np.zeros((0, table.columns)))
+        self._pauses, self._pace = SHORT_OF in self.layout, 1
 
-    def __getitem__(self, name: Field | Table) -> Array:
+    def __getitem__(self, name: Field | Table[Any]) -> Array:
         """A copy, as (worlds, length). A table's rows follow one another."""
         return self._memory.read(self.layout[name])
 
-    def __setitem__(self, name: Field | Table, values: Array | float) -> None:
+    def __setitem__(self, name: Field | Table[Any], values: Array | float) -> None:
         self._memory.write(self.layout[name], values)
 
     def write(self, field: Field, values: Array | float, worlds: Array | None) -> None:
@@ -59,7 +72,7 @@ class Engine:
             if field.role in roles:
                 self.write(field, 0.0, worlds)
 
-    def memory(self, name: Field | Table) -> Array:
+    def memory(self, name: Field | Table[Any]) -> Array:
         """The memory itself, as (worlds, length). Only for a target on the host that has one lane."""
         assert isinstance(self._memory, HostStorage)
         return self._memory.view(self.layout[name])
@@ -68,14 +81,30 @@ class Engine:
         """A copy of a field on the engine's own device."""
         return self._memory.export(self.layout[field])
 
-    def make_room(self, table: Table, rows: int) -> None:
+    def rows(self, table: Table[Any]) -> Array:
+        """A copy, as (worlds, room, columns)."""
+        return self[table].reshape(self.worlds, -1, table.columns)
+
+    def set_rows(self, table: Table[Any], rows: Array) -> None:
+        """Its first rows, from (worlds or 1, rows, columns)."""
+        self.make_room(table, rows.shape[1])
+        start = self.layout[table].start
+        self._memory.write(slice(start, start + rows[0].size), rows.reshape(len(rows), -1))
+
+    def share(self, table: Table[Any], rows: Array) -> None:
+        """Fills a shared table from (rows, columns)."""
+        memory = allocate(replace(self.target, lanes=1), 1, max(rows.size, table.columns))
+        memory.write(slice(0, rows.size), rows.reshape(1, -1))
+        self._shared[table], self._launcher = (memory, max(len(rows), 1)), None
+
+    def make_room(self, table: Table[Any], rows: int) -> None:
         """Lets a table hold at least so many rows. All else stays as it is, and nothing is compiled."""
-        room = {each: self._length(each) // each.columns for each in self.routine.tables}
-        if rows > room[table]:
-            contents = {name: self[name] for name in self.layout}
-            self._memory, self._launcher = self._allocate(room | {table: rows}), None
-            for name, values in contents.items():
-                self[name] = np.pad(values, ((0, 0), (0, self._length(name) - values.shape[1])))
+        if rows > self._room[table]:
+            old, layout = self._memory, dict(self.layout)
+            self._allocate(self._room | {table: max(rows, min(self._room[table] * 3 // 2, table.most))})
+            for name, slots in layout.items():
+                start = self.layout[name].start
+                self._memory.write(slice(start, start + slots.stop - slots.start), old.read(slots))
 
     def prepare(self) -> Launcher:
         if self._launcher is None:
@@ -90,6 +119,9 @@ class Engine:
 
     def step(self, steps: int) -> None:
         launcher = self._launcher or self.prepare()
+        if self._pauses:
+            self._run_with_pauses(steps, (), (), reports=False)
+            return
         while steps > launcher.longest:
             launcher.run(self._plain_job, launcher.longest)
             steps -= launcher.longest
@@ -119,7 +151,9 @@ class Engine:
         self._require(steps * fresh, f"Recording {steps:,} steps of {self.worlds:,} worlds")
         sources = [(self.layout[field], launcher.source(rows)) for field, rows in inputs.items()]
         sinks = [(s, launcher.sink((self.worlds, steps, s.stop - s.start), out)) for s, out in outputs]
-        for first in range(0, steps, launcher.longest):
+        if self._pauses:
+            self._run_with_pauses(steps, sources, sinks, reports=reports)
+        for first in () if self._pauses else range(0, steps, launcher.longest):
             job = launcher.job(self._entries(sources, sinks, first, reports))
             launcher.run(job, min(steps - first, launcher.longest))
         return [
@@ -149,42 +183,86 @@ class Engine:
             self._history.write(slice(0, self.depth * self._channels), ring)
 
     def image(self) -> Image:
-        return Image(self._memory.read(slice(0, self._slots)), self.history(), self.ticks.count)
+        room = {table.name: rows for table, rows in self._room.items()}
+        return Image(self._memory.read(slice(0, self._slots)), self.history(), self.ticks.count, room)
 
     def load(self, image: Image) -> None:
-        """From an engine with the same routine, and as much room in its tables."""
+        """From an engine with the same routine."""
+        if (room := {table: image.room[table.name] for table in self._room}) != self._room:
+            self._allocate(room)
         self._memory.write(slice(0, self._slots), image.memory)
         self.ticks.count = image.tick
         self.load_history(image.history)
 
-    def _length(self, name: Field | Table) -> int:
-        return int(self.layout[name].stop - self.layout[name].start)
+    def _run_with_pauses(self, steps: int, sources: Streams, sinks: Streams, *, reports: bool) -> None:
+        """The work of such a step depends on what its tables hold, so launches are paced by the clock."""
+        first = 0
+        while first < steps:
+            launcher, count, began = self.prepare(), min(steps - first, self._pace), time.perf_counter()
+            job = launcher.job(self._entries(sources, sinks, first, reports)) if sources or sinks else None
+            try:
+                launcher.run(self._plain_job if job is None else job, count)
+            finally:  # Even on Ctrl-C, no world is left behind.
+                if np.count_nonzero(self[SHORT_OF]):
+                    self._resume(count, lambda row=first: self._entries(sources, sinks, row, reports))  # type: ignore[misc]
+            within_time = count * _LAUNCH_SECONDS / (time.perf_counter() - began)
+            first, self._pace = first + count, max(min(int(within_time), 8 * self._pace, launcher.longest), 1)
+
+    def _resume(self, steps: int, entries: Callable[[], list[int]]) -> None:
+        """Makes the room that worlds have paused for. Those that can have none are halted."""
+        refusal = None
+        while (short := self[SHORT_OF]).any():
+            for number in np.unique(short[short > 0]):
+                try:
+                    self._grow(self.routine.tables[int(number) - 1], int(np.argmax(short == number)))
+                except PoseSimError as error:
+                    refusal = refusal or error
+                    self.write(HALTED, 1.0, short[:, 0] == number)
+            self[SHORT_OF] = 0.0
+            launcher = self.prepare()
+            job = launcher.job(entries())
+            job[Job.RESUMES] = 1
+            self.ticks.count -= steps
+            launcher.run(job, steps)
+        if refusal:
+            raise refusal
+
+    def _grow(self, table: Table[Any], world: int) -> None:
+        if self._room[table] >= table.most:
+            raise DeviceError(
+                f"World {world} needs more than the limit of {table.most:,} {table.name}. "
+                "It is halted at its last state, until set_state or reset."
+            )
+        with budget.within_memory(f"More {table.name}"):
+            self.make_room(table, min(2 * self._room[table], table.most))
 
     def _require(self, slots: int, what: str) -> None:
         budget.require(self.worlds * slots * self.target.dtype.itemsize, self.target.device, what)
 
-    def _allocate(self, room: Mapping[Table, int]) -> Storage:
+    def _allocate(self, room: dict[Table[Any], int]) -> None:
         slots, tables = sum(self.routine.lengths.values()), {}
         for table, rows in room.items():
             tables[table] = slice(slots, slots := slots + rows * table.columns)
         self._require(slots, f"{self.worlds:,} worlds")
-        memory = allocate(self.target, self.worlds, slots)
-        self._slots = slots
+        self._memory: Storage = allocate(self.target, self.worlds, slots)
+        self._slots, self._room, self._launcher = slots, room, None
         self.layout.update(tables.items())
-        return memory
+        is_one_row = self.worlds == self.target.lanes == 1 and not self.target.coalesced
+        self.present = self.memory(POSITIONS) if is_one_row and POSITIONS in self.layout else None
+        """One world's positions, with no copy."""
 
     def _entries(
-        self,
-        sources: Sequence[tuple[slice, Buffer]],
-        sinks: Sequence[tuple[slice, Buffer]],
-        first_row: int = 0,
-        reports: bool = False,
+        self, sources: Streams, sinks: Streams, first_row: int = 0, reports: bool = False
     ) -> list[int]:
         entries = [0] * Job.INPUTS
         entries += len(sources), len(sinks), reports
-        entries += self._memory.address, self._slots, self.worlds, self._history.address, self.depth
+        entries += self._memory.address, self._slots, self.worlds, self._history.address, self.depth, 0
         for table in self.routine.tables:
-            entries += self.layout[table].start, self._length(table) // table.columns
+            if table.shared:
+                memory, rows = self._shared[table]
+                entries += memory.address, rows
+            else:
+                entries += self.layout[table].start, self._room[table]
         entries += _streams(sources, first_row * 8)
         entries += _streams(sinks, first_row * self.target.dtype.itemsize)
         return entries

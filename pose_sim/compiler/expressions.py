@@ -6,11 +6,14 @@ are arranged so that each of their products becomes one fused multiply-add, alik
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import Any
 
-from pose_sim.compiler.blocks import Block, Branch, Call, Fold, Repeat, Scope, Write
+from pose_sim.compiler.blocks import Block, Branch, Call, Fold, Pause, Repeat, Scope, Write
 from pose_sim.compiler.graph import CONDITIONS, Node
 from pose_sim.compiler.trace import Program
+from pose_sim.compiler.wholes import is_integral, whole_numbers
 from pose_sim.dynamics.math.scalar import Scalar
+from pose_sim.dynamics.world import Table
 
 _FORMS = {
     **{op: f"({{0}} {op} {{1}})" for op in ("*", "/", "<", "<=", "==", "!=")},
@@ -25,6 +28,7 @@ _FORMS = {
     "sqrt": "SQRT({0})",
     "round": "ROUND({0})",
 }
+_WHOLE_FORMS = {**_FORMS, "+": "({0} + {1})", "-": "({0} - {1})", "abs": "({0} < 0 ? -{0} : {0})"}
 _SUMS = ("+", "-", "neg")
 _ARITHMETIC = (*_SUMS, "*")
 _DEEPEST = 24
@@ -33,7 +37,7 @@ _DEEPEST = 24
 
 class Expressions:
     def __init__(self, program: Program) -> None:
-        self._live = program.live
+        self._live, self._wholes = program.live, whole_numbers(program)
         self._uses: Counter[int] = Counter()
         self._inline: set[int] = set()
         self._count([*program.stores.values(), *program.remembered])
@@ -41,7 +45,7 @@ class Expressions:
         for function in program.functions:
             self._plan(function.body)
             self._count(function.values)
-        self._inline = {index for index in self._inline if self._uses[index] == 1}
+        self._inline = {index for index in self._inline if self._uses[index] == 1} - self._wholes
         self._depths: dict[int, int] = {}
 
     def definition(self, node: Node) -> Iterator[str]:
@@ -52,17 +56,33 @@ class Expressions:
         if node.index in self._inline and depth < _DEEPEST:
             self._depths[node.index] = depth
         else:
-            kind = "auto" if node.op in CONDITIONS or node.op == "row" else "real"
+            kind = "auto" if node.op in CONDITIONS or node.op == "row" else self.kind(node)
             yield f"const {kind} v{node.index} = {self._value(node)};"
 
-    def term(self, value: Scalar) -> str:
+    def is_whole(self, value: Scalar) -> bool:
+        return value.index in self._wholes if isinstance(value, Node) else is_integral(value)
+
+    def kind(self, value: Scalar) -> str:
+        """Its C++ type."""
+        return "whole" if isinstance(value, Node) and self.is_whole(value) else "real"
+
+    def term(self, value: Scalar, kind: str = "real") -> str:
+        """A value as that type. A condition stays what it is."""
         if not isinstance(value, Node):
-            return f"((real)(scalar){float(value)!r})"
+            return f"{int(value)}ll" if kind == "whole" else f"((real)(scalar){float(value)!r})"
+        if kind != self.kind(value):
+            return (
+                f"({'(whole)' if kind == 'whole' else '(real)(scalar)'}{self.term(value, self.kind(value))})"
+            )
         if value.index in self._depths:
             return self._value(value)
         if value.op == "load":
             return f"M({value.arguments[0]})"
         return "reporting" if value.op == "reporting" else f"v{value.index}"
+
+    def is_gathered(self, row: Node) -> bool:
+        """Whether each lane has another row."""
+        return not (row.scope.alone or self.is_whole(row.arguments[2]))
 
     def _count(self, values: Iterable[Scalar]) -> None:
         self._uses.update(value.index for value in values if isinstance(value, Node))
@@ -84,20 +104,38 @@ class Expressions:
         match node.op, node.arguments:
             case "recall" | "noise", (channel, argument):
                 return f"{node.op}({channel}, {self.term(argument)})"
-            case "row", (table, columns, Node(op="counter") as index):  # The same in every lane.
-                return f"same_row({table}, {columns}, i{index.index})"
-            case "row", (table, columns, Node() as index):
-                return f"own_rows({table}, {columns}, {self.term(index)})"
-            case "row", (table, columns, index):
-                return f"same_row({table}, {columns}, {int(index)})"
+            case "room", (number,):
+                return f"ROOM({number})"
+            case "row", (number, table, index):
+                return self._row(node, number, table, index)
+            case "cell", (row, column) if self.is_gathered(row):
+                return f"v{row.index}.read({column})"
             case "cell", (row, column):
-                return f"{self.term(row)}.read({column})"
+                pitch = "1" if row.arguments[1].shared else "stride"
+                return f"({self.kind(node)})v{row.index}[{column} * {pitch}]"
+            case "select", (condition, *choices) if self.is_whole(node):
+                return _FORMS["select"].format(
+                    self.term(condition), *(self.term(c, "whole") for c in choices)
+                )
+        compares_wholes = (
+            node.op in CONDITIONS and node.scope.alone and all(map(self.is_whole, node.arguments))
+        )
+        if compares_wholes or self.is_whole(node):
+            return _WHOLE_FORMS[node.op].format(*(self.term(each, "whole") for each in node.arguments))
         if node.op in _SUMS:
             # Plain terms first: each product is then added to a running total.
             terms = sorted(self._summands(node, 1), key=lambda term: self._is_inline(term[1], "*"))
             text = " ".join(f"{'+' if sign > 0 else '-'} {self.term(value)}" for sign, value in terms)
             return f"({text.removeprefix('+ ')})"
         return _FORMS[node.op].format(*map(self.term, node.arguments))
+
+    def _row(self, node: Node, number: int, table: Table[Any], index: Scalar) -> str:
+        if self.is_gathered(node):
+            if table.shared:
+                raise TypeError(f"Lanes read different rows of the shared table {table.name} only alone.")
+            return f"OwnRows::of(job, memory, {number}, {table.columns}, {self.term(index)})"
+        place = self.term(index, "whole" if self.is_whole(index) else "real")
+        return f"{'SHARED_ROW' if table.shared else 'ROW'}({number}, {table.columns}, {place})"
 
     def _summands(self, node: Node, sign: int) -> Iterator[tuple[int, Scalar]]:
         signs = {"+": (sign, sign), "-": (sign, -sign), "neg": (-sign,)}[node.op]
@@ -116,9 +154,11 @@ def _operands(block: Block) -> list[Scalar]:
     match block:
         case Write():
             return [block.value]
+        case Pause():
+            return []
         case Call():
             return list(block.arguments)
         case Branch():
             return [block.condition, *(end for _, *ends in block.results for end in ends)]
-    control = block.again if isinstance(block, Repeat) else block.end
-    return [control, *(r.value for r in block.results), *(end for _, *ends in block.state for end in ends)]
+    controls = [block.again] if isinstance(block, Repeat) else [block.start, block.count]
+    return [*controls, *(r.value for r in block.results), *(end for _, *ends in block.state for end in ends)]

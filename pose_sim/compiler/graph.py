@@ -108,9 +108,9 @@ class Node(Symbol):
 
 
 class Graph:
-    def __init__(self, epsilon: float) -> None:
+    def __init__(self, epsilon: float, alone: bool = True) -> None:
         self.epsilon = epsilon
-        self.root = self.floor = Scope()
+        self.root = self.floor = Scope(alone=alone)
         """No node moves out of the floor: the innermost body that may not run at all."""
         self.size = 0
         self._known: dict[tuple[object, ...], Node] = {}

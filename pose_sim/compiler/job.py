@@ -1,6 +1,7 @@
 """The array of integers that tells a kernel where its memory is and what to do.
 
-After these entries come the first slot and the number of rows of each table, and then the streams.
+After these entries come two for each table, and then the streams. A table's are its first slot, or its
+address if it is shared, and its number of rows.
 """
 
 from enum import IntEnum
@@ -28,7 +29,9 @@ class Job(IntEnum):
     HISTORY = 11
     DEPTH = 12
     """Steps that the history holds: a power of two."""
-    TABLES = 13
+    RESUMES = 13
+    """Whether each block goes on from the step at which the same launch paused."""
+    TABLES = 14
 
 
 class Stream(IntEnum):

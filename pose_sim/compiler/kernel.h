@@ -5,6 +5,7 @@ typedef long long whole;
 enum { $job };
 enum { $stream, STREAM_SIZE };
 enum { LANES = $lanes, CHANNELS = $channels, STREAMS = TABLES + 2 * $tables, COALESCED = $coalesced };
+enum { PROGRESS = $progress, PAUSES = PROGRESS >= 0 };
 
 #if $lanes > 1
 typedef scalar real __attribute__((ext_vector_type(LANES)));
@@ -40,19 +41,38 @@ typedef bool mask;
 
 #define ALL (real{} == real{})
 #define EACH_LANE _Pragma("unroll") for (int lane = 0; lane < LANES; ++lane)
+#define IN_TURN _Pragma("nounroll") for (int lane = 0; lane < LANES; ++lane)
+#define MEMORIES const whole* __restrict__ job, real* __restrict__ memory
+#define PROLOGUE FUSED const whole stride = COALESCED ? job[WORLDS] : PITCH;
 #define M(slot) memory[(slot) * stride]
 #define H(tick, channel) history[(((tick) & (depth - 1)) * CHANNELS + (channel)) * stride]
 
-// A table's row, where all lanes have the same one, and where each has its own.
-struct SameRow {
-    real* memory;
-    whole stride;
-    CUDA_CALLABLE real read(int column) const { return M(column); }
-    CUDA_CALLABLE void write(int column, real value, mask on) const { STORE(M(column)) = on ? value : M(column); }
+#define ROOM(table) job[TABLES + 2 * (table) + 1]
+#define SLOT_OF(table, columns, index) (job[TABLES + 2 * (table)] + (columns) * Index::within(index, ROOM(table)))
+#define ROW(table, columns, index) (&M(SLOT_OF(table, columns, index)))
+#define SHARED_ROW(table, columns, index) \
+    ((const scalar*)job[TABLES + 2 * (table)] + (columns) * Index::within(index, ROOM(table)))
+
+// No index, not even one that is no number, leads out of a table.
+struct Index {
+    static CUDA_CALLABLE whole within(whole index, whole room) {
+        return (unsigned long long)index < (unsigned long long)room ? index : 0;
+    }
+    static CUDA_CALLABLE whole within(scalar index, whole room) {
+        return index < (scalar)room && index > 0 ? (whole)index : 0;
+    }
 };
+
+// A row of a table for each lane.
 struct OwnRows {
+    enum { stride = 1 };
     real* memory;
-    whole stride, slots[LANES];
+    whole slots[LANES];
+    static CUDA_CALLABLE OwnRows of(const whole* job, real* memory, int table, int columns, const real& index) {
+        OwnRows rows{memory};
+        EACH_LANE rows.slots[lane] = SLOT_OF(table, columns, (scalar)LANE(index, lane));
+        return rows;
+    }
     CUDA_CALLABLE scalar& cell(int column, int lane) const { return ((scalar*)&M(slots[lane] + column))[lane]; }
     CUDA_CALLABLE real read(int column) const {
         real value;
@@ -64,12 +84,20 @@ struct OwnRows {
     }
 };
 
+// The functions of one world, whose slots are a block's lanes apart.
+struct Alone {
+    typedef scalar real;
+    enum { PITCH = LANES };
+$alone
+};
+
 struct Kernel {
-    static CUDA_CALLABLE APART void step(
-        const whole* job, real* __restrict__ memory, real* __restrict__ history, whole tick, bool reporting
-    ) {
-        FUSED
-        const whole stride = COALESCED ? job[WORLDS] : 1, depth = job[DEPTH];
+    enum { PITCH = 1 };
+$together
+
+    static CUDA_CALLABLE APART bool step(MEMORIES, real* __restrict__ history, whole tick, bool reporting) {
+        PROLOGUE
+        const whole depth = job[DEPTH];
         auto recall = [=](int channel, const real& steps_ago) {
             real value;
             EACH_LANE LANE(value, lane) = LANE(H(tick - (int)LANE(steps_ago, lane), channel), lane);
@@ -83,19 +111,8 @@ struct Kernel {
             }
             return value;
         };
-        auto slot_of = [=](int table, int columns, auto index) {
-            const whole *entry = job + TABLES + 2 * table, last = entry[1] - 1;
-            return entry[0] + columns * (index < last ? index > 0 ? (whole)index : 0 : last);
-        };
-        auto same_row = [=](int table, int columns, whole index) {
-            return SameRow{&M(slot_of(table, columns, index)), stride};
-        };
-        auto own_rows = [=](int table, int columns, const real& index) {
-            OwnRows rows{memory, stride};
-            EACH_LANE rows.slots[lane] = slot_of(table, columns, LANE(index, lane));
-            return rows;
-        };
 $body
+        return true;
     }
 
     static CUDA_CALLABLE void run_block(const whole* job, whole block) {
@@ -125,14 +142,16 @@ $body
         auto copy_out = [](real value, scalar* cell, const whole* offsets) {
             EACH_LANE cell[offsets[lane]] = LANE(value, lane);
         };
-        for (whole row = 0; row < steps; ++row) {
+        whole row = PAUSES && job[RESUMES] ? (whole)LANE(M(PROGRESS), 0) : 0;
+        for (; row < steps; ++row) {
             const whole* stream = job + STREAMS;
             for (whole left = job[INPUTS]; left > 0; --left, stream += STREAM_SIZE)
                 for_each_column(stream, row, (const double*)stream[ADDRESS], copy_in);
-            step(job, memory, history, job[TICK] + row, job[REPORTS] || row == steps - 1);
+            if (!step(job, memory, history, job[TICK] + row, job[REPORTS] || row == steps - 1) && PAUSES) break;
             for (whole left = job[OUTPUTS]; left > 0; --left, stream += STREAM_SIZE)
                 for_each_column(stream, row, (scalar*)stream[ADDRESS], copy_out);
         }
+        if (PAUSES) M(PROGRESS) = (real)(scalar)row;
     }
 
 #ifndef __CUDACC__

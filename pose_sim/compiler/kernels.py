@@ -53,8 +53,8 @@ def kernel(routine: Routine, target: Target) -> Kernel:
 
 
 def generate(routine: Routine, target: Target) -> tuple[Program, str]:
-    program = trace(routine, target.epsilon)
-    return program, module_source(program, len(routine.tables), target)
+    program = trace(routine, target.epsilon, target.lanes)
+    return program, module_source(program, routine, target)
 
 
 def compile_for_cuda(source: str, architecture: int, folder: Path, *, ptx: bool = False) -> Path:

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from typing import Any
 
 from pose_sim.dynamics.features import Features
 from pose_sim.dynamics.fields import step_fields
@@ -21,7 +22,7 @@ class Routine:
     title: str = field(compare=False)
     run: Callable[[World], None] = field(compare=False)
     lengths: Mapping[Field, int] = field(compare=False)
-    tables: tuple[Table, ...] = ()
+    tables: tuple[Table[Any], ...] = ()
 
     @staticmethod
     def of_step(tree: Tree, features: Features) -> Routine:

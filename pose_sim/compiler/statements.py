@@ -1,43 +1,64 @@
 """Writes a traced program's control flow as C++ statements.
 
 In lanes, every body has a mask of the worlds that it runs for. The others run along, and what they
-find is thrown away.
+find is thrown away. A function returns false, as the step does, if it has to pause.
 """
 
 from collections.abc import Iterable, Iterator
 
-from pose_sim.compiler.blocks import Block, Branch, Call, Carried, Export, Fold, Function, Repeat, Write
+from pose_sim.compiler.blocks import (
+    Block,
+    Branch,
+    Call,
+    Carried,
+    Export,
+    Fold,
+    Function,
+    Pause,
+    Repeat,
+    Scope,
+    Write,
+)
 from pose_sim.compiler.expressions import Expressions
 from pose_sim.compiler.graph import Node, needed_by
 from pose_sim.compiler.trace import Program
+from pose_sim.dynamics.math.scalar import Scalar
 
 _ALL = "ALL"
 
 
-def statements(program: Program) -> Iterator[str]:
-    writer = _Writer(program)
-    for function in program.functions:
-        yield from writer.function(function)
-    yield from writer.items(program.body.items, _ALL)
-    # Everything is read before anything is written.
-    writes = [(f"M({slot})", value) for slot, value in program.stores.items()]
-    writes += [(f"H(tick, {channel})", value) for channel, value in enumerate(program.remembered)]
-    yield from (f"const real w{i} = {writer.term(value)};" for i, (_, value) in enumerate(writes))
-    yield from (f"STORE({place}) = w{i};" for i, (place, _) in enumerate(writes))
-
-
-class _Writer:
+class Statements:
     def __init__(self, program: Program) -> None:
-        self._live, self._expressions = program.live, Expressions(program)
-        self.term = self._expressions.term
+        self._program, self._live, self._expressions = program, program.live, Expressions(program)
+        self._term, self._kind = self._expressions.term, self._expressions.kind
 
-    def items(self, items: Iterable[Node | Block], mask: str) -> Iterator[str]:
+    def step(self) -> Iterator[str]:
+        program = self._program
+        yield from self._items(program.body.items, _ALL)
+        # Everything is read before anything is written.
+        writes = [(f"M({slot})", value) for slot, value in program.stores.items()]
+        writes += [(f"H(tick, {channel})", value) for channel, value in enumerate(program.remembered)]
+        yield from (f"const real w{i} = {self._term(value)};" for i, (_, value) in enumerate(writes))
+        yield from (f"STORE({place}) = w{i};" for i, (place, _) in enumerate(writes))
+
+    def functions(self, *, alone: bool) -> Iterator[str]:
+        """Those for one world, or those for a block of lanes."""
+        for function in self._program.functions:
+            is_called = all(
+                not isinstance(value, Node) or value.index in self._live for value in function.values
+            )
+            if is_called and function.body.alone == alone:
+                yield from self._function(function)
+
+    def _items(self, items: Iterable[Node | Block], mask: str) -> Iterator[str]:
         for item in items:
             match item:
                 case Node():
                     yield from self._expressions.definition(item)
                 case Write():
                     yield self._write(item, mask)
+                case Pause():
+                    yield "return false;"
                 case Call():
                     yield from self._call(item, mask)
                 case _ if not (item.body.writes or self._wanted(item.results)):
@@ -49,81 +70,122 @@ class _Writer:
                 case Branch():
                     yield from self._branch(item, mask)
 
-    def function(self, function: Function) -> Iterator[str]:
-        if any(isinstance(value, Node) and value.index not in self._live for value in function.values):
-            return  # No call of it is live.
-        name = function.body.number
-        parameters = "".join(f", const real {self.term(node)}" for node in function.parameters)
-        yield f"auto f{name} = [=](real* results, const mask on{name}{parameters}) APART {{ FUSED"
-        yield from self.items(function.body.items, f"on{name}")
-        yield from (f"results[{i}] = {self.term(value)};" for i, value in enumerate(function.values))
-        yield "};"
+    def _function(self, function: Function) -> Iterator[str]:
+        body, mask = function.body, _mask_of(function.body)
+        parameters = [
+            "MEMORIES",
+            *([] if body.alone else [f"const mask {mask}"]),
+            *(f"const {self._kind(node)} v{node.index}" for node in function.parameters),
+            *(f"{self._result_kind(value)}& r{place}" for place, value in enumerate(function.values)),
+        ]
+        yield f"static CUDA_CALLABLE APART bool f{body.number}({', '.join(parameters)}) {{ PROLOGUE"
+        yield from self._items(body.items, mask)
+        for place, value in enumerate(function.values):
+            yield f"r{place} = {self._term(value, self._result_kind(value))};"
+        yield "return true; }"
+
+    def _result_kind(self, value: Scalar) -> str:
+        return "whole" if type(value) is int else self._kind(value)
 
     def _call(self, call: Call, mask: str) -> Iterator[str]:
+        function, body = call.function, call.function.body
         wanted = [(place, node) for place, node in enumerate(call.results) if node.index in self._live]
-        if not (wanted or call.function.body.writes):
+        if not (wanted or body.writes):
             return
-        yield from (f"real {self.term(node)};" for _, node in wanted)
-        yield f"{{ real found[{len(call.results) + 1}];"
-        yield f"f{call.function.body.number}({', '.join(['found', mask, *map(self.term, call.arguments)])});"
-        yield from (f"{self.term(node)} = found[{place}];" for place, node in wanted)
+        by_lane = body.alone and not call.scope.alone
+        given = [
+            self._as(node, value) for node, value in zip(function.parameters, call.arguments, strict=True)
+        ]
+        kinds = list(map(self._result_kind, function.values))
+        yield from (f"{self._kind(node)} v{node.index} = 0;" for _, node in wanted)
+        if by_lane:
+            yield f"IN_TURN if (LANE(({mask}), lane)) {{"
+            given = [
+                term if self._kind(node) == "whole" else f"LANE({term}, lane)"
+                for node, term in zip(function.parameters, given, strict=True)
+            ]
+            given.insert(0, "(scalar*)memory + lane")
+            kinds = [kind.replace("real", "scalar") for kind in kinds]
+        else:
+            yield "{"
+            given[:0] = ["memory"] if body.alone else ["memory", mask]
+        yield from (f"{kind} q{place};" for place, kind in enumerate(kinds))
+        arguments = ", ".join(["job", *given, *(f"q{place}" for place in range(len(kinds)))])
+        called = f"{'Alone::' if body.alone else ''}f{body.number}({arguments})"
+        yield f"if (!{called}) return false;" if body.pauses else f"{called};"
+        for place, node in wanted:
+            yield f"{f'LANE(v{node.index}, lane)' if by_lane else f'v{node.index}'} = q{place};"
         yield "}"
 
     def _write(self, write: Write, mask: str) -> str:
-        value = self.term(write.value)
-        if write.row is not None:
-            return f"{self.term(write.row)}.write({write.place}, {value}, {mask});"
-        kept = value if mask == _ALL else f"{mask} ? {value} : M({write.place})"
-        return f"STORE(M({write.place})) = {kept};"
+        value, row = self._term(write.value), write.row
+        if row is not None and self._expressions.is_gathered(row):
+            return f"v{row.index}.write({write.place}, {value}, {mask});"
+        place = f"M({write.place})" if row is None else f"v{row.index}[{write.place} * stride]"
+        return f"{place} = {value};" if mask == _ALL else f"STORE({place}) = {mask} ? {value} : {place};"
 
     def _branch(self, branch: Branch, mask: str) -> Iterator[str]:
-        term, results, own = self.term, self._wanted(branch.results), f"on{branch.body.number}"
-        yield from (f"real {term(result.node)} = {term(result.otherwise)};" for result in results)
-        if branch.condition.op == "reporting":  # Alike in all lanes.
-            yield "if (reporting) {"
+        results, own, condition = (
+            self._wanted(branch.results),
+            _mask_of(branch.body),
+            self._term(branch.condition),
+        )
+        for node, _, otherwise in results:
+            yield f"{self._kind(node)} v{node.index} = {self._as(node, otherwise)};"
+        if branch.body.alone or branch.condition.op == "reporting":  # Alike in all lanes.
+            yield f"if ({condition}) {{"
             own = mask
         else:
-            yield f"if (const mask {own} = {mask} & {term(branch.condition)}; ANY({own})) {{"
-        yield from self.items(branch.body.items, own)
-        yield from (f"{term(node)} = {own} ? {term(value)} : {term(node)};" for node, value, _ in results)
+            yield f"if (const mask {own} = {mask} & {condition}; ANY({own})) {{"
+        yield from self._items(branch.body.items, own)
+        yield from (_assign(f"v{node.index}", self._as(node, value), own) for node, value, _ in results)
         yield "}"
 
     def _fold(self, fold: Fold, mask: str) -> Iterator[str]:
-        state, own, index = self._state(fold), f"on{fold.body.number}", fold.counter.index
+        state, own, counter = self._state(fold), _mask_of(fold.body), fold.counter.index
+        if not (fold.body.alone or self._expressions.is_whole(fold.start)):
+            raise TypeError("A loop whose start differs between worlds must run alone.")
         yield from self._initial(state)
-        yield f"for (whole i{index} = 0;; ++i{index}) {{"
-        yield f"const real v{index} = (real)(scalar)i{index};"
-        yield f"const mask {own} = {mask} & (v{index} < {self.term(fold.end)});"
-        yield f"if (!ANY({own})) break;"
+        if self._expressions.is_whole(fold.count):
+            count = self._term(fold.count, "whole")
+            yield f"for (whole i{counter} = 0; i{counter} < {count}; ++i{counter}) {{"
+            own = mask
+        else:
+            goes_on = f"((real)(scalar)i{counter} < {self._term(fold.count)})"
+            yield f"for (whole i{counter} = 0;; ++i{counter}) {{"
+            if not fold.body.alone:
+                yield f"const mask {own} = {mask} & {goes_on};"
+            yield f"if (!{goes_on if fold.body.alone else f'ANY({own})'}) break;"
+        yield f"const whole v{counter} = {self._term(fold.start, 'whole')} + i{counter};"
         yield from self._present(state)
-        yield from self.items(fold.body.items, own)
+        yield from self._items(fold.body.items, own)
         yield from self._following(state, own)
         yield "}"
         for node, value, _ in self._wanted(fold.results):
-            yield f"const real {self.term(node)} = next{value.index};"
+            yield f"const {self._kind(node)} v{node.index} = next{value.index};"
 
     def _repeat(self, loop: Repeat, mask: str) -> Iterator[str]:
         """A world that is done keeps its state, and so finds the same result while others go on.
 
         Unless the body writes: only then does the loop need a mask of its own.
         """
-        term, state, results = self.term, self._state(loop), self._wanted(loop.results)
+        state, results, alone = self._state(loop), self._wanted(loop.results), loop.body.alone
         always, later = self._split(loop, results)
-        yield from (f"real {term(result.node)};" for result in results)
+        yield from (f"{self._kind(node)} v{node.index};" for node, _, _ in results)
         yield from self._initial(state)
-        own = f"on{loop.body.number}" if loop.body.writes else mask
-        yield f"for (mask {own} = {mask};;) {{" if loop.body.writes else "for (;;) {"
+        masked = loop.body.writes and not alone
+        own = _mask_of(loop.body) if masked else mask
+        yield f"for (mask {own} = {mask};;) {{" if masked else "for (;;) {"
         yield from self._present(state)
-        yield from self.items(always, own)
+        yield from self._items(always, own)
         for node, value, _ in results:
-            kept = f"{own} ? {term(value)} : {term(node)}" if loop.body.writes else term(value)
-            yield f"{term(node)} = {kept};"
+            yield _assign(f"v{node.index}", self._as(node, value), own if masked else _ALL)
         if isinstance(loop.again, Node):
-            again = term(loop.again) if own == _ALL else f"({own} & {term(loop.again)})"
-            yield f"if (__builtin_expect(!ANY({again}), 1)) break;"
-            yield from self.items(later, own)
-            yield from self._following(state, term(loop.again))
-            yield f"{own} = {again};" if loop.body.writes else ""
+            again = self._term(loop.again) if own == _ALL else f"({own} & {self._term(loop.again)})"
+            yield f"if (__builtin_expect(!{again if alone else f'ANY({again})'}, 1)) break;"
+            yield from self._items(later, own)
+            yield from self._following(state, _ALL if alone else self._term(loop.again))
+            yield f"{own} = {again};" if masked else ""
         else:
             yield "break;"
         yield "}"
@@ -132,7 +194,7 @@ class _Writer:
         """What every pass needs, and what only a further pass does."""
         if loop.body.writes:
             return loop.body.items, []
-        blocks = [item for item in loop.body.items if not isinstance(item, Node | Write)]
+        blocks = [item for item in loop.body.items if not isinstance(item, Node | Write | Pause)]
         inner = [each if isinstance(each, Node) else each.node for block in blocks for each in block.results]
         ends = [
             loop.again,
@@ -145,6 +207,10 @@ class _Writer:
             parts[isinstance(item, Node) and item.index not in needed].append(item)
         return parts
 
+    def _as(self, node: Node, value: Scalar) -> str:
+        """A value in a node's type."""
+        return self._term(value, self._kind(node))
+
     def _wanted(self, results: Iterable[Export]) -> list[Export]:
         return [result for result in results if result.node.index in self._live]
 
@@ -152,10 +218,18 @@ class _Writer:
         return [carried for carried in loop.state if carried.node.index in self._live]
 
     def _initial(self, state: list[Carried]) -> Iterator[str]:
-        return (f"real next{node.index} = {self.term(initial)};" for node, initial, _ in state)
+        return (f"{self._kind(n)} next{n.index} = {self._as(n, initial)};" for n, initial, _ in state)
 
     def _present(self, state: list[Carried]) -> Iterator[str]:
-        return (f"const real v{node.index} = next{node.index};" for node, _, _ in state)
+        return (f"const {self._kind(node)} v{node.index} = next{node.index};" for node, _, _ in state)
 
     def _following(self, state: list[Carried], mask: str) -> Iterator[str]:
-        return (f"next{n.index} = {mask} ? {self.term(following)} : v{n.index};" for n, _, following in state)
+        return (_assign(f"next{node.index}", self._as(node, following), mask) for node, _, following in state)
+
+
+def _mask_of(scope: Scope) -> str:
+    return _ALL if scope.alone else f"on{scope.number}"
+
+
+def _assign(variable: str, value: str, mask: str) -> str:
+    return f"{variable} = {value if mask == _ALL else f'{mask} ? {value} : {variable}'};"

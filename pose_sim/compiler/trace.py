@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from pose_sim.compiler import blocks
-from pose_sim.compiler.blocks import Branch, Call, Carried, Fold, Function, Repeat, Scope, Write
+from pose_sim.compiler.blocks import Branch, Call, Carried, Fold, Function, Pause, Repeat, Scope, Write
 from pose_sim.compiler.graph import Graph, Node, needed_by, require_visible
-from pose_sim.compiler.nests import leaves, rebuilt
 from pose_sim.compiler.routine import Routine
 from pose_sim.dynamics.fields import SEED
 from pose_sim.dynamics.math.scalar import Scalar, Scalars
-from pose_sim.dynamics.world import Field, Result, State, Table, World
+from pose_sim.dynamics.nests import leaves, rebuilt
+from pose_sim.dynamics.world import SHORT_OF, Field, Result, Row, State, Table, World
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class Program:
     """The indices of the nodes that those, and the writes on the way, depend on."""
 
 
-def trace(routine: Routine, epsilon: float) -> Program:
-    world = _TracedWorld(routine, epsilon)
+def trace(routine: Routine, epsilon: float, lanes: int = 1) -> Program:
+    world = _TracedWorld(routine, Graph(epsilon, alone=lanes == 1))
     routine.run(world)
     live = needed_by([*world.stores.values(), *world.written])
     # A recall that is live needs its value remembered, and nothing remembered is recalled in turn.
@@ -45,10 +45,9 @@ def trace(routine: Routine, epsilon: float) -> Program:
     return Program(world.graph.root, functions, world.stores, list(remembered.values()), live)
 
 
-class _TracedWorld:
-    def __init__(self, routine: Routine, epsilon: float) -> None:
-        self.epsilon = epsilon
-        self.graph = Graph(epsilon)
+class _TracedWorld(World):
+    def __init__(self, routine: Routine, graph: Graph) -> None:
+        self.graph, self.epsilon = graph, graph.epsilon
         self.stores: dict[int, Scalar] = {}
         self.written: list[Scalar] = []
         """What the writes within the step need: their values, and whatever decides if they happen."""
@@ -77,14 +76,27 @@ class _TracedWorld:
         for before, value in zip(self._fields[field], values, strict=True):
             self._write(Write(before.arguments[0], value))
 
-    def row(self, table: Table, index: Scalar) -> Scalars:
+    def row(self, table: Table[Row], index: Scalar) -> Row:
         row = self._row(table, index)
-        return [self._pinned("cell", row, column) for column in range(table.columns)]
+        return rebuilt(table.blank, (self._pinned("cell", row, column) for column in range(table.columns)))
 
-    def set_row(self, table: Table, index: Scalar, values: Iterable[Scalar]) -> None:
-        row = self._row(table, index)
-        for column, value in zip(range(table.columns), values, strict=True):
-            self._write(Write(column, value, row))
+    def set_row(self, table: Table[Row], index: Scalar, row: Row) -> None:
+        self._write_cells(table, index, range(table.columns), row)
+
+    def update(self, table: Table[Any], index: Scalar, **parts: Any) -> None:
+        self._write_cells(
+            table, index, [column for part in parts for column in table.columns_of(part)], parts
+        )
+
+    def require(self, table: Table[Any], rows: Scalar) -> None:
+        number = self._routine.tables.index(table)
+
+        def pause() -> None:
+            self.report(SHORT_OF, [number + 1.0])
+            self._scopes[-1].items.append(Pause())
+            self._scopes[-1].pauses = True
+
+        self.branch(self._pinned("room", number) < rows, pause, None)
 
     def noise(self, channel: int) -> Scalar:
         return self.graph.node("noise", channel, self[SEED][0])
@@ -112,13 +124,20 @@ class _TracedWorld:
         self._add(block, scope, again)
         return rebuilt(result, map(outside, leaves(result)))
 
-    def fold(self, count: Scalar, body: Callable[[State, Scalar], State], state: State) -> State:
-        with self._body(certain=True) as scope:
+    def fold(
+        self, count: Scalar, body: Callable[[State, Scalar], State], state: State, start: Scalar = 0
+    ) -> State:
+        with self._body(certain=False) as scope:
             inside, counter = self._variables(state, "carried"), Node(self.graph, "counter", (), scope)
             carried = _carried(inside, state, body(inside, counter))
-        results = [blocks.Export(self._result(each.node, count), each.node) for each in carried]
-        self._add(Fold(scope, carried, counter, count, results), scope, count)
+        results = [blocks.Export(self._result(each.node, start, count), each.node) for each in carried]
+        self._add(Fold(scope, carried, counter, start, count, results), scope, start, count)
         return rebuilt(state, (result.node for result in results))
+
+    def each(self, count: Scalar, start: Scalar = 0) -> Iterator[Scalar]:
+        with self._body(certain=False) as scope:
+            yield (counter := Node(self.graph, "counter", (), scope))
+        self._add(Fold(scope, [], counter, start, count, []), scope, start, count)
 
     def branch(self, condition: Scalar, body: Callable[[], Result], otherwise: Result) -> Result:
         if not isinstance(condition, Node):
@@ -129,33 +148,39 @@ class _TracedWorld:
         self._add(Branch(scope, condition, results), scope, condition)
         return rebuilt(otherwise, (result.node for result in results))
 
-    def call(self, function: Callable[[World, State], Result], arguments: State) -> Result:
+    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        return self._call(function, arguments, self._scopes[-1].alone)
+
+    def alone(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        return self._call(function, arguments, True)
+
+    def _call(self, function: Callable[..., Result], arguments: tuple[Any, ...], alone: bool) -> Result:
         given = list(leaves(arguments))
-        key = function, repr(rebuilt(arguments, (0 for _ in given)))
+        key = function, alone, repr(rebuilt(arguments, (0 for _ in given)))
         if key not in self.functions:
-            self.functions[key] = self._define(function, arguments)
+            self.functions[key] = self._define(function, arguments, alone)
         callee, shape = self.functions[key]
         results = [self._result(*given, *callee.values) for _ in callee.values]
-        self._add(Call(callee, given, results), callee.body, *given, *callee.values)
+        self._add(Call(self._scopes[-1], callee, given, results), callee.body, *given, *callee.values)
         return rebuilt(shape, iter(results))  # type: ignore[no-any-return]
 
     def _define(
-        self, function: Callable[[World, State], Result], arguments: State
+        self, function: Callable[..., Result], arguments: tuple[Any, ...], alone: bool
     ) -> tuple[Function, Result]:
         callers = [scope for scope in self._scopes if scope.visible]
         for scope in callers:
             scope.visible = False
         with self._body(certain=False) as body:
-            parameters = self._variables(arguments, "parameter")
-            result = function(self, parameters)
+            body.alone, parameters = alone, self._variables(arguments, "parameter")
+            result = function(self, *parameters)
         for scope in callers:
             scope.visible = True
         return Function(body, list(leaves(parameters)), list(leaves(result))), result
 
     @contextmanager
     def _body(self, *, certain: bool) -> Iterator[Scope]:
-        """What does not depend on a loop's variables moves out of it. Nothing moves out of a branch."""
-        scope, floor = Scope(len(self._scopes), self.graph.size), self.graph.floor
+        """What does not depend on its variables moves out of a body that is certain to run."""
+        scope, floor = Scope(len(self._scopes), self.graph.size, self._scopes[-1].alone), self.graph.floor
         self.graph.size += 1
         self._scopes.append(scope)
         self.graph.floor = floor if certain else scope
@@ -175,9 +200,16 @@ class _TracedWorld:
         node.scope.items.append(node)
         return node
 
-    def _row(self, table: Table, index: Scalar) -> Node:
+    def _row(self, table: Table[Any], index: Scalar) -> Node:
         require_visible(index)
-        return self._pinned("row", self._routine.tables.index(table), table.columns, index)
+        return self._pinned("row", self._routine.tables.index(table), table, index)
+
+    def _write_cells(self, table: Table[Any], index: Scalar, columns: Iterable[int], values: Any) -> None:
+        if table.shared:
+            raise TypeError(f"The table {table.name} is shared, and only the host writes it.")
+        row = self._row(table, index)
+        for column, value in zip(columns, leaves(values), strict=True):
+            self._write(Write(column, value, row))
 
     def _write(self, write: Write) -> None:
         require_visible(write.value)
@@ -187,6 +219,7 @@ class _TracedWorld:
 
     def _add(self, block: blocks.Block, body: Scope, *controls: Scalar) -> None:
         self._scopes[-1].items.append(block)
+        self._scopes[-1].pauses |= body.pauses
         if body.writes:
             self._scopes[-1].writes = True
             self.written += controls

@@ -37,7 +37,7 @@ FIELDS = (
 _MOST_UNROLLED = 48  # DoFs.
 
 
-def answer(world: World, tree: Tree, mass_matrix: Table) -> None:
+def answer(world: World, tree: Tree, mass_matrix: Table[Scalars]) -> None:
     """Each link's pose has qw >= 0. A Jacobian is row by row. Only the inputs that are used are checked."""
     question, *_ = world[QUESTION]
     for number, work in (
@@ -82,7 +82,7 @@ def _jacobian(world: World, kinematics: Kinematics) -> None:
     world.report(JACOBIAN, [value for row in rows for value in tree.on_leaders(row)])
 
 
-def _mass_matrix(world: World, kinematics: Kinematics, matrix: Table) -> None:
+def _mass_matrix(world: World, kinematics: Kinematics, matrix: Table[Scalars]) -> None:
     """Of the DoFs, with their armatures."""
     tree, placements, dofs = kinematics.tree, local_placements(kinematics), range(kinematics.tree.num_dofs)
     if is_deep(tree) or len(dofs) > _MOST_UNROLLED:  # Unrolled, the code would grow with the square of these.

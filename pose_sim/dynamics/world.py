@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Literal, Protocol, TypeVar
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeVar
 
 from pose_sim.dynamics.math.scalar import Scalar, Scalars
+from pose_sim.dynamics.nests import leaves
 from pose_sim.model.config.values import Number
 from pose_sim.model.joint_settings import JointSettings
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 
 State = TypeVar("State")
 Result = TypeVar("Result")
+Row = TypeVar("Row")
 
 UNLIMITED = 1e15
 """Stands for an infinite limit, so that a limit times zero is zero."""
@@ -62,11 +65,36 @@ class Field:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class Table(Generic[Row]):
     """Rows that are indexed at run time. The host can make room for more without compiling."""
 
     name: str
-    columns: int
+    blank: Row
+    """A row, as a nest of numbers. Where it has an int, the column holds whole numbers."""
+    shared: bool = False
+    """Whether all worlds read one copy, which none can write."""
+    most: int = 1 << 24
+    """The rows that a world may require. float32 holds the whole numbers up to the default."""
+
+    @cached_property
+    def cells(self) -> tuple[Scalar, ...]:
+        return tuple(leaves(self.blank))
+
+    @property
+    def columns(self) -> int:
+        return len(self.cells)
+
+    def columns_of(self, part: str) -> range:
+        """Where the rows are named tuples."""
+        blank: Any = self.blank
+        start = len(list(leaves(blank[: blank._fields.index(part)])))
+        return range(start, start + len(list(leaves(getattr(blank, part)))))
+
+
+SHORT_OF = Field("short_of", Role.OUTPUT, "a table's number, from 1", "world")
+PROGRESS = Field("progress", Role.OUTPUT, "steps of the present launch", "world")
+PAUSE_FIELDS = (SHORT_OF, PROGRESS)
+"""What a routine needs in order to `require` rows."""
 
 
 class Memory(Protocol):
@@ -80,7 +108,7 @@ class Memory(Protocol):
 class World(Memory, Protocol):
     """One world's memory, and the machine that steps it.
 
-    States, arguments and results are scalars, nested in lists, dicts and named tuples. What a body
+    Rows, states, arguments and results are nests of scalars. What a body
     works out leaves it only as its result. In lanes a body runs if any world needs it, and neither its
     result nor what it writes reaches the others.
     """
@@ -96,10 +124,19 @@ class World(Memory, Protocol):
     def report(self, field: Field, values: Iterable[Scalar]) -> None:
         """Writes at once, within a body too, a field that the step does not read."""
 
-    def row(self, table: Table, index: Scalar) -> Scalars:
-        """As it is now. An index beyond the table's room is that of the nearest row."""
+    def row(self, table: Table[Row], index: Scalar) -> Row:
+        """As it is now. An index beyond the table's room gives another of its rows."""
 
-    def set_row(self, table: Table, index: Scalar, values: Iterable[Scalar]) -> None: ...
+    def set_row(self, table: Table[Row], index: Scalar, row: Row) -> None: ...
+
+    def update(self, table: Table[Any], index: Scalar, **parts: Any) -> None:
+        """Writes some parts of a row that is a named tuple."""
+
+    def require(self, table: Table[Any], rows: Scalar) -> None:
+        """If the table has less room, the step ends here, and is taken again once the host has made more.
+
+        Rows that were written stay so: a routine must come to the same end when it finds them that way.
+        """
 
     def recall(self, value: Scalar, steps_ago: Scalar) -> Scalar:
         """What the value was a whole number of steps ago: at least one, and at most `AGE`."""
@@ -110,14 +147,26 @@ class World(Memory, Protocol):
         What only the next state needs is not worked out in the last pass.
         """
 
-    def fold(self, count: Scalar, body: Callable[[State, Scalar], State], state: State) -> State:
-        """Runs `state = body(state, index)` for each index below the count."""
+    def fold(
+        self, count: Scalar, body: Callable[[State, Scalar], State], state: State, start: Scalar = 0
+    ) -> State:
+        """Runs `state = body(state, index)` for so many indices. The start is the same in all lanes."""
+
+    def each(self, count: Scalar, start: Scalar = 0) -> Iterator[Scalar]:
+        """The same indices, for a `for` loop that only writes rows."""
 
     def branch(self, condition: Scalar, body: Callable[[], Result], otherwise: Result) -> Result:
         """`body() if condition else otherwise`."""
 
-    def call(self, function: Callable[[World, State], Result], arguments: State) -> Result:
-        """`function(world, arguments)`, compiled once however often it is called."""
+    def when(self, condition: Scalar, body: Callable[..., None], *arguments: Any) -> None:
+        """`body(world, *arguments)` if the condition holds."""
+        self.branch(condition, partial(body, self, *arguments), None)
+
+    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        """`function(world, *arguments)`, compiled once however often it is called."""
+
+    def alone(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        """A call that lanes make one after another: for work in which each world goes its own way."""
 
 
 def rows(values: Scalars, width: int) -> list[Sequence[Scalar]]:

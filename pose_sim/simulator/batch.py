@@ -61,8 +61,6 @@ class Batch:
     modes: Modes
     features: Features
     engine: Engine
-    present: Array | None
-    """One world's positions, with no copy."""
     _drives: DriveSettings
 
     def __init__(self, model: Model, target: Target, worlds: int, threads: int) -> None:
@@ -182,9 +180,6 @@ class Batch:
         self.declared, self.model = declared, plan.model
         self.mechanism, self.features = plan.mechanism, plan.features
         self.modes, self._drives, self.engine = modes, plan.drives, engine
-        self.present = (
-            engine.memory(fields.POSITIONS) if engine.worlds == 1 and not engine.target.coalesced else None
-        )
         self.queries.use(plan.mechanism)
         for field, value in values.items():
             engine[field] = value

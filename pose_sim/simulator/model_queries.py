@@ -68,7 +68,7 @@ class ModelQueries:
     def _poses(self, positions: ArrayLike | None, allowed: int | None) -> tuple[Array, int]:
         if positions is not None:
             return self._rows_given(positions, "positions", allowed)
-        present = self._batch.present
+        present = self._batch.engine.present
         return (self._batch.engine[POSITIONS], self._batch.engine.worlds) if present is None else (present, 1)
 
     def _rows_given(self, values: ArrayLike, name: str, allowed: int | None) -> tuple[Array, int]:

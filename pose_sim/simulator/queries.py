@@ -15,6 +15,7 @@ from pose_sim.compiler.engine import Engine
 from pose_sim.compiler.routine import Routine
 from pose_sim.compiler.target import Target
 from pose_sim.dynamics import fields, queries
+from pose_sim.dynamics.math.scalar import Scalars
 from pose_sim.dynamics.queries import Question
 from pose_sim.dynamics.world import Field, Table
 from pose_sim.simulator.parameters import packed
@@ -39,7 +40,7 @@ class Queries:
 
     def __init__(self, mechanism: Mechanism) -> None:
         self._lock, self._askings = threading.Lock(), dict[tuple[Question, str | None], _Asking]()
-        self._matrix = Table("mass_matrix", max(mechanism.tree.num_dofs, 1))
+        self._matrix = Table[Scalars]("mass_matrix", [0.0] * max(mechanism.tree.num_dofs, 1))
         self.use(mechanism)
 
     def use(self, mechanism: Mechanism) -> None:
@@ -100,7 +101,7 @@ class Queries:
     def _bind(self, question: Question, link: str | None) -> _Asking:
         mechanism, engine, dofs = self._mechanism, self._engine, self._mechanism.tree.num_dofs
         links, (body, body_from_link) = list(mechanism.model.settings.links), mechanism.tree.frames[link]
-        outputs: dict[Question, tuple[Field | Table, tuple[int, ...]]] = {
+        outputs: dict[Question, tuple[Field | Table[Scalars], tuple[int, ...]]] = {
             Question.LINK_POSES: (queries.LINK_POSES, (len(links), 7) if link is None else (7,)),
             Question.JACOBIAN: (queries.JACOBIAN, (6, dofs)),
             Question.MASS_MATRIX: (self._matrix, (dofs, dofs)),

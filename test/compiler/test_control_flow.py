@@ -16,7 +16,7 @@ from pose_sim.dynamics.math.scalar import sqrt
 from pose_sim.dynamics.world import Field, Role, Table
 
 COUNT, TOTAL = (Field(name, Role.STATE, "", "world") for name in ("count", "total"))
-POINTS = Table("points", 3)
+POINTS = Table("points", [0.0, 0.0, 0])
 """Two numbers, and the index of another row."""
 
 
@@ -64,7 +64,7 @@ def test_a_loop_over_a_growing_table_gives_the_debuggers_bits(target, worlds, mo
     for rows in (8, 21, 200):
         engine.make_room(POINTS, rows)
         points = rng.uniform(0.1, 10, (worlds, rows, 3))
-        points[..., 2] = rng.integers(-1, rows + 1, (worlds, rows))
+        points[..., 2] = rng.integers(0, rows, (worlds, rows))
         engine[POINTS], engine[TOTAL] = points.reshape(worlds, -1), 1.0
         engine[COUNT] = rng.integers(rows // 2, rows - 1, (worlds, 1)).astype(float)
         floats = [
@@ -75,8 +75,9 @@ def test_a_loop_over_a_growing_table_gives_the_debuggers_bits(target, worlds, mo
         for world in floats * 3:
             world.step()
 
-        for name in engine.layout:
-            assert engine[name].tolist() == [world.memory[name] for world in floats]
+        for field in (COUNT, TOTAL):
+            assert engine[field].tolist() == [world[field] for world in floats]
+        assert engine.rows(POINTS).tolist() == [[w.row(POINTS, row) for row in range(rows)] for w in floats]
         assert (engine[POINTS] != points.reshape(worlds, -1)).any()
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pose_sim.dynamics.math.scalar import Scalar, Scalars, dot, sqrt
+from pose_sim.dynamics.math.scalar import TINY, Scalar, Scalars, dot, sqrt
 
 
 @dataclass(slots=True)
@@ -42,6 +42,16 @@ class Vec3:
 
     def norm(self) -> Scalar:
         return sqrt(self.dot(self))
+
+    def unit(self) -> Vec3:
+        return self * (1 / (self.norm() + TINY))
+
+    def times(self, other: Vec3) -> Vec3:
+        """Component by component."""
+        return Vec3(self.x * other.x, self.y * other.y, self.z * other.z)
+
+    def __abs__(self) -> Vec3:
+        return Vec3(abs(self.x), abs(self.y), abs(self.z))
 
 
 ZERO = Vec3()
@@ -113,6 +123,9 @@ class Spatial(NamedTuple):
     def pack(self) -> tuple[Scalar, ...]:
         return (*self.linear, *self.angular)
 
+    def minus(self, other: Spatial) -> Spatial:
+        return Spatial(self.linear - other.linear, self.angular - other.angular)
+
     def scaled(self, factor: Scalar) -> Spatial:
         return Spatial(self.linear * factor, self.angular * factor)
 
@@ -134,6 +147,10 @@ class Spatial(NamedTuple):
     def velocity_at(self, point: Vec3) -> Vec3:
         return self.linear + self.angular.cross(point)
 
+    def seen_at(self, point: Vec3) -> Spatial:
+        """A motion, with the linear velocity of that point."""
+        return Spatial(self.velocity_at(point), self.angular)
+
 
 @dataclass(slots=True)
 class Transform:
@@ -148,6 +165,11 @@ class Transform:
     def inverse(self) -> Transform:
         rotation = self.rotation.transpose()
         return Transform(rotation, -rotation.apply(self.translation))
+
+    def to(self, other: Transform) -> Transform:
+        """b_from_c, for another that is a_from_c. Far from a's origin it rounds less than an inverse does."""
+        inward = self.rotation.transpose()
+        return Transform(inward @ other.rotation, inward.apply(other.translation - self.translation))
 
     def point(self, point: Vec3) -> Vec3:
         return self.translation + self.rotation.apply(point)

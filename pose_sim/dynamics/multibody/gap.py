@@ -63,8 +63,7 @@ class Gap:
         first, second = (
             kinematics.base_from_frame(end, self._base) for end in (self.loop.first, self.loop.second)
         )
-        inward = first.rotation.transpose()
-        return Transform(inward @ second.rotation, inward.apply(second.translation - first.translation))
+        return first.to(second)
 
     def at(self, kinematics: Kinematics) -> list[Scalar]:
         """Three distances, and three angles or what stands for them."""

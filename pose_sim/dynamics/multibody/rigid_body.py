@@ -95,18 +95,23 @@ def rnea(
     return dof_forces(tree, placements, forces)
 
 
+def twists(tree: Tree, placements: Placements, velocities: Scalars) -> dict[int, Spatial]:
+    """Each body's velocity, in its own frame. The world is among them."""
+    found = {WORLD: Spatial()}
+    for index, (parent_from_body, axes) in placements.items():
+        body = tree.bodies[index]
+        carried = found[body.parent].seen_at(parent_from_body.translation)
+        found[index] = carried.rotated(parent_from_body.rotation.transpose()).plus(
+            _along(axes, body.dofs, velocities)
+        )
+    return found
+
+
 def kinetic_energy(
     tree: Tree, placements: Placements, inertias: Mapping[int, Inertia], velocities: Scalars
 ) -> Scalar:
-    twists, total = {WORLD: Spatial()}, 0.0
-    for index, (parent_from_body, axes) in placements.items():
-        body, parent = tree.bodies[index], twists[tree.bodies[index].parent]
-        carried = Spatial(parent.velocity_at(parent_from_body.translation), parent.angular)
-        twists[index] = twist = carried.rotated(parent_from_body.rotation.transpose()).plus(
-            _along(axes, body.dofs, velocities)
-        )
-        total += twist.dot(inertias.get(index, MASSLESS).momentum(twist))
-    return 0.5 * total
+    moving = twists(tree, placements, velocities)
+    return 0.5 * sum(moving[i].dot(inertias.get(i, MASSLESS).momentum(moving[i])) for i in placements)
 
 
 def _along(axes: Sequence[Spatial], dofs: range, rates: Scalars | None) -> Spatial:

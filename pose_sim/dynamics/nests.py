@@ -1,0 +1,40 @@
+"""Scalars nested in lists, dicts, named tuples, vectors, matrices and transforms. None holds none."""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar, cast
+
+from pose_sim.dynamics.math.scalar import Scalar, where_each
+from pose_sim.dynamics.math.spatial import Mat3, Transform, Vec3
+
+Nest = TypeVar("Nest")
+
+_RECORDS = (Vec3, Mat3, Transform)
+
+
+def leaves(nest: Any) -> Iterator[Scalar]:
+    if isinstance(nest, (list, tuple, dict, *_RECORDS)):
+        for item in _items(nest):
+            yield from leaves(item)
+    elif nest is not None:
+        yield nest
+
+
+def rebuilt(nest: Nest, others: Iterator[Scalar]) -> Nest:
+    """The same nest, with other leaves."""
+    if isinstance(nest, dict):
+        return cast(Nest, {key: rebuilt(item, others) for key, item in nest.items()})
+    if isinstance(nest, (list, tuple, *_RECORDS)):
+        items, kind = [rebuilt(item, others) for item in _items(nest)], cast(Any, type(nest))
+        return cast(Nest, kind(items) if kind in (list, tuple) else kind(*items))
+    return cast(Nest, None if nest is None else next(others))
+
+
+def either(condition: Scalar, if_true: Nest, if_false: Nest) -> Nest:
+    """`where`, for two nests of one shape."""
+    return rebuilt(if_true, iter(where_each(condition, list(leaves(if_true)), list(leaves(if_false)))))
+
+
+def _items(nest: Any) -> Any:
+    if isinstance(nest, Transform):
+        return nest.rotation, nest.translation
+    return nest.values() if isinstance(nest, dict) else nest
