@@ -1,0 +1,192 @@
+"""Keeps a manifold of points for each pair of shapes that may touch within the step.
+
+Points are sought again only when the two have moved against each other, so a grasp or a stance costs
+no collision at all. Bringing manifolds up to date twice changes nothing, as a step that pauses needs.
+"""
+
+from pose_sim.dynamics.collision import broad, narrow
+from pose_sim.dynamics.collision.found import FOUND
+from pose_sim.dynamics.collision.narrow import allowance, detect
+from pose_sim.dynamics.collision.tables import (
+    BODIES,
+    CENSUS,
+    MANIFOLDS,
+    PAIRS,
+    POINTS,
+    SHAPES,
+    SURFACE_POINTS,
+    TALLY,
+    Couple,
+    Kind,
+    Manifold,
+    Pair,
+    Point,
+    Shape,
+)
+from pose_sim.dynamics.math.scalar import Scalar, maximum, minimum, sign, where
+from pose_sim.dynamics.math.spatial import Mat3, Transform, Vec3
+from pose_sim.dynamics.nests import either
+from pose_sim.dynamics.world import UNLIMITED, Table, World
+
+PLAY = 2e-5
+"""How far flat shapes move against each other before their points are sought again."""
+ROUND_PLAY = 1e-10
+"""The same where the point rolls with the shape. One that stayed behind would push it on."""
+
+LOADED_POINTS = Table("loaded_points", Point())
+SCRATCH = narrow.SCRATCH | {LOADED_POINTS: SURFACE_POINTS}
+
+
+def refresh(world: World) -> Scalar:
+    """Brings them up to date for the bodies' poses and allowances, and counts those that changed."""
+    world.branch(broad.is_out_of_date(world), lambda: world.alone(broad.list_pairs), None)
+    world.alone(_examine_pairs)
+
+    def check(changed: Scalar, index: Scalar) -> Scalar:
+        manifold = world.row(MANIFOLDS, index)
+        first, second = (world.row(BODIES, body) for body in manifold.bodies)
+        placement = first.frame.to(second.frame)
+        shift = placement.translation - manifold.placement.translation
+        turn = sum(row.dot(row) for row in placement.rotation - manifold.placement.rotation)
+        has_moved = shift.dot(shift) + 0.5 * turn * manifold.reach * manifold.reach > manifold.play * manifold.play
+
+        def renew() -> Scalar:
+            world.update(MANIFOLDS, index, placement=placement)
+            world.alone(_find_points, index)
+            return changed + 1.0
+
+        return world.branch(has_moved | (allowance(first) + allowance(second) > manifold.covered), renew, changed)
+
+    return world.fold(world.row(TALLY, 0).manifolds, check, 0.0)
+
+
+def drop_parted(world: World) -> None:
+    """Hands the manifolds whose shapes have parted back to their pairs. The last one takes each place."""
+    count, pitch = world.row(TALLY, 0).manifolds, world.row(CENSUS, 0).points
+
+    def visit(left: Scalar, turn: Scalar) -> Scalar:
+        index = count - 1 - turn
+
+        def drop() -> Scalar:
+            manifold = world.row(MANIFOLDS, index)
+            for row in world.each(world.row(TALLY, 0).pairs):
+                is_own = _are_same(world.row(PAIRS, row).shapes, manifold.shapes)
+                world.branch(is_own, lambda row=row: world.update(PAIRS, row, due=0.0, axis=manifold.axis), None)  # type: ignore[misc]
+            world.set_row(MANIFOLDS, index, last := world.row(MANIFOLDS, left - 1))
+            for point in world.each(last.points):
+                world.set_row(POINTS, index * pitch + point, world.row(POINTS, (left - 1) * pitch + point))
+            return left - 1
+
+        return world.branch(world.row(MANIFOLDS, index).parted > 0, drop, left)
+
+    world.update(TALLY, 0, manifolds=world.fold(count, visit, count))
+
+
+def basis(point: Point) -> Mat3:
+    """Its two tangents and its normal, as rows."""
+    return Mat3(point.tangent, point.normal.cross(point.tangent), point.normal)
+
+
+def _examine_pairs(world: World) -> None:
+    for index in world.each(world.row(TALLY, 0).pairs):
+        pair = world.row(PAIRS, index)
+        first, second = (world.row(BODIES, body) for body in pair.bodies)
+        travelled, margin = first.travelled + second.travelled, allowance(first) + allowance(second)
+        world.when(travelled + margin >= pair.due, _examine, index, travelled, margin)
+
+
+def _examine(world: World, index: Scalar, travelled: Scalar, margin: Scalar) -> None:
+    pair = world.row(PAIRS, index)
+    gap, axis, _, _ = world.call(detect, pair.shapes, pair.axis, 1)
+    world.when(gap <= margin, _open, pair._replace(axis=axis))
+    world.update(PAIRS, index, axis=axis, due=where(gap <= margin, UNLIMITED, travelled + gap))
+
+
+def _open(world: World, pair: Pair) -> None:
+    """Gives a pair a manifold, unless it has one from before it was listed."""
+    count = world.row(TALLY, 0).manifolds
+
+    def add() -> None:
+        world.require(MANIFOLDS, count + 1)
+        world.require(POINTS, (count + 1) * world.row(CENSUS, 0).points)
+        world.set_row(MANIFOLDS, count, Manifold(pair.shapes, pair.bodies, pair.axis))
+        world.update(TALLY, 0, manifolds=count + 1)
+
+    known = world.fold(count, lambda n, i: n + where(_are_same(world.row(MANIFOLDS, i).shapes, pair.shapes), 1, 0), 0)
+    world.branch(known == 0, add, None)
+
+
+def _are_same(a: Couple, b: Couple) -> Scalar:
+    return (a.first == b.first) & (a.second == b.second)
+
+
+def _find_points(world: World, index: Scalar) -> None:
+    manifold, start = world.row(MANIFOLDS, index), index * world.row(CENSUS, 0).points
+
+    def set_aside(count: Scalar, row: Scalar) -> Scalar:
+        world.set_row(LOADED_POINTS, count, point := world.row(POINTS, row))
+        return count + where(point.held.z > 0, 1, 0)
+
+    loaded = world.fold(manifold.points, set_aside, 0, start)
+    gap, axis, count, covered = world.call(detect, manifold.shapes, manifold.axis, loaded)
+    first, second = (world.row(SHAPES, shape) for shape in manifold.shapes)
+    margin = sum(allowance(world.row(BODIES, body)) for body in manifold.bodies)
+    placement = world.row(MANIFOLDS, index).placement
+    for row in world.each(count):
+        world.set_row(POINTS, start + row, _point(world, row, first.frame, placement))
+    for row in world.each(where(count > 0, loaded, 0)):
+        _hand_on(world, world.row(LOADED_POINTS, row), start, count, manifold.reach)
+
+    world.update(
+        MANIFOLDS,
+        index,
+        axis=axis,
+        points=count,
+        play=where(_rolls(first, second, axis.face), ROUND_PLAY, PLAY),
+        covered=maximum(where(gap > margin, gap, covered), margin),
+        parted=where(gap > margin, 1, 0),
+        friction=minimum(first.friction, second.friction),
+        radius=second.radius,
+        centre=second.frame.translation,
+        reach=second.frame.translation.norm() + second.half.norm() + second.radius,
+    )
+
+
+def _rolls(first: Shape, second: Shape, face: Scalar) -> Scalar:
+    """A sphere's anchor is its centre, so on a face it is right wherever it rolls."""
+    is_curved = (first.kind >= Kind.CYLINDER) | (second.kind == Kind.CYLINDER)
+    return is_curved | ((second.kind == Kind.SEGMENT) & (face != 1))
+
+
+def _point(world: World, row: Scalar, body_from_shape: Transform, first_from_second: Transform) -> Point:
+    found = world.row(FOUND, row)
+    position, normal = body_from_shape.point(found.position), body_from_shape.rotation.apply(found.normal)
+    anchor = first_from_second.rotation.transpose().apply(position - first_from_second.translation)
+    return Point(anchor, normal, _perpendicular(normal), normal.dot(position) - found.gap)
+
+
+def _perpendicular(normal: Vec3) -> Vec3:
+    """A unit vector, with no branch and no square root (Duff and others, 2017)."""
+    up = sign(normal.z)
+    share = -normal.x / (up + normal.z)
+    return Vec3(1 + up * normal.x * share, up * normal.y * share, -up * normal.x)
+
+
+def _hand_on(world: World, old: Point, start: Scalar, count: Scalar, lever: Scalar) -> None:
+    """Adds an old point's impulses to the nearest new one's, so that their sums stay."""
+
+    def nearer(best: tuple[Scalar, Scalar], row: Scalar) -> tuple[Scalar, Scalar]:
+        new = world.row(POINTS, row)
+        apart, turned = new.anchor - old.anchor, (new.normal - old.normal) * lever
+        distance = apart.dot(apart) + turned.dot(turned)
+        return either(distance < best[1], (row, distance), best)
+
+    row, _ = world.fold(count, nearer, (start, UNLIMITED), start)
+    new = world.row(POINTS, row)
+    turn = basis(new) @ basis(old).transpose()
+
+    def turned(impulse: Vec3) -> Vec3:
+        along = turn.apply(Vec3(impulse.x, impulse.y))
+        return Vec3(along.x, along.y, impulse.z)
+
+    world.update(POINTS, row, held=new.held + turned(old.held), trial=new.trial + turned(old.trial))

@@ -1,0 +1,60 @@
+"""The narrow phase: the gap between two shapes, and the few points that stand for their contact."""
+
+from typing import NamedTuple
+
+from pose_sim.dynamics.collision import convex, found, surfaces
+from pose_sim.dynamics.collision.clipping import PATCH
+from pose_sim.dynamics.collision.found import FOUND, QUERY, Query
+from pose_sim.dynamics.collision.support import FIRST, PLACED, POLYGON, POLYGONS, SECOND, Placed
+from pose_sim.dynamics.collision.tables import BODIES, CONVEX_POINTS, SHAPES, SURFACE_POINTS, Axis, Body, Couple, Kind
+from pose_sim.dynamics.fields import TIME_STEP
+from pose_sim.dynamics.math.scalar import Scalar, maximum, negate, where
+from pose_sim.dynamics.math.spatial import IDENTITY
+from pose_sim.dynamics.world import UNLIMITED, World
+
+LEAST_ALLOWANCE = 1e-4
+
+SCRATCH = {PLACED: 2, POLYGONS: 3 * POLYGON, PATCH: POLYGON + 1, FOUND: found.ROOM, QUERY: 1}
+"""The tables that it works in, and their rows."""
+
+
+class Detection(NamedTuple):
+    """The points are the first of FOUND, in the first shape's frame."""
+
+    gap: Scalar
+    """Never more than the distance."""
+    axis: Axis
+    points: Scalar
+    covered: Scalar
+
+
+def allowance(body: Body) -> Scalar:
+    return maximum(body.allowance, LEAST_ALLOWANCE)
+
+
+def detect(world: World, shapes: Couple, last: Axis, loaded: Scalar) -> Detection:
+    first, second = (world.row(SHAPES, shape) for shape in shapes)
+    own, other = world.row(BODIES, first.body), world.row(BODIES, second.body)
+    frame = first.frame.to(own.frame.to(other.frame) @ second.frame)
+    arm = other.frame.rotation.apply(second.frame.translation)
+    velocity = other.twist.velocity_at(arm) - own.twist.velocity_at(arm + other.frame.translation - own.frame.translation)
+    shift = first.frame.rotation.transpose().apply(own.frame.rotation.transpose().apply(velocity))
+    margin = allowance(own) + allowance(other)
+
+    world.set_row(PLACED, FIRST, Placed(first._replace(frame=IDENTITY), last.first_vertex))
+    world.set_row(PLACED, SECOND, Placed(second._replace(frame=frame), last.second_vertex))
+    world.set_row(QUERY, 0, Query(margin, shift * world[TIME_STEP][0], loaded, 0, UNLIMITED))
+
+    def of_convex_shapes() -> tuple[Scalar, Axis]:
+        gap, face, _ = convex.meet(world, last)
+        vertices = (world.row(PLACED, side).vertex for side in (FIRST, SECOND))
+        return gap.size - first.radius - second.radius, Axis(gap.direction, face, *vertices)
+
+    is_surface = first.kind == Kind.SURFACE
+    gap, axis = world.branch(negate(is_surface), of_convex_shapes, (0.0, last))
+    gap = world.branch(is_surface, lambda: world.call(surfaces.meet), gap)
+    query = world.row(QUERY, 0)
+    crowded = query.points > where(is_surface, 1, CONVEX_POINTS)  # Triangles repeat each other's points.
+    most = where(is_surface, SURFACE_POINTS, CONVEX_POINTS)
+    points = world.branch(crowded, lambda: world.call(found.thin, query.points, most), query.points)
+    return Detection(gap, axis, points, query.covered)
