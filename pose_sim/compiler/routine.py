@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
+from pose_sim.dynamics.contact import solver
 from pose_sim.dynamics.features import Features
 from pose_sim.dynamics.fields import step_fields
 from pose_sim.dynamics.multibody.tree import Tree
@@ -28,7 +29,8 @@ class Routine:
     def of_step(tree: Tree, features: Features) -> Routine:
         run = partial(step, tree=tree, features=features)
         title = f"the step of {tree.model.name}"
-        return Routine((step, tree.structure, features), title, run, step_fields(tree, features))
+        tables = solver.TABLES if features.contact else ()
+        return Routine((step, tree.structure, features), title, run, step_fields(tree, features), tables)
 
     @cached_property
     def layout(self) -> dict[Field, slice]:

@@ -26,6 +26,7 @@ class Features:
     passive: bool = False
     """Joints that no drive holds, whose energy the step must keep."""
     pushes: bool = False
+    contact: bool = False
     position_slices: frozenset[str] = frozenset()
     rotation_slices: frozenset[str] = frozenset()
 

@@ -8,7 +8,7 @@ from operator import attrgetter as named
 
 from pose_sim.dynamics.features import Features
 from pose_sim.dynamics.multibody.tree import Tree
-from pose_sim.dynamics.world import Field, Role
+from pose_sim.dynamics.world import PAUSE_FIELDS, Field, Role
 
 PARAMETER, INPUT, STATE, ACTIVE_SET, OUTPUT, COUNT = Role
 
@@ -19,6 +19,7 @@ GRAVITY = Field("gravity", PARAMETER, "m/s²", "world", 3)
 INERTIA = Field("inertia", PARAMETER, "kg, kg·m, kg·m²", "body", 10)
 KNOWN_INERTIA = Field("known_inertia", PARAMETER, INERTIA.unit, "body", 10, when=named("unknown_payloads"))
 PUSH = Field("push", INPUT, "N, N·m", "link", 6, when=named("pushes"))
+CONTACT_STIFFNESS = Field("contact_stiffness", PARAMETER, "N/m", "world", when=named("contact"))
 POSITIONS = Field("positions", STATE, "rad", "dof")
 VELOCITIES = Field("velocities", STATE, "rad/s", "dof")
 HALTED = Field("halted", STATE, "flag", "world")
@@ -120,6 +121,7 @@ def step_fields(tree: Tree, features: Features) -> dict[Field, int]:
     """The fields of a step with these features, and the length of each."""
     laws = sorted(features.laws, key=named("__name__"))
     used = [field for field in _DECLARED if field.when(features)] + [f for law in laws for f in law.fields]
+    used += PAUSE_FIELDS if features.contact else ()
     tracked = [f.of(link) for link in features.tracked_links for f in used if f.per == "tracked link"]
     return sized(tree, [field for field in used if field.per != "tracked link"] + tracked)
 

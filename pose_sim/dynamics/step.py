@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from pose_sim.dynamics import fields
+from pose_sim.dynamics.contact import solver as contact
 from pose_sim.dynamics.features import Features
 from pose_sim.dynamics.forces.drives import Drives
 from pose_sim.dynamics.forces.link_slices import LinkSlices
@@ -33,12 +34,14 @@ def step(world: World, tree: Tree, features: Features) -> None:
     this = _Step(world, tree, features)
     assist, setpoints = this.assist(), take_setpoints(world, tree, features)
     problem = this.problem(setpoints, assist)
-    balance = this.solve(problem)
+    balance, of_objects = this.solve(problem)
     end = this.end_state(problem, balance)
     if features.encoders:
         readings = encoders.read(world, tree, features, end.__getitem__)
         end[fields.ENCODER_POSITIONS], end[fields.ENCODER_VELOCITIES] = readings
-    sound = this.commit(balance, end)
+    sound = this.commit(balance, end, of_objects)
+    if features.contact:
+        world.when(sound, contact.commit)
     world.branch(
         world.reporting, partial(report_forces, problem, features, balance, end, assist, sound), None
     )
@@ -74,15 +77,24 @@ class _Step:
         if setpoints.links or tree.loops:
             matrix, slices = mass_matrix(*parts), LinkSlices(world, features, self._start, setpoints)
             couplings = Couplings(matrix, slices, Closures(world, self._start, matrix))
-        inertia = couplings.inertia if couplings else (Articulated if is_deep(tree) else mass_matrix)(*parts)
+        form = Articulated if is_deep(tree) and not features.contact else mass_matrix
+        inertia = couplings.inertia if couplings else form(*parts)
         velocities = resolvable(world, tree, self._velocities, but_for_wheels=True)
         return Problem(world, tree, velocities, inertia, [self._h * d for d in dampings], drives, couplings)
 
-    def solve(self, problem: Problem) -> Balance:
+    def solve(self, problem: Problem) -> tuple[Balance, Scalar]:
+        """Also gives the size of the objects' motion."""
         world, guess = self._world, predicted(self._world, self._features, problem.velocities)
         active: Sequence[ActiveSet] = [
             {field: world[field][index] for field in self._constraints} for index in range(len(guess))
         ]
+        if not self._features.contact:
+            return self._solve(problem, guess, active), 0.0
+        free = free_bodies(self._tree, self._features) if self._features.passive else {}
+        centres = {body: self._inertias[body].centre() for body in free}
+        return contact.solve_with_contact(problem, self._start, centres, self._solve, guess, active)
+
+    def _solve(self, problem: Problem, guess: Scalars, active: Sequence[ActiveSet]) -> Balance:
         if self._features.passive:
             return solve_at_midpoint(problem, self._bias, guess, active)
         bias = self._bias(self._velocities)
@@ -120,11 +132,11 @@ class _Step:
             fields.CUT_STEPS: [world[fields.CUT_STEPS][0] + where(cut, 1.0, 0.0)],
         }
 
-    def commit(self, balance: Balance, end: dict[Field, Scalars]) -> Scalar:
+    def commit(self, balance: Balance, end: dict[Field, Scalars], of_objects: Scalar) -> Scalar:
         """Writes the end of the step, unless it is not finite: then the world halts where it was."""
         world, outcome = self._world, balance.outcome
         size = dot(outcome.velocities, outcome.velocities) + dot(end[fields.EFFORTS], end[fields.EFFORTS])
-        sound = (size < UNLIMITED * UNLIMITED) & (world[fields.HALTED][0] == 0)
+        sound = (size + of_objects * of_objects < UNLIMITED * UNLIMITED) & (world[fields.HALTED][0] == 0)
         for field, values in end.items():
             world[field] = end[field] = where_each(sound, values, world[field])
         for field in self._constraints:

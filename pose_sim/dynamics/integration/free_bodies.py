@@ -7,7 +7,7 @@ term wherever that origin is not the centre. Here the origin is carried round th
 from pose_sim.dynamics.features import Features
 from pose_sim.dynamics.fields import POSITIONS, TIME_STEP, UNDER_WAY
 from pose_sim.dynamics.math import rotation
-from pose_sim.dynamics.math.scalar import TINY, Scalars, where_each
+from pose_sim.dynamics.math.scalar import Scalars, where_each
 from pose_sim.dynamics.math.spatial import Inertia, Vec3
 from pose_sim.dynamics.multibody.tree import WORLD, Tree
 from pose_sim.dynamics.world import World
@@ -41,11 +41,7 @@ def about_its_centre(
         positions[dofs],
         velocities[dofs],
     )
-    centre, spin, new_spin = (
-        inertia.moment * (1 / (inertia.mass + TINY)),
-        Vec3(*middle[dofs][3:]),
-        Vec3(*velocity[3:]),
-    )
+    centre, spin, new_spin = inertia.centre(), Vec3(*middle[dofs][3:]), Vec3(*velocity[3:])
     arm, new_arm = (rotation.exp(Vec3(*pose[3:])).matrix().apply(centre) for pose in (before, after))
     # The bias held the centripetal acceleration that would have taken the origin round.
     of_centre = Vec3(*velocity[:3]) + new_spin.cross(arm) + spin.cross(spin.cross(arm)) * h

@@ -8,7 +8,7 @@ forces do work in every step, and with no drive to take it out, the robot runs a
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from pose_sim.dynamics.fields import HAS_PASSIVE_JOINTS, UNDER_WAY
+from pose_sim.dynamics.fields import HAS_PASSIVE_JOINTS, STEP_RATE, UNDER_WAY
 from pose_sim.dynamics.integration.active_set import ActiveSet
 from pose_sim.dynamics.integration.velocity import Outcome, Problem, solve
 from pose_sim.dynamics.math.scalar import Scalar, Scalars, largest, maximum, moved, where
@@ -18,6 +18,8 @@ GOOD_GUESS = 1e-2
 """A first pass will do if a second would change no acceleration by more than this, in m/s² or rad/s²."""
 TOLERANCE = 1e-5
 """The same for later passes. Their errors all have one sign, and would add up."""
+IN_CONTACT = 0.02
+"""Contact changes velocities abruptly, and takes energy out. An error of this share of the change will do."""
 
 Bias = Callable[[Scalars], Scalars]
 """The bias force as an impulse, at the variables' velocities."""
@@ -54,6 +56,9 @@ def solve_at_midpoint(problem: Problem, bias: Bias, guess: Scalars, active: Sequ
         speed = largest(middle[index] for index in turning)
         error = 2 * share * speed * largest(moved(outcome.velocities, last.guess, -1.0))
         tolerance = maximum(where(passes == 0, GOOD_GUESS, TOLERANCE), 8 * world.epsilon * speed * speed)
+        if problem.contact:
+            change = largest(moved(outcome.velocities, start, -1.0)) * world[STEP_RATE][0]
+            tolerance = maximum(tolerance, where(problem.contact.is_touched, IN_CONTACT * change, 0.0))
         again = (error > tolerance) & (passes < MAX_PASSES) & ((passes == 0) | (error < last.error))
         return Balance(outcome, middle, impulses), again, _Pass(outcome.velocities, outcome.active, error)
 

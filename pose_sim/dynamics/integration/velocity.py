@@ -1,6 +1,6 @@
 """The solve for the next velocities v' of the variables, by implicit Euler:
 
-M (v' - v) = h (drives + link slices + friction + limits + loops - passive_damping v' - bias),
+M (v' - v) = h (drives + link slices + friction + limits + loops + contact - passive_damping v' - bias),
 with everything on the right but the bias evaluated at q' = q ⊕ h v'.
 """
 
@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from pose_sim.dynamics.contact.matrix import Loaded, Loads
 from pose_sim.dynamics.fields import POSITIONS, STEP_RATE, STOP, TIME_STEP
 from pose_sim.dynamics.forces.drives import Drives
 from pose_sim.dynamics.forces.link_slices import Impedance, LinkSlices
@@ -78,9 +79,18 @@ class Problem:
     """h times the passive damping."""
     drives: Drives
     couplings: Couplings | None
+    contact: Loads | None = None
 
     def passive(self, bias: Scalars, velocities: Scalars) -> list[Scalar]:
-        return [-b - d * v for b, d, v in zip(bias, self.viscosity, velocities, strict=True)]
+        impulses = [-b - d * v for b, d, v in zip(bias, self.viscosity, velocities, strict=True)]
+        return moved(impulses, self.contact.impulses()) if self.contact else impulses
+
+    def loaded(self, system: System) -> System:
+        """With contact's matrix added. Over one step, that acts as more inertia."""
+        if self.contact is None:
+            return system
+        assert isinstance(system, Symmetric)
+        return Loaded(system, self.contact)
 
 
 class Outcome(NamedTuple):
@@ -99,7 +109,7 @@ def solve(problem: Problem, bias: Scalars, guess: Scalars, active: Sequence[Acti
     if problem.couplings or not problem.drives.linear:
         return _gauss_newton(problem, bias, guess if problem.couplings else problem.velocities, active)
     forces, passive = problem.drives.forces(problem.velocities), problem.passive(bias, problem.velocities)
-    found = search(problem.world, problem.inertia, forces, problem.viscosity, passive, active)
+    found = search(problem.world, problem.loaded(problem.inertia), forces, problem.viscosity, passive, active)
     efforts = problem.drives.efforts(forces, found.changes)
     velocities = moved(problem.velocities, found.changes)
     return Outcome(velocities, efforts, found.active, found.multipliers, [], found.unsettled)
@@ -178,7 +188,8 @@ def _newton_step(
 ) -> Iterate:
     system, impedance, compliances, corrections = linearised
     change = moved(trial, problem.velocities, -1.0)
-    momentum = problem.inertia.apply(change)
+    inertia = problem.loaded(problem.inertia)
+    momentum = inertia.apply(change)
     gradient = moved(momentum, impedance.impulses, -1.0)
 
     # The compliance yields only to a change of multiplier, so a loop ends up rigid under any load.
@@ -189,7 +200,7 @@ def _newton_step(
     forces, rows = problem.drives.forces(trial), len(corrections)
     found = search(
         problem.world,
-        system,
+        problem.loaded(system),
         [*[JointForces(Line(0.0))] * rows, *forces],
         [*compliances, *problem.viscosity],
         [*corrections, *moved(problem.passive(bias, trial), gradient, -1.0)],
@@ -207,6 +218,6 @@ def _newton_step(
         found.multipliers[rows:],
         energy=0.5 * dot(change, momentum) + impedance.energy,
         slope=dot(gradient, step),
-        curvature=dot(step, moved(problem.inertia.apply(step), relief)),
+        curvature=dot(step, moved(inertia.apply(step), relief)),
         unsettled=found.unsettled,
     )

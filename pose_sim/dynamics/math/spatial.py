@@ -204,6 +204,9 @@ class Inertia:
     def __add__(self, other: Inertia) -> Inertia:
         return Inertia(self.mass + other.mass, self.moment + other.moment, self.rotational + other.rotational)
 
+    def centre(self) -> Vec3:
+        return self.moment * (1 / (self.mass + TINY))
+
     def momentum(self, motion: Spatial) -> Spatial:
         return Spatial(
             motion.linear * self.mass + motion.angular.cross(self.moment),

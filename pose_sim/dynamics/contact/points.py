@@ -1,0 +1,156 @@
+"""Each manifold's part in the solve, in lanes: its points' impulses, as linear functions of its twist.
+
+A manifold's twist is the change of its second body's velocity against its first's, over the step. It and
+the impulse on the second body are in the world's axes, at that body's origin.
+"""
+
+from typing import NamedTuple
+
+from pose_sim.dynamics.collision.manifolds import basis
+from pose_sim.dynamics.collision.tables import BODIES, CENSUS, MANIFOLDS, POINTS, TALLY, Body, Manifold
+from pose_sim.dynamics.contact.law import Compliance, respond, sliding_size
+from pose_sim.dynamics.contact.tables import CHANGES, ROWS, TERMS, Row
+from pose_sim.dynamics.fields import TIME_STEP
+from pose_sim.dynamics.math import blocks
+from pose_sim.dynamics.math.scalar import TINY, Scalar, maximum, minimum, sqrt, where
+from pose_sim.dynamics.math.spatial import EYE, Mat3, Spatial, Vec3
+from pose_sim.dynamics.nests import either
+from pose_sim.dynamics.world import World
+
+TOLERANCE = 3e-4
+"""By what share a manifold's impulses may differ from their linear model, in a solution."""
+LAG = 0.05
+"""By what share friction may differ from what the solution's own normal impulses allow."""
+MOST_DRIFT = 0.02
+"""In m/s. More comes only from motion too abrupt for the last velocities to foretell."""
+
+
+def prepare(world: World, count: Scalar) -> None:
+    """Each point's arm, axes and trial impulse. A loaded one is first linearised where it last ended."""
+    law, pitch = Compliance(world), world.row(CENSUS, 0).points
+    world.require(TERMS, count)
+    world.require(ROWS, count * pitch)
+    for index in world.each(count):
+        manifold = world.row(MANIFOLDS, index)
+        first, second = (world.row(BODIES, body) for body in manifold.bodies)
+        offset = second.frame.translation - first.frame.translation
+        twist = second.twist.minus(first.twist.seen_at(offset))
+        twist = twist.plus(_drift(world, manifold, first, second, twist))
+        world.update(TERMS, index, offset=offset, is_open=where(manifold.points > 0, 1.0, 0.0), renewals=0.0)
+        for row in world.each(manifold.points, index * pitch):
+            point, rotation = world.row(POINTS, row), first.frame.rotation
+            axes = basis(point._replace(normal=rotation.apply(point.normal), tangent=rotation.apply(point.tangent)))
+            anchor = second.frame.rotation.apply(point.anchor)
+            arm, gap = anchor - axes.z * manifold.radius, axes.z.dot(anchor + offset) - point.offset
+            start = law.trial(gap, axes.apply(twist.velocity_at(arm)), point.held)
+            iterate = either(point.held.z > 0, point.trial, start)
+            world.set_row(ROWS, row, Row(arm, axes, gap, manifold.friction * point.held.z, start, iterate))
+
+
+def _drift(world: World, manifold: Manifold, first: Body, second: Body, twist: Spatial) -> Spatial:
+    """What the curves of the bodies' paths add to their relative twist, on average over the step.
+
+    Without it, whatever an arm swings round in its hand creeps outwards, by h / 2 times its acceleration.
+    """
+    centre = second.frame.rotation.apply(manifold.centre)
+    arm, spin = centre + second.frame.translation - first.frame.translation, first.twist.angular
+
+    def acceleration(body: Body, at: Vec3) -> Vec3:
+        return body.acceleration.velocity_at(at) + body.twist.angular.cross(body.twist.angular.cross(at))
+
+    linear = acceleration(second, centre) - acceleration(first, arm) - spin.cross(twist.velocity_at(centre)) * 2.0
+    angular = second.acceleration.angular - first.acceleration.angular - spin.cross(twist.angular)
+    size = sqrt(linear.dot(linear) + angular.dot(angular) * manifold.reach * manifold.reach + TINY)
+    return Spatial(linear, angular).seen_at(-centre).scaled(minimum(0.5 * world[TIME_STEP][0], MOST_DRIFT / size))
+
+
+class _Sums(NamedTuple):
+    linear: tuple[Scalar, ...] = (0.0,) * 6
+    across: Mat3 = EYE * 0.0
+    angular: tuple[Scalar, ...] = (0.0,) * 6
+    impulse: Spatial = Spatial()
+
+
+def linearise(world: World, count: Scalar) -> None:
+    """impulse = term.impulse - term.matrix twist, for each manifold that is still open."""
+    for index in world.each(count):
+        world.when(world.row(TERMS, index).is_open > 0, _linearise, index)
+
+
+def _linearise(world: World, index: Scalar) -> None:
+    mass = Compliance(world).mass
+
+    def add(sums: _Sums, row: Scalar) -> _Sums:
+        arm, axes, _, bound, start, iterate, _ = world.row(ROWS, row)
+        response, lever = respond(iterate, bound), Mat3.skew(arm)
+        linear = Mat3.symmetric(*(axes.transpose() @ (response.slope * mass) @ axes).upper())
+        across = lever @ linear
+        impulse = Spatial(axes.transpose().apply(response.tangent(start))).acting_at(arm)
+        return _Sums(
+            (Mat3.symmetric(*sums.linear) + linear).upper(),
+            sums.across + across,
+            (Mat3.symmetric(*sums.angular) - across @ lever).upper(),
+            sums.impulse.plus(impulse),
+        )
+
+    sums = world.fold(world.row(MANIFOLDS, index).points, add, _Sums(), index * world.row(CENSUS, 0).points)
+    matrix = blocks.of_parts(Mat3.symmetric(*sums.linear), sums.across, Mat3.symmetric(*sums.angular))
+    world.update(TERMS, index, matrix=blocks.lower(matrix), impulse=sums.impulse)
+
+
+class _Errors(NamedTuple):
+    misfit: Scalar = 0.0
+    allowed: Scalar = 0.0
+    lag: Scalar = 0.0
+    friction: Scalar = 0.0
+
+
+def judge(world: World, count: Scalar) -> Scalar:
+    """Holds the law against the solution of its linear model. Gives how many manifolds object."""
+
+    def visit(objections: Scalar, index: Scalar) -> Scalar:
+        return world.branch(world.row(TERMS, index).is_open > 0, lambda: objections + _judge(world, index), objections)
+
+    return world.fold(count, visit, 0.0)
+
+
+def _judge(world: World, index: Scalar) -> Scalar:
+    manifold, mass = world.row(MANIFOLDS, index), Compliance(world).mass
+    first, second = (world.row(CHANGES, body) for body in manifold.bodies)
+    twist = second.minus(first.seen_at(world.row(TERMS, index).offset)).scaled(mass)
+    rounding = (16 * world.epsilon) ** 2
+
+    def add(errors: _Errors, row: Scalar) -> _Errors:
+        arm, axes, _, bound, start, iterate, _ = world.row(ROWS, row)
+        solution = start - axes.apply(twist.velocity_at(arm))
+        world.update(ROWS, row, solution=solution)
+        impulse = respond(solution, bound).impulse
+        error = impulse - respond(iterate, bound).tangent(solution)
+        demand, renewed = sliding_size(solution), manifold.friction * impulse.z
+        return _Errors(
+            errors.misfit + error.dot(error),
+            errors.allowed + TOLERANCE**2 * impulse.dot(impulse) + rounding * start.dot(start),
+            errors.lag + abs(minimum(demand, renewed) - minimum(demand, bound)),
+            errors.friction + maximum(renewed, bound),
+        )
+
+    errors = world.fold(manifold.points, add, _Errors(allowed=TINY * TINY), index * world.row(CENSUS, 0).points)
+    is_misfit, lags = errors.misfit > errors.allowed, errors.lag > LAG * errors.friction + TINY
+    world.update(TERMS, index, is_misfit=where(is_misfit, 1.0, 0.0), lags=where(lags, 1.0, 0.0))
+    return where(is_misfit | lags, 1.0, 0.0)
+
+
+def commit(world: World) -> Scalar:
+    """Keeps what the next step starts from. Gives how many manifolds have parted."""
+    law, pitch = Compliance(world), world.row(CENSUS, 0).points
+
+    def visit(parted: Scalar, index: Scalar) -> Scalar:
+        manifold = world.row(MANIFOLDS, index)
+        for row in world.each(manifold.points, index * pitch):
+            own = world.row(ROWS, row)
+            impulse = respond(own.solution, own.bound).impulse
+            held = law.held(world.row(POINTS, row).held, impulse, manifold.friction)
+            world.update(POINTS, row, held=held, trial=own.solution)
+        return parted + manifold.parted
+
+    return world.fold(world.row(TALLY, 0).manifolds, visit, 0.0)
