@@ -27,6 +27,18 @@
       <geometry><cylinder radius="0.038" length="0.006"/></geometry>
       <material name="teal"/>
     </visual>
+    <collision>
+      <origin xyz="0 0 0.0225"/>
+      <geometry><cylinder radius="0.036" length="0.045"/></geometry>
+    </collision>
+    <collision>
+      <origin xyz="0 0 0.057"/>
+      <geometry><box size="0.14 0.036 0.026"/></geometry>
+    </collision>
+    <collision>
+      <origin xyz="0 0 0.012"/>
+      <geometry><cylinder radius="0.038" length="0.006"/></geometry>
+    </collision>
   </link>
 
   <joint name="finger_joint" type="revolute">
@@ -57,6 +69,18 @@
       <geometry><cylinder radius="0.006" length="0.014"/></geometry>
       <material name="teal"/>
     </visual>
+    <collision>
+      <origin xyz="0 0 0.03"/>
+      <geometry><box size="0.008 0.012 0.06"/></geometry>
+    </collision>
+    <collision>
+      <origin xyz="0 0 0" rpy="1.5708 0 0"/>
+      <geometry><cylinder radius="0.006" length="0.014"/></geometry>
+    </collision>
+    <collision>
+      <origin xyz="0 0 0.06" rpy="1.5708 0 0"/>
+      <geometry><cylinder radius="0.006" length="0.014"/></geometry>
+    </collision>
   </link>
 
   <joint name="left_finger_joint" type="continuous">
@@ -86,6 +110,18 @@
       <geometry><box size="0.002 0.02 0.036"/></geometry>
       <material name="graphite"/>
     </visual>
+    <collision>
+      <origin xyz="-0.01 0 0"/>
+      <geometry><box size="0.032 0.022 0.012"/></geometry>
+    </collision>
+    <collision>
+      <origin xyz="-0.019 0 0.03"/>
+      <geometry><box size="0.01 0.022 0.05"/></geometry>
+    </collision>
+    <collision>
+      <origin xyz="-0.025 0 0.036"/>
+      <geometry><box size="0.002 0.02 0.036"/></geometry>
+    </collision>
   </link>
 
   <joint name="left_rocker_joint" type="continuous">
@@ -115,6 +151,18 @@
       <geometry><cylinder radius="0.006" length="0.014"/></geometry>
       <material name="amber"/>
     </visual>
+    <collision>
+      <origin xyz="0 0 0.03"/>
+      <geometry><box size="0.008 0.012 0.06"/></geometry>
+    </collision>
+    <collision>
+      <origin xyz="0 0 0" rpy="1.5708 0 0"/>
+      <geometry><cylinder radius="0.006" length="0.014"/></geometry>
+    </collision>
+    <collision>
+      <origin xyz="0 0 0.06" rpy="1.5708 0 0"/>
+      <geometry><cylinder radius="0.006" length="0.014"/></geometry>
+    </collision>
   </link>
 
   <joint name="right_crank_joint" type="revolute">
@@ -146,6 +194,18 @@
       <geometry><cylinder radius="0.006" length="0.014"/></geometry>
       <material name="teal"/>
     </visual>
+    <collision>
+      <origin xyz="0 0 0.03"/>
+      <geometry><box size="0.008 0.012 0.06"/></geometry>
+    </collision>
+    <collision>
+      <origin xyz="0 0 0" rpy="1.5708 0 0"/>
+      <geometry><cylinder radius="0.006" length="0.014"/></geometry>
+    </collision>
+    <collision>
+      <origin xyz="0 0 0.06" rpy="1.5708 0 0"/>
+      <geometry><cylinder radius="0.006" length="0.014"/></geometry>
+    </collision>
   </link>
 
   <joint name="right_finger_joint" type="continuous">
@@ -175,6 +235,18 @@
       <geometry><box size="0.002 0.02 0.036"/></geometry>
       <material name="graphite"/>
     </visual>
+    <collision>
+      <origin xyz="0.01 0 0"/>
+      <geometry><box size="0.032 0.022 0.012"/></geometry>
+    </collision>
+    <collision>
+      <origin xyz="0.019 0 0.03"/>
+      <geometry><box size="0.01 0.022 0.05"/></geometry>
+    </collision>
+    <collision>
+      <origin xyz="0.025 0 0.036"/>
+      <geometry><box size="0.002 0.02 0.036"/></geometry>
+    </collision>
   </link>
 
   <joint name="right_rocker_joint" type="continuous">
@@ -204,5 +276,17 @@
       <geometry><cylinder radius="0.006" length="0.014"/></geometry>
       <material name="amber"/>
     </visual>
+    <collision>
+      <origin xyz="0 0 0.03"/>
+      <geometry><box size="0.008 0.012 0.06"/></geometry>
+    </collision>
+    <collision>
+      <origin xyz="0 0 0" rpy="1.5708 0 0"/>
+      <geometry><cylinder radius="0.006" length="0.014"/></geometry>
+    </collision>
+    <collision>
+      <origin xyz="0 0 0.06" rpy="1.5708 0 0"/>
+      <geometry><cylinder radius="0.006" length="0.014"/></geometry>
+    </collision>
   </link>
 </robot>

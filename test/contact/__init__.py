@@ -1,0 +1,1 @@
+"""A regular package, or bench/contact.py would shadow it."""
