@@ -87,9 +87,9 @@ class Engine:
 
     def set_rows(self, table: Table[Any], rows: Array) -> None:
         """Its first rows, from (worlds or 1, rows, columns)."""
-        self.make_room(table, rows.shape[1])
+        self.make_room({table: rows.shape[1]})
         start = self.layout[table].start
-        self._memory.write(slice(start, start + rows[0].size), rows.reshape(len(rows), -1))
+        self._memory.write(slice(start, start + rows[0].size), rows.reshape(len(rows), rows[0].size))
 
     def share(self, table: Table[Any], rows: Array) -> None:
         """Fills a shared table from (rows, columns)."""
@@ -97,11 +97,13 @@ class Engine:
         memory.write(slice(0, rows.size), rows.reshape(1, -1))
         self._shared[table], self._launcher = (memory, max(len(rows), 1)), None
 
-    def make_room(self, table: Table[Any], rows: int) -> None:
-        """Lets a table hold at least so many rows. All else stays as it is, and nothing is compiled."""
-        if rows > self._room[table]:
+    def make_room(self, rows: Mapping[Table[Any], int]) -> None:
+        """Lets tables hold at least so many rows. All else stays as it is, and nothing is compiled."""
+        room = self.room
+        more = {t: max(n, min(room[t] * 3 // 2, t.most)) for t, n in rows.items() if n > room[t]}
+        if more:
             old, layout = self._memory, dict(self.layout)
-            self._allocate(self._room | {table: max(rows, min(self._room[table] * 3 // 2, table.most))})
+            self._allocate(room | more)
             for name, slots in layout.items():
                 start = self.layout[name].start
                 self._memory.write(slice(start, start + slots.stop - slots.start), old.read(slots))
@@ -183,12 +185,12 @@ class Engine:
             self._history.write(slice(0, self.depth * self._channels), ring)
 
     def image(self) -> Image:
-        room = {table.name: rows for table, rows in self._room.items()}
+        room = {table.name: rows for table, rows in self.room.items()}
         return Image(self._memory.read(slice(0, self._slots)), self.history(), self.ticks.count, room)
 
     def load(self, image: Image) -> None:
         """From an engine with the same routine."""
-        if (room := {table: image.room[table.name] for table in self._room}) != self._room:
+        if (room := {table: image.room[table.name] for table in self.room}) != self.room:
             self._allocate(room)
         self._memory.write(slice(0, self._slots), image.memory)
         self.ticks.count = image.tick
@@ -228,13 +230,13 @@ class Engine:
             raise refusal
 
     def _grow(self, table: Table[Any], world: int) -> None:
-        if self._room[table] >= table.most:
+        if self.room[table] >= table.most:
             raise DeviceError(
                 f"World {world} needs more than the limit of {table.most:,} {table.name}. "
                 "It is halted at its last state, until set_state or reset."
             )
         with budget.within_memory(f"More {table.name}"):
-            self.make_room(table, min(2 * self._room[table], table.most))
+            self.make_room({table: min(2 * self.room[table], table.most)})
 
     def _require(self, slots: int, what: str) -> None:
         budget.require(self.worlds * slots * self.target.dtype.itemsize, self.target.device, what)
@@ -245,7 +247,7 @@ class Engine:
             tables[table] = slice(slots, slots := slots + rows * table.columns)
         self._require(slots, f"{self.worlds:,} worlds")
         self._memory: Storage = allocate(self.target, self.worlds, slots)
-        self._slots, self._room, self._launcher = slots, room, None
+        self._slots, self.room, self._launcher = slots, room, None
         self.layout.update(tables.items())
         is_one_row = self.worlds == self.target.lanes == 1 and not self.target.coalesced
         self.present = self.memory(POSITIONS) if is_one_row and POSITIONS in self.layout else None
@@ -262,7 +264,7 @@ class Engine:
                 memory, rows = self._shared[table]
                 entries += memory.address, rows
             else:
-                entries += self.layout[table].start, self._room[table]
+                entries += self.layout[table].start, self.room[table]
         entries += _streams(sources, first_row * 8)
         entries += _streams(sinks, first_row * self.target.dtype.itemsize)
         return entries

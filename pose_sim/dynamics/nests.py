@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 from pose_sim.dynamics.math.scalar import Scalar, where_each
 from pose_sim.dynamics.math.spatial import Mat3, Transform, Vec3
 
@@ -31,6 +33,8 @@ def rebuilt(nest: Nest, others: Iterator[Scalar]) -> Nest:
 
 def either(condition: Scalar, if_true: Nest, if_false: Nest) -> Nest:
     """`where`, for two nests of one shape."""
+    if isinstance(condition, bool | np.bool_):
+        return if_true if condition else if_false
     return rebuilt(if_true, iter(where_each(condition, list(leaves(if_true)), list(leaves(if_false)))))
 
 

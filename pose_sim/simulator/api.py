@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import logging
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,18 +19,16 @@ from pose_sim.dynamics import fields
 from pose_sim.dynamics.world import UNLIMITED, Field
 from pose_sim.errors import CommandError, suggestion
 from pose_sim.model import ConfigLike, Model, load_model, update_model
+from pose_sim.scene.scene import Scene
 from pose_sim.simulator import diagnostics, placement
 from pose_sim.simulator.batch import Batch, Snapshot
 from pose_sim.simulator.controller_params import PoseControllerParams, params_as_config, read_params
-from pose_sim.simulator.model_queries import ModelQueries
+from pose_sim.simulator.objects import Objects
 from pose_sim.simulator.options import choose_target, choose_threads, whole_number, world_mask
-from pose_sim.simulator.rollout import Rollout, Tables, result_field
-from pose_sim.simulator.sensors import Imu, Sensors
-
-logger = logging.getLogger(__name__)
+from pose_sim.simulator.rollout import Rollout, Tables
 
 
-class Simulator(ModelQueries):
+class Simulator(Objects):
     """Copies of one robot under an implicit PD pose controller, stepped by a kernel compiled for it.
 
     Units are SI and radians. A pose is [x, y, z, qx, qy, qz, qw], world from link. Every array has
@@ -65,12 +61,10 @@ class Simulator(ModelQueries):
             self._say(self.notes)
             self._warn()
 
-    def _build(self, model: Model, options: dict[str, Any]) -> None:
+    def _build(self, model: Model, options: dict[str, Any], scene: Scene | None = None) -> None:
         self._options, self._worlds = options, int(options["worlds"])
         target = choose_target(options["device"], options["precision"], self._worlds)
-        super().__init__(Batch(model, target, self._worlds, choose_threads(options["threads"])))
-        self._said: set[str] = set()
-        self._halted = 0
+        super().__init__(Batch(model, target, self._worlds, choose_threads(options["threads"]), scene))
 
     # What is simulated.
 
@@ -117,11 +111,6 @@ class Simulator(ModelQueries):
         return self._batch.declared.settings.time_step
 
     @property
-    def notes(self) -> tuple[str, ...]:
-        """Every repair or assumption that was made."""
-        return (*self.model.notes, *diagnostics.rotor_notes(self._batch), *diagnostics.open_gaps(self._batch))
-
-    @property
     def automatic_joints(self) -> tuple[str, ...]:
         return automatic_joints(self._batch.declared.settings)
 
@@ -129,73 +118,6 @@ class Simulator(ModelQueries):
     def joint_loads(self) -> Mapping[str, JointLoad]:
         """Each joint's largest inertia and gravity effort, for the robot as it was built."""
         return dict(self._batch.gains.loads)
-
-    # The state, and the last step's forces, as (worlds, num_dofs). A follower's forces are on its leader.
-
-    @property
-    def time(self) -> float:
-        return self._batch.time
-
-    @property
-    def positions(self) -> Array:
-        self._report_trouble()
-        return self._batch.engine[fields.POSITIONS]
-
-    @property
-    def velocities(self) -> Array:
-        return self._batch.engine[fields.VELOCITIES]
-
-    @property
-    def accelerations(self) -> Array:
-        """The last step's change of `velocities`, over its length."""
-        return self._batch.engine[fields.ACCELERATIONS]
-
-    @property
-    def efforts(self) -> Array:
-        """All that the drives and link slices applied."""
-        return self._batch.engine[fields.EFFORTS]
-
-    @property
-    def controller_efforts(self) -> Array:
-        """`efforts` less feedforward and gravity compensation."""
-        return self._batch.engine[fields.CONTROLLER_EFFORTS]
-
-    @property
-    def limit_efforts(self) -> Array:
-        """What end stops and speed limits applied."""
-        return self._batch.engine[fields.LIMIT_EFFORTS]
-
-    @property
-    def friction_efforts(self) -> Array:
-        """What dry and viscous friction applied."""
-        return self._batch.engine[fields.FRICTION_EFFORTS]
-
-    @property
-    def encoder_positions(self) -> Array:
-        return self._batch.engine[result_field(self._batch, "encoder_positions")]
-
-    @property
-    def encoder_velocities(self) -> Array:
-        return self._batch.engine[result_field(self._batch, "encoder_velocities")]
-
-    @property
-    def joint_targets(self) -> Array:
-        return self._batch.targets.joints()
-
-    def device_array(self, name: str) -> Any:
-        """A copy of a result that `rollout` can record, which stays on the device, for `from_dlpack`."""
-        return self._batch.engine.export(result_field(self._batch, name))
-
-    def joint_wrench(self, joint: str) -> Array:
-        """(worlds, 6): what the child's side put on the parent's, in the child link's frame."""
-        return self._sensors.joint_wrench(joint)
-
-    def imu(self, link: str) -> Imu:
-        return self._sensors.imu(link)
-
-    def diagnostics(self) -> diagnostics.Diagnostics:
-        with within_memory("The diagnostics"):
-            return diagnostics.diagnose(self._batch)
 
     # Commands.
 
@@ -319,6 +241,7 @@ class Simulator(ModelQueries):
         """Change the keys given and no other. A number may be an array, with one entry per world."""
         with within_memory("These settings"):
             self._batch.configure(update_model(self._batch.declared, config, worlds=self._worlds))
+            self._say(self._batch.contact_notes)
             self._warn()
 
     def prepare(self, config: ConfigLike | None = None) -> None:
@@ -357,13 +280,9 @@ class Simulator(ModelQueries):
 
     def __setstate__(self, state: tuple[dict[str, Any], Snapshot, set[str]]) -> None:
         options, snapshot, said = state
-        self._build(snapshot.model, options)
+        self._build(snapshot.model, options, snapshot.scene)
         self._said = said
         self.restore(snapshot)
-
-    @cached_property
-    def _sensors(self) -> Sensors:
-        return Sensors(self._batch)
 
     def _rows(self, values: ArrayLike, name: str) -> Array:
         return per_world(values, name, self._worlds, self.num_dofs)
@@ -377,24 +296,9 @@ class Simulator(ModelQueries):
         everyone[chosen] = rows
         return everyone
 
-    def _say(self, sentences: Iterable[str]) -> None:
-        for sentence in sentences:
-            if sentence not in self._said:
-                self._said.add(sentence)
-                logger.warning("%s", sentence)
-
     def _warn(self) -> None:
         """A batch is often a sweep that is meant to include unstable gains, so only its gaps are logged."""
         self._say((diagnostics.warnings if self._worlds == 1 else diagnostics.open_gaps)(self._batch))
-
-    def _report_trouble(self) -> None:
-        engine = self._batch.engine
-        halted = int(np.count_nonzero(engine[fields.HALTED]))
-        if halted > self._halted:
-            self._say(diagnostics.warnings(self._batch))
-        self._halted = halted
-        if diagnostics.CUT not in self._said and np.count_nonzero(engine[fields.CUT_STEPS]):
-            self._say([diagnostics.CUT])
 
 
 def batch_of(sim: Simulator) -> Batch:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,13 +18,15 @@ from pose_sim.compiler.target import Target
 from pose_sim.dynamics import fields
 from pose_sim.dynamics.features import Features
 from pose_sim.dynamics.multibody.tree import Tree
-from pose_sim.dynamics.world import Field, Role
+from pose_sim.dynamics.world import Field, Role, Table
 from pose_sim.errors import CommandError
 from pose_sim.model import Model
+from pose_sim.scene.scene import Scene
 from pose_sim.simulator import placement
 from pose_sim.simulator.modes import DriveSettings, Modes
 from pose_sim.simulator.parameters import features_for, history_depth, inwards, parameter_fields
 from pose_sim.simulator.queries import Queries
+from pose_sim.simulator.stage import Stage
 from pose_sim.simulator.targets import Targets
 
 
@@ -38,18 +41,26 @@ class Snapshot:
     image: Image
     link_targets: Array | None
     epoch: tuple[float, int]
+    scene: Scene | None = None
 
 
 class _Plan:
     """What some settings and modes come to. Making one changes nothing."""
 
     def __init__(
-        self, declared: Model, modes: Modes, gains: AutomaticGains, tree: Tree, used: Features
+        self,
+        declared: Model,
+        modes: Modes,
+        gains: AutomaticGains,
+        tree: Tree,
+        used: Features,
+        scene: Scene | None,
     ) -> None:
         self.model = gains.fill(declared)
         self.mechanism = Mechanism(modes.with_link_gains(self.model), tree)
         self.drives = DriveSettings(self.mechanism, declared)
         self.features = features_for(self.mechanism, modes, self.drives.fields(modes)).keeping(used)
+        self.scene = Scene.following(scene, self.mechanism) if self.features.contact else None
 
 
 class Batch:
@@ -61,9 +72,13 @@ class Batch:
     modes: Modes
     features: Features
     engine: Engine
+    stage: Stage | None = None
+    """Once the step has contact."""
     _drives: DriveSettings
 
-    def __init__(self, model: Model, target: Target, worlds: int, threads: int) -> None:
+    def __init__(
+        self, model: Model, target: Target, worlds: int, threads: int, scene: Scene | None = None
+    ) -> None:
         built = Mechanism(model)
         self.tree, self.gains, self.queries = built.tree, AutomaticGains(built), Queries(built)
         self.link_targets: Array | None = None
@@ -71,15 +86,28 @@ class Batch:
         self._epoch = (0.0, 0)
         """The time and the tick since which the step has had its present length."""
         modes = Modes.configured(model.num_dofs)
-        plan = _Plan(model, modes, self.gains, self.tree, Features())
+        plan = _Plan(model, modes, self.gains, self.tree, Features(), scene)
         depth = history_depth(plan.mechanism, plan.features)
         engine = Engine(Routine.of_step(self.tree, plan.features), target, worlds, threads, depth)
+        self._set_stage(plan, engine)
         self._adopt(model, modes, plan, engine, self._parameters(plan, engine))
         self.restart()
 
     @property
     def targets(self) -> Targets:
         return Targets(self)
+
+    @property
+    def scene(self) -> Scene | None:
+        return self.stage.scene if self.stage else None
+
+    @property
+    def contact_notes(self) -> Iterator[str]:
+        return self.scene.notes if self.scene and self.declared.settings.has_contact else iter(())
+
+    @property
+    def initial_positions(self) -> Array:
+        return self.scene.start(self.mechanism) if self.scene else self.mechanism.initial_positions()
 
     @property
     def time(self) -> float:
@@ -89,22 +117,27 @@ class Batch:
         """Back to the initial state. Time goes on, and the noise starts again only if all worlds do."""
         if worlds is None:
             self._epoch, self.engine.ticks.count = (self.time, 0), 0
-        initial = self.mechanism.initial_positions()
+        initial = self.initial_positions
         self.engine.clear(Role.INPUT, worlds=worlds)
         placement.place(self, initial, np.zeros_like(initial), worlds)
+        if self.stage:
+            self.stage.restart(worlds)
 
     def compile_for(self, model: Model, modes: Modes) -> None:
-        plan = _Plan(model, modes, self.gains, self.tree, self.features)
+        plan = _Plan(model, modes, self.gains, self.tree, self.features, self.scene)
         kernel(Routine.of_step(self.tree, plan.features), self.engine.target)
 
     def configure(self, model: Model, modes: Modes | None = None, *, pushes: bool = False) -> None:
         """Takes new settings. All that can fail comes before anything changes."""
         old, used, before, modes = self.engine, self.features, self.declared.settings, modes or self.modes
-        plan = _Plan(model, modes, self.gains, self.tree, replace(used, pushes=used.pushes or pushes))
+        plan = _Plan(
+            model, modes, self.gains, self.tree, replace(used, pushes=used.pushes or pushes), self.scene
+        )
         engine = self._engine_for(plan.features, history_depth(plan.mechanism, plan.features))
         parameters = self._parameters(plan, engine)
         if engine is not old:
             self._carry_over(engine, plan.features)
+        self._set_stage(plan, engine)
 
         if model.settings.time_step != before.time_step:
             self._epoch = (self.time, old.ticks.count)
@@ -136,18 +169,32 @@ class Batch:
 
     def snapshot(self) -> Snapshot:
         image, links = self.engine.image(), self.link_targets
-        return Snapshot(self.declared, self.modes, self.gains, self.features, image, links, self._epoch)
+        return Snapshot(
+            self.declared, self.modes, self.gains, self.features, image, links, self._epoch, self.scene
+        )
 
     def restore(self, snapshot: Snapshot) -> None:
         engine, image = self.engine, snapshot.image
         own = self.tree.structure, engine.worlds, engine.target.dtype
         if (Tree(snapshot.model).structure, len(image.memory), image.memory.dtype) != own:
             raise CommandError("This snapshot is of another robot, number of worlds or precision.")
-        plan = _Plan(snapshot.model, snapshot.modes, snapshot.gains, self.tree, snapshot.features)
+        plan = _Plan(
+            snapshot.model, snapshot.modes, snapshot.gains, self.tree, snapshot.features, snapshot.scene
+        )
         engine = self._engine_for(plan.features, image.history.shape[1] if image.history.size else 0)
         engine.load(image)
+        if not (self.stage and self.stage.engine is engine and self.scene is plan.scene):
+            self.stage = Stage(engine, plan.scene, self.stage) if plan.scene else None
         self.gains, self.link_targets, self._epoch = snapshot.gains, snapshot.link_targets, snapshot.epoch
         self._adopt(snapshot.model, snapshot.modes, plan, engine, {})
+
+    def _set_stage(self, plan: _Plan, engine: Engine) -> None:
+        old = self.scene
+        if plan.scene and not (self.stage and self.stage.engine is engine and old is plan.scene):
+            stage = Stage(engine, plan.scene, self.stage)
+            if old is not plan.scene:
+                stage.take_over(old, self.tree)
+            self.stage = stage
 
     def _engine_for(self, features: Features, depth: int) -> Engine:
         old = self.engine
@@ -159,8 +206,12 @@ class Batch:
     def _carry_over(self, engine: Engine, features: Features) -> None:
         """Fills another engine with the present state."""
         old, used = self.engine, self.features
-        for field in engine.layout.keys() & old.layout.keys():
-            engine[field] = old[field]
+        engine.make_room({table: rows for table, rows in old.room.items() if table in engine.layout})
+        for name in engine.layout.keys() & old.layout.keys():
+            if isinstance(name, Table):
+                engine.set_rows(name, old.rows(name))
+            else:
+                engine[name] = old[name]
         engine.ticks.count = old.ticks.count
         if _delayed_signals(features) == _delayed_signals(used):
             engine.load_history(old.history())

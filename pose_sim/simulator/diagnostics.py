@@ -175,7 +175,7 @@ def _falling(batch: Batch) -> Array:
     ]
     positions, velocities = engine[fields.POSITIONS].astype(float), engine[fields.VELOCITIES]
     end = np.where(velocities > 0, engine[fields.UPPER_LIMIT], engine[fields.LOWER_LIMIT])
-    away = (positions - batch.mechanism.initial_positions()) * np.sign(velocities) > _FALLEN
+    away = (positions - batch.initial_positions) * np.sign(velocities) > _FALLEN
     loose = (
         away
         & (np.abs(end) > UNLIMITED / 2)

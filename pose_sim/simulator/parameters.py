@@ -58,6 +58,7 @@ def features_for(mechanism: Mechanism, modes: Modes, drives: Mapping[Field, Arra
         encoder_noise=nonzero("encoder.noise"),
         large_joint_drives=_has_large_joint_drives(mechanism, modes),
         passive=modes.live or _any(drives[fields.HAS_PASSIVE_JOINTS]),
+        contact=settings.has_contact or bool(settings.objects),
         position_slices=tracked("position"),
         rotation_slices=tracked("rotation"),
     )
@@ -120,6 +121,7 @@ def _general(mechanism: Mechanism, worlds: int) -> Values:
     yield fields.STEP_RATE, [1 / h]
     yield fields.INFERS_VELOCITY, [float(controller.infers_velocity)]
     yield fields.GRAVITY, settings.gravity
+    yield fields.CONTACT_STIFFNESS, [settings.contact.stiffness]
     yield fields.SAMPLE_STEPS, [np.maximum(_steps(1 / np.maximum(controller.rate, 1 / UNLIMITED), h), 1.0)]
     yield fields.COMMAND_LAG, [_steps(controller.delay, h)]
     yield fields.ENCODER_LAG, [_steps(delay, h) for delay in mechanism.model.per_dof("encoder.delay")]

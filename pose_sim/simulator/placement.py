@@ -60,6 +60,8 @@ def place(batch: Batch, positions: Array, velocities: Array, worlds: Array | Non
     batch.targets.aim_joints(clipped, worlds)
     batch.targets.give_velocity(velocities, worlds)
     read_encoders(batch, worlds)
+    if batch.stage:
+        batch.stage.forget(list(range(1, batch.stage.scene.first_object)), worlds)
 
 
 def rest_at(batch: Batch, positions: Array, names: Collection[str], worlds: Array | None = None) -> None:

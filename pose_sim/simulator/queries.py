@@ -61,7 +61,7 @@ class Queries:
             Target("float64"),
             1,
         )
-        engine.make_room(self._matrix, tree.num_dofs)
+        engine.make_room({self._matrix: tree.num_dofs})
         self._positions, self._velocities, self._accelerations = (engine.memory(field) for field in _MOTION)
         self._unsound = engine.memory(queries.UNSOUND)[0].data
         return engine

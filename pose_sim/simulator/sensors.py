@@ -12,12 +12,13 @@ from pose_sim.analysis.mechanism import Mechanism
 from pose_sim.compiler.engine import Engine
 from pose_sim.compiler.routine import Routine
 from pose_sim.compiler.target import Target
-from pose_sim.dynamics.fields import sized
+from pose_sim.dynamics.fields import APPLIED_PUSH, sized
 from pose_sim.dynamics.sensors import readings
 from pose_sim.dynamics.world import Field
 from pose_sim.errors import CommandError, suggestion
 from pose_sim.simulator.batch import Batch
 from pose_sim.simulator.parameters import packed
+from pose_sim.simulator.touches import Touches
 
 
 class Imu(NamedTuple):
@@ -72,6 +73,9 @@ class Sensors:
             inputs[each] = (
                 worlds[each] if each in worlds.layout else np.zeros((1, self._engine.routine.lengths[each]))
             )
+        if self._batch.stage and field is not readings.IMU:
+            touches = Touches(self._batch.stage)
+            inputs[APPLIED_PUSH] = inputs[APPLIED_PUSH] + touches.on_links(self._links)
         start = self._engine.layout[field].start + index * field.width
         streams = {each: np.asarray(rows, float)[None] for each, rows in inputs.items()}
         return np.asarray(

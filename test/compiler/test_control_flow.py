@@ -62,7 +62,7 @@ def test_a_loop_over_a_growing_table_gives_the_debuggers_bits(target, worlds, mo
     engine.prepare()
     monkeypatch.setattr(kernels, "generate", lambda *_: pytest.fail("A longer table compiled again."))
     for rows in (8, 21, 200):
-        engine.make_room(POINTS, rows)
+        engine.make_room({POINTS: rows})
         points = rng.uniform(0.1, 10, (worlds, rows, 3))
         points[..., 2] = rng.integers(0, rows, (worlds, rows))
         engine[POINTS], engine[TOTAL] = points.reshape(worlds, -1), 1.0

@@ -4,7 +4,7 @@ Each body's box has a skin that grows with its speed, so the list is made about 
 of the fastest motion, and never at rest. Between times, a step's work is linear in the bodies.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pose_sim.dynamics.collision.narrow import allowance
 from pose_sim.dynamics.collision.tables import (
@@ -34,7 +34,7 @@ SKIN_STEPS = 16
 SHAPE_BOXES = Table("shape_boxes", Box())
 COLLIDER_BOXES = Table("collider_boxes", Box())
 NEW_PAIRS = Table("newly listed pairs of nearby shapes", Pair(), most=MAX_PAIRS)
-TABLES = (SHAPE_BOXES, COLLIDER_BOXES, NEW_PAIRS)
+TABLES: tuple[Table[Any], ...] = (SHAPE_BOXES, COLLIDER_BOXES, NEW_PAIRS)
 
 
 class _Cursor(NamedTuple):
@@ -57,7 +57,9 @@ def list_pairs(world: World) -> None:
     census = world.row(CENSUS, 0)
     for collider in world.each(census.colliders):
         _bound(world, collider)
-    count = world.fold(census.colliders, lambda cursor, later: _with_earlier(world, cursor, later), _Cursor()).new
+    count = world.fold(
+        census.colliders, lambda cursor, later: _with_earlier(world, cursor, later), _Cursor()
+    ).new
     world.require(PAIRS, count)
     for index in world.each(count):
         world.set_row(PAIRS, index, world.row(NEW_PAIRS, index))

@@ -50,7 +50,9 @@ def clip(world: World, axis: Vec3) -> Patch:
         return Patch(count, world.fold(count, add, UNLIMITED))
 
     are_lines = (first.corners == 2) & (second.corners == 2)
-    return world.branch(fit > LEAST_FIT, against_a_face, world.branch(are_lines, lambda: _lines(world, axis), Patch()))
+    return world.branch(
+        fit > LEAST_FIT, against_a_face, world.branch(are_lines, lambda: _lines(world, axis), Patch())
+    )
 
 
 def clip_afresh(world: World, axis: Vec3) -> Patch:

@@ -32,8 +32,11 @@ class Meeting(NamedTuple):
 
 
 def meet(world: World, last: Axis) -> Meeting:
-    """Adds its points to those found. While the last step's face still has the nearest, nothing is searched."""
-    is_plane, reach = world.row(PLACED, FIRST).shape.kind == Kind.PLANE, world.row(QUERY, 0).margin + radii(world)
+    """Adds its points to those found. While the last face still has the nearest, there is no search."""
+    is_plane, reach = (
+        world.row(PLACED, FIRST).shape.kind == Kind.PLANE,
+        world.row(QUERY, 0).margin + radii(world),
+    )
     is_new = negate(is_plane) & (last.direction.dot(last.direction) == 0)
     gap = gjk.measure(world, either(is_plane | is_new, AXES[2], last.direction))
 
@@ -47,13 +50,17 @@ def meet(world: World, last: Axis) -> Meeting:
         is_lost = negate(is_plane) & (is_new | (gap.size < radii(world) - DEEP))
         on_face = is_plane | ((last.face > 0) & negate(is_lost))
         meeting = Meeting(gap, where(is_plane, 1, last.face), Patch())
-        meeting = meeting._replace(patch=world.branch(on_face, lambda: world.call(clip, gap.direction), Patch()))
+        meeting = meeting._replace(
+            patch=world.branch(on_face, lambda: world.call(clip, gap.direction), Patch())
+        )
         meeting = world.branch(
             negate(is_plane | meeting.is_explained),
             lambda: world.call(search, gap, where(is_lost, 1, 0)),
             meeting,
         )
-        return world.branch(meeting.gap.size <= reach, lambda: world.call(take, witnessed(world, meeting)), meeting)
+        return world.branch(
+            meeting.gap.size <= reach, lambda: world.call(take, witnessed(world, meeting)), meeting
+        )
 
     return world.branch(gap.size <= reach, near, Meeting(gap))
 
@@ -64,7 +71,10 @@ def search(world: World, start: Gap, is_lost: Scalar) -> Meeting:
 
     def near() -> Meeting:
         world.call(extremes, gap.direction)
-        (first, _), (second, _) = world.call(facing, FIRST, gap.direction), world.call(facing, SECOND, -gap.direction)
+        (first, _), (second, _) = (
+            world.call(facing, FIRST, gap.direction),
+            world.call(facing, SECOND, -gap.direction),
+        )
 
         def snap(meeting: Meeting, turn: Scalar) -> Meeting:
             normal = either(turn == 0, -second, first)  # The first shape's comes last, and wins a tie.
@@ -96,7 +106,11 @@ def take(world: World, meeting: Meeting) -> Meeting:
         verdict, gap = seams.past_the_edge(world, meeting.gap, world.row(PATCH, 0).position)
         patch = either(verdict == seams.KEPT, meeting.patch, Patch())
         patch = world.branch(verdict == seams.TURNED, lambda: clip_afresh(world, gap.direction), patch)
-        world.update(QUERY, 0, covered=where(verdict == seams.KEPT, query.covered, minimum(query.covered, 2 * query.margin)))
+        world.update(
+            QUERY,
+            0,
+            covered=where(verdict == seams.KEPT, query.covered, minimum(query.covered, 2 * query.margin)),
+        )
         return Meeting(gap, where(verdict == seams.KEPT, meeting.face, 0), patch)
 
     ahead = meeting.gap.size - radii(world) + query.shift.dot(meeting.gap.direction)

@@ -57,7 +57,9 @@ def collect(world: World, normal: Vec3, count: Scalar) -> None:
         world.set_row(FOUND, points, Found(position, normal, gap))
         return either(gap <= query.margin, (points + 1, covered), (points, minimum(covered, gap)))
 
-    points = world.branch(query.points + count >= ROOM, lambda: world.call(thin, query.points, SURFACE_POINTS), query.points)
+    points = world.branch(
+        query.points + count >= ROOM, lambda: world.call(thin, query.points, SURFACE_POINTS), query.points
+    )
     points, covered = world.fold(count, take, (points, query.covered))
     world.update(QUERY, 0, points=points, covered=covered)
 

@@ -4,6 +4,8 @@ Points are sought again only when the two have moved against each other, so a gr
 no collision at all. Bringing manifolds up to date twice changes nothing, as a step that pauses needs.
 """
 
+from functools import partial
+
 from pose_sim.dynamics.collision import broad, narrow
 from pose_sim.dynamics.collision.found import FOUND
 from pose_sim.dynamics.collision.narrow import allowance, detect
@@ -48,14 +50,18 @@ def refresh(world: World) -> Scalar:
         placement = first.frame.to(second.frame)
         shift = placement.translation - manifold.placement.translation
         turn = sum(row.dot(row) for row in placement.rotation - manifold.placement.rotation)
-        has_moved = shift.dot(shift) + 0.5 * turn * manifold.reach * manifold.reach > manifold.play * manifold.play
+        has_moved = (
+            shift.dot(shift) + 0.5 * turn * manifold.reach * manifold.reach > manifold.play * manifold.play
+        )
 
         def renew() -> Scalar:
             world.update(MANIFOLDS, index, placement=placement)
             world.alone(_find_points, index)
             return changed + 1.0
 
-        return world.branch(has_moved | (allowance(first) + allowance(second) > manifold.covered), renew, changed)
+        return world.branch(
+            has_moved | (allowance(first) + allowance(second) > manifold.covered), renew, changed
+        )
 
     return world.fold(world.row(TALLY, 0).manifolds, check, 0.0)
 
@@ -71,7 +77,7 @@ def drop_parted(world: World) -> None:
             manifold = world.row(MANIFOLDS, index)
             for row in world.each(world.row(TALLY, 0).pairs):
                 is_own = _are_same(world.row(PAIRS, row).shapes, manifold.shapes)
-                world.branch(is_own, lambda row=row: world.update(PAIRS, row, due=0.0, axis=manifold.axis), None)  # type: ignore[misc]
+                world.branch(is_own, partial(world.update, PAIRS, row, due=0.0, axis=manifold.axis), None)
             world.set_row(MANIFOLDS, index, last := world.row(MANIFOLDS, left - 1))
             for point in world.each(last.points):
                 world.set_row(POINTS, index * pitch + point, world.row(POINTS, (left - 1) * pitch + point))
@@ -112,7 +118,9 @@ def _open(world: World, pair: Pair) -> None:
         world.set_row(MANIFOLDS, count, Manifold(pair.shapes, pair.bodies, pair.axis))
         world.update(TALLY, 0, manifolds=count + 1)
 
-    known = world.fold(count, lambda n, i: n + where(_are_same(world.row(MANIFOLDS, i).shapes, pair.shapes), 1, 0), 0)
+    known = world.fold(
+        count, lambda n, i: n + where(_are_same(world.row(MANIFOLDS, i).shapes, pair.shapes), 1, 0), 0
+    )
     world.branch(known == 0, add, None)
 
 

@@ -1,20 +1,35 @@
 """The narrow phase: the gap between two shapes, and the few points that stand for their contact."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pose_sim.dynamics.collision import convex, found, surfaces
 from pose_sim.dynamics.collision.clipping import PATCH
 from pose_sim.dynamics.collision.found import FOUND, QUERY, Query
 from pose_sim.dynamics.collision.support import FIRST, PLACED, POLYGON, POLYGONS, SECOND, Placed
-from pose_sim.dynamics.collision.tables import BODIES, CONVEX_POINTS, SHAPES, SURFACE_POINTS, Axis, Body, Couple, Kind
+from pose_sim.dynamics.collision.tables import (
+    BODIES,
+    CONVEX_POINTS,
+    SHAPES,
+    SURFACE_POINTS,
+    Axis,
+    Body,
+    Couple,
+    Kind,
+)
 from pose_sim.dynamics.fields import TIME_STEP
 from pose_sim.dynamics.math.scalar import Scalar, maximum, negate, where
 from pose_sim.dynamics.math.spatial import IDENTITY
-from pose_sim.dynamics.world import UNLIMITED, World
+from pose_sim.dynamics.world import UNLIMITED, Table, World
 
 LEAST_ALLOWANCE = 1e-4
 
-SCRATCH = {PLACED: 2, POLYGONS: 3 * POLYGON, PATCH: POLYGON + 1, FOUND: found.ROOM, QUERY: 1}
+SCRATCH: dict[Table[Any], int] = {
+    PLACED: 2,
+    POLYGONS: 3 * POLYGON,
+    PATCH: POLYGON + 1,
+    FOUND: found.ROOM,
+    QUERY: 1,
+}
 """The tables that it works in, and their rows."""
 
 
@@ -37,7 +52,9 @@ def detect(world: World, shapes: Couple, last: Axis, loaded: Scalar) -> Detectio
     own, other = world.row(BODIES, first.body), world.row(BODIES, second.body)
     frame = first.frame.to(own.frame.to(other.frame) @ second.frame)
     arm = other.frame.rotation.apply(second.frame.translation)
-    velocity = other.twist.velocity_at(arm) - own.twist.velocity_at(arm + other.frame.translation - own.frame.translation)
+    velocity = other.twist.velocity_at(arm) - own.twist.velocity_at(
+        arm + other.frame.translation - own.frame.translation
+    )
     shift = first.frame.rotation.transpose().apply(own.frame.rotation.transpose().apply(velocity))
     margin = allowance(own) + allowance(other)
 

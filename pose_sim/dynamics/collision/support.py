@@ -168,7 +168,9 @@ def feature(world: World, side: Scalar, direction: Vec3) -> Feature:
         world.set_row(POLYGONS, start, frame.point(rim + end))
         world.set_row(POLYGONS, start + 1, frame.point(rim - end))
         line = where(shape.half.z > 0, 2, 1)
-        return world.branch(normal.dot(normal) > 0, lambda: _cap(world, start, shape, rim, sign(local.z)), line)
+        return world.branch(
+            normal.dot(normal) > 0, lambda: _cap(world, start, shape, rim, sign(local.z)), line
+        )
 
     world.set_row(POLYGONS, start, frame.translation)
     is_round = (shape.kind == Kind.CYLINDER) | (shape.kind == Kind.SEGMENT)

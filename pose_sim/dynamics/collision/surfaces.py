@@ -39,7 +39,9 @@ def meet(world: World) -> Scalar:
 
 def _triangle(world: World, face: Scalar, bounds: Box, beyond: Scalar) -> Scalar:
     own, margin = world.row(FACES, face), world.row(QUERY, 0).margin
-    corners = [world.row(VERTICES, world.row(CORNERS, own.first_corner + i).vertex).position for i in range(3)]
+    corners = [
+        world.row(VERTICES, world.row(CORNERS, own.first_corner + i).vertex).position for i in range(3)
+    ]
     low, high = (
         Vec3(*(pick(pick(a, b), c) for a, b, c in zip(*corners, strict=True))) for pick in (minimum, maximum)
     )
@@ -60,7 +62,9 @@ def _near(world: World, flat: gjk.Gap) -> Scalar:
     """An edge or a vertex counts only where it stands out of the mesh. Elsewhere the face does."""
     rounding = radii(world)
     is_deep = flat.size - rounding < -DEEP
-    on_face = Meeting(flat, 1, world.branch(negate(is_deep), lambda: world.call(clip, flat.direction), Patch()))
+    on_face = Meeting(
+        flat, 1, world.branch(negate(is_deep), lambda: world.call(clip, flat.direction), Patch())
+    )
 
     def search() -> Meeting:
         found = world.call(convex.search, flat, where(is_deep, 1, 0))
@@ -71,7 +75,9 @@ def _near(world: World, flat: gjk.Gap) -> Scalar:
             return Meeting(flat, 1, Patch(where(is_real, patch.points, 0), patch.deepest))
 
         def near() -> Meeting:
-            is_hidden = _is_hidden(world, found.gap.direction) & (found.gap.direction.dot(flat.direction) < 1 - 1e-6)
+            is_hidden = _is_hidden(world, found.gap.direction) & (
+                found.gap.direction.dot(flat.direction) < 1 - 1e-6
+            )
             return world.branch(is_hidden, by_its_face, convex.witnessed(world, found))
 
         return world.branch(found.gap.size - rounding <= world.row(QUERY, 0).margin, near, found)

@@ -1,7 +1,7 @@
 """The scene as rows. Objects, shapes and meshes are data, so adding one compiles nothing."""
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pose_sim.dynamics.math.scalar import Scalar, where
 from pose_sim.dynamics.math.spatial import IDENTITY, ZERO, Spatial, Transform, Vec3
@@ -218,6 +218,8 @@ class Point(NamedTuple):
     """gap = normal · anchor - offset, with both in one frame."""
     held: Vec3 = ZERO
     """The elastic impulse along the tangents, and the last step's normal impulse."""
+    grip: tuple[Scalar, Scalar] = (0.0, 0.0)
+    """The last step's impulse along the tangents."""
     trial: Vec3 = ZERO
     """The last step's impulse before the law bounded it."""
 
@@ -232,7 +234,7 @@ MANIFOLDS = Table("contacts", Manifold(), most=MAX_MANIFOLDS)
 POINTS = Table("points", Point())
 TALLY = Table("tally", Tally())
 
-TABLES = (
+TABLES: tuple[Table[Any], ...] = (
     *(VERTICES, EDGES, FACES, CORNERS, BRANCHES, CENSUS, EXCLUDED),
     *(SHAPES, COLLIDERS, BODIES, PAIRS, MANIFOLDS, POINTS, TALLY),
 )

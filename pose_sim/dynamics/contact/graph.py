@@ -114,7 +114,9 @@ def _add_manifold(world: World, index: Scalar) -> None:
     first, second = bodies = world.row(MANIFOLDS, index).bodies
     moves = [world.row(BODIES, body).mobility > 0 for body in bodies]
     for body, own in zip(bodies, moves, strict=True):
-        world.branch(own & (world.row(VERTICES, body).is_listed == 0), partial(world.call, _enlist, body), None)
+        world.branch(
+            own & (world.row(VERTICES, body).is_listed == 0), partial(world.call, _enlist, body), None
+        )
 
     def on_second() -> None:
         term = world.row(TERMS, index)
@@ -145,7 +147,9 @@ def _enlist(world: World, body: Scalar) -> None:
 
 def _add(world: World, body: Scalar, matrix: Block, impulse: Spatial) -> None:
     node = world.row(NODES, body)
-    world.set_row(NODES, body, Node(blocks.lower(blocks.symmetric(node.matrix) + matrix), node.impulse.plus(impulse)))
+    world.set_row(
+        NODES, body, Node(blocks.lower(blocks.symmetric(node.matrix) + matrix), node.impulse.plus(impulse))
+    )
 
 
 def _subtract_from_link(world: World, start: Scalar, end: Scalar, block: Block) -> None:
@@ -197,7 +201,9 @@ def _eliminate(world: World, body: Scalar) -> None:
             """The links before this one are reduced already."""
 
             def couple() -> None:
-                _subtract_from_link(world, link.end, other.end, scaled @ blocks.square(world.row(BLOCKS, other_row)))
+                _subtract_from_link(
+                    world, link.end, other.end, scaled @ blocks.square(world.row(BLOCKS, other_row))
+                )
 
             world.branch(left > 0, couple, None)
             return left - 1

@@ -63,12 +63,17 @@ def reconsider(world: World, manifolds: Scalar, passes: Scalar, robot_curvature:
         is_open, gave_up = world.branch(
             world.row(ISLANDS, root).manifolds > 0, lambda: _decide(world, root, passes), (0.0, 0.0)
         )
-        return verdict._replace(open_islands=verdict.open_islands + is_open, gave_up=maximum(verdict.gave_up, gave_up))
+        return verdict._replace(
+            open_islands=verdict.open_islands + is_open, gave_up=maximum(verdict.gave_up, gave_up)
+        )
 
     verdict = world.fold(bodies + 1, visit, Verdict())
     for turn in world.each(bodies):
         body = world.row(ORDER, turn)
-        change, fraction = world.row(CHANGES, body), world.row(ISLANDS, world.row(VERTICES, body).island).fraction
+        change, fraction = (
+            world.row(CHANGES, body),
+            world.row(ISLANDS, world.row(VERTICES, body).island).fraction,
+        )
         short = world.row(ITERATES, body).minus(change).scaled(1 - fraction)
         world.set_row(ITERATES, body, either(fraction < 1, change.plus(short), change))
     robot = world.row(ISLANDS, ROBOT)
@@ -82,7 +87,10 @@ def _add_inertia(world: World, body: Scalar) -> None:
 
 
 def _add_manifold(world: World, index: Scalar) -> None:
-    term, ends = world.row(TERMS, index), (world.row(VERTICES, body) for body in world.row(MANIFOLDS, index).bodies)
+    term, ends = (
+        world.row(TERMS, index),
+        (world.row(VERTICES, body) for body in world.row(MANIFOLDS, index).bodies),
+    )
     root = maximum(*(end.island * end.is_listed for end in ends))
     island = world.row(ISLANDS, root)
     world.update(TERMS, index, next=island.first_manifold)
@@ -110,7 +118,9 @@ def _decide(world: World, root: Scalar, passes: Scalar) -> tuple[Scalar, Scalar]
         for row in world.each(where(is_open > 0, manifold.points, 0), index * world.row(CENSUS, 0).points):
             own = world.row(ROWS, row)
             bound = where(renews, manifold.friction * maximum(own.solution.z, 0.0), own.bound)
-            iterate = either(fraction < 1, own.iterate + (own.solution - own.iterate) * fraction, own.solution)
+            iterate = either(
+                fraction < 1, own.iterate + (own.solution - own.iterate) * fraction, own.solution
+            )
             world.update(ROWS, row, iterate=iterate, bound=bound)
         return term.next
 

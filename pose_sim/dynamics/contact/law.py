@@ -64,7 +64,10 @@ class Compliance:
     def trial(self, gap: Scalar, velocity: Vec3, held: Vec3) -> Vec3:
         """`held` is s, and the last step's γn."""
         overlapping = minimum(-gap * self._relaxing_rate * self.mass, RECOVERY * self.mass + held.z)
-        return Vec3(held.x, held.y, where(gap > 0, -gap * self._rate * self.mass, overlapping)) - velocity * self.mass
+        return (
+            Vec3(held.x, held.y, where(gap > 0, -gap * self._rate * self.mass, overlapping))
+            - velocity * self.mass
+        )
 
     def held(self, held: Vec3, impulse: Vec3, friction: Scalar) -> Vec3:
         """What the next step starts from: s moves towards γt, as far as friction can hold it."""

@@ -6,7 +6,7 @@ between two branches does, directly or through an object, and is then eliminated
 
 from collections.abc import Sequence
 from itertools import combinations_with_replacement
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pose_sim.dynamics.math.linear import Row, Solution, Symmetric
 from pose_sim.dynamics.math.scalar import Scalar, Scalars, maximum, minimum, negate, where
@@ -33,7 +33,7 @@ HALVES = Table("halves", 0.0)
 """The lower triangle of a square, row by row, with half of each entry on the diagonal."""
 WORK = Table("work", 0.0)
 UNKNOWNS = Table("unknowns", _Unknown())
-TABLES = (IMPULSES, HALVES, WORK, UNKNOWNS)
+TABLES: tuple[Table[Any], ...] = (IMPULSES, HALVES, WORK, UNKNOWNS)
 
 
 def add_entry(world: World, size: int, i: Scalar, j: Scalar, value: Scalar) -> None:
@@ -106,7 +106,9 @@ class Loaded:
             unknowns = [world.row(UNKNOWNS, index) for index in range(len(rows))]
             return Solution([each.value for each in unknowns], [each.multiplier for each in unknowns])
 
-        unrolled = world.branch(negate(self._loads.is_dense), lambda: self._sum().solve(rows), Solution(zeros, zeros))
+        unrolled = world.branch(
+            negate(self._loads.is_dense), lambda: self._sum().solve(rows), Solution(zeros, zeros)
+        )
         return world.branch(self._loads.is_dense, in_loops, unrolled)
 
     def _sum(self) -> Symmetric:
@@ -129,7 +131,9 @@ class Loaded:
                 world.set_row(WORK, place, world.row(WORK, place) + self._loads.entry(i, j))
         for index, row in enumerate(rows):
             pinned = where(row.pinned, 1.0, 0.0)
-            world.update(UNKNOWNS, index, diagonal=row.diagonal, force=row.force, pinned=pinned, value=row.value)
+            world.update(
+                UNKNOWNS, index, diagonal=row.diagonal, force=row.force, pinned=pinned, value=row.value
+            )
 
 
 def _pattern(tree: Tree) -> list[tuple[int, int]]:
@@ -137,17 +141,28 @@ def _pattern(tree: Tree) -> list[tuple[int, int]]:
     groups = [range(len(tree.variables))] if len(tree.variables) <= SMALL else []
     leaves = set(range(len(tree.bodies))) - {body.parent for body in tree.bodies}
     moving = [
-        sorted({variable for body in tree.path(leaf) for dof in tree.bodies[body].dofs for variable in tree.coupling[dof]})
+        sorted(
+            {
+                variable
+                for body in tree.path(leaf)
+                for dof in tree.bodies[body].dofs
+                for variable in tree.coupling[dof]
+            }
+        )
         for leaf in leaves
     ]
-    return sorted({(i, j) for group in (*groups, *moving) for j, i in combinations_with_replacement(group, 2)})
+    return sorted(
+        {(i, j) for group in (*groups, *moving) for j, i in combinations_with_replacement(group, 2)}
+    )
 
 
 def _multiply(world: World, size: Scalar) -> None:
     for i in world.each(size):
 
         def add(total: Scalar, j: Scalar, i: Scalar = i) -> Scalar:
-            return total + world.row(WORK, maximum(i, j) * size + minimum(i, j)) * world.row(UNKNOWNS, j).value
+            return (
+                total + world.row(WORK, maximum(i, j) * size + minimum(i, j)) * world.row(UNKNOWNS, j).value
+            )
 
         world.update(UNKNOWNS, i, force=world.fold(size, add, 0.0))
 
@@ -179,4 +194,6 @@ def _subtract(world: World, size: Scalar, k: Scalar, i: Scalar, inverse: Scalar,
     share = coupling * inverse
     world.update(UNKNOWNS, i, force=world.row(UNKNOWNS, i).force - coupling * alone)
     for j in world.each(i + 1):
-        world.set_row(WORK, i * size + j, world.row(WORK, i * size + j) - share * world.row(WORK, k * size + j))
+        world.set_row(
+            WORK, i * size + j, world.row(WORK, i * size + j) - share * world.row(WORK, k * size + j)
+        )

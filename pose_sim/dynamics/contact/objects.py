@@ -20,9 +20,13 @@ class Object(NamedTuple):
     """In its own axes."""
     mass: Scalar = 0.0
     moments: Vec3 = ZERO
+    origin: Pose = Pose(ZERO, UNROTATED)
+    """The frame that users know it by, in its own."""
 
 
 OBJECTS = Table("objects", Object())
+OBJECT_POSES = Table("object_poses", Object().pose)
+"""Of their origins."""
 
 
 def place(world: World) -> None:
@@ -39,7 +43,10 @@ def place(world: World) -> None:
 def untouched(world: World, body: Scalar) -> Node:
     """A free body's equation, with gravity alone."""
     census = world.row(CENSUS, 0)
-    own, axes = world.row(OBJECTS, body - census.bodies + census.objects), world.row(BODIES, body).frame.rotation
+    own, axes = (
+        world.row(OBJECTS, body - census.bodies + census.objects),
+        world.row(BODIES, body).frame.rotation,
+    )
     turning = Mat3(*(row.times(own.moments) for row in axes)) @ axes.transpose()
     weight = Vec3(*world[GRAVITY]) * (own.mass * world[TIME_STEP][0])
     return Node(blocks.lower(blocks.of_parts(EYE * own.mass, EYE * 0.0, turning)), Spatial(weight))
@@ -69,3 +76,5 @@ def _advance(world: World, index: Scalar, body: Scalar) -> None:
     length = 1.5 - 0.5 * (vector.dot(vector) + w * w)  # One of Newton's steps to its inverse.
     pose = Pose(own.pose.position + velocity * h, Quat(vector * length, w * length))
     world.update(OBJECTS, index, pose=pose, velocity=velocity, spin=after * scale)
+    origin = Pose(pose.transform().point(own.origin.position), pose.rotation.times(own.origin.rotation))
+    world.set_row(OBJECT_POSES, index, origin.upright())

@@ -39,7 +39,9 @@ def prepare(world: World, count: Scalar) -> None:
         world.update(TERMS, index, offset=offset, is_open=where(manifold.points > 0, 1.0, 0.0), renewals=0.0)
         for row in world.each(manifold.points, index * pitch):
             point, rotation = world.row(POINTS, row), first.frame.rotation
-            axes = basis(point._replace(normal=rotation.apply(point.normal), tangent=rotation.apply(point.tangent)))
+            axes = basis(
+                point._replace(normal=rotation.apply(point.normal), tangent=rotation.apply(point.tangent))
+            )
             anchor = second.frame.rotation.apply(point.anchor)
             arm, gap = anchor - axes.z * manifold.radius, axes.z.dot(anchor + offset) - point.offset
             start = law.trial(gap, axes.apply(twist.velocity_at(arm)), point.held)
@@ -58,10 +60,16 @@ def _drift(world: World, manifold: Manifold, first: Body, second: Body, twist: S
     def acceleration(body: Body, at: Vec3) -> Vec3:
         return body.acceleration.velocity_at(at) + body.twist.angular.cross(body.twist.angular.cross(at))
 
-    linear = acceleration(second, centre) - acceleration(first, arm) - spin.cross(twist.velocity_at(centre)) * 2.0
+    linear = (
+        acceleration(second, centre) - acceleration(first, arm) - spin.cross(twist.velocity_at(centre)) * 2.0
+    )
     angular = second.acceleration.angular - first.acceleration.angular - spin.cross(twist.angular)
     size = sqrt(linear.dot(linear) + angular.dot(angular) * manifold.reach * manifold.reach + TINY)
-    return Spatial(linear, angular).seen_at(-centre).scaled(minimum(0.5 * world[TIME_STEP][0], MOST_DRIFT / size))
+    return (
+        Spatial(linear, angular)
+        .seen_at(-centre)
+        .scaled(minimum(0.5 * world[TIME_STEP][0], MOST_DRIFT / size))
+    )
 
 
 class _Sums(NamedTuple):
@@ -109,7 +117,9 @@ def judge(world: World, count: Scalar) -> Scalar:
     """Holds the law against the solution of its linear model. Gives how many manifolds object."""
 
     def visit(objections: Scalar, index: Scalar) -> Scalar:
-        return world.branch(world.row(TERMS, index).is_open > 0, lambda: objections + _judge(world, index), objections)
+        return world.branch(
+            world.row(TERMS, index).is_open > 0, lambda: objections + _judge(world, index), objections
+        )
 
     return world.fold(count, visit, 0.0)
 
@@ -134,7 +144,9 @@ def _judge(world: World, index: Scalar) -> Scalar:
             errors.friction + maximum(renewed, bound),
         )
 
-    errors = world.fold(manifold.points, add, _Errors(allowed=TINY * TINY), index * world.row(CENSUS, 0).points)
+    errors = world.fold(
+        manifold.points, add, _Errors(allowed=TINY * TINY), index * world.row(CENSUS, 0).points
+    )
     is_misfit, lags = errors.misfit > errors.allowed, errors.lag > LAG * errors.friction + TINY
     world.update(TERMS, index, is_misfit=where(is_misfit, 1.0, 0.0), lags=where(lags, 1.0, 0.0))
     return where(is_misfit | lags, 1.0, 0.0)
@@ -150,7 +162,7 @@ def commit(world: World) -> Scalar:
             own = world.row(ROWS, row)
             impulse = respond(own.solution, own.bound).impulse
             held = law.held(world.row(POINTS, row).held, impulse, manifold.friction)
-            world.update(POINTS, row, held=held, trial=own.solution)
+            world.update(POINTS, row, held=held, grip=(impulse.x, impulse.y), trial=own.solution)
         return parted + manifold.parted
 
     return world.fold(world.row(TALLY, 0).manifolds, visit, 0.0)

@@ -53,7 +53,9 @@ def paths(tree: Tree) -> tuple[list[Path], list[Carrier]]:
     runs: list[list[Carrier]] = [[]]
     for body in tree.massive_bodies:
         dofs = {dof for index in tree.path(body) for dof in tree.bodies[index].dofs}
-        runs.append([Carrier(axis, variable) for axis, (dof, variable) in enumerate(terms(tree)) if dof in dofs])
+        runs.append(
+            [Carrier(axis, variable) for axis, (dof, variable) in enumerate(terms(tree)) if dof in dofs]
+        )
     starts = accumulate(map(len, runs), initial=0)
     return list(map(Path, starts, map(len, runs))), [carrier for run in runs for carrier in run]
 
@@ -107,7 +109,11 @@ class Robot:
             parent = self._start.base_from_body(body.parent).rotation
             offset = parent.apply(self._start.parent_from_body(index).translation)
             # In the joint's frame, where they are constant.
-            axes = [Spatial(angular=axis) for axis in EYE] if body.kind == "ball" else self._start.local_axes(index)
+            axes = (
+                [Spatial(angular=axis) for axis in EYE]
+                if body.kind == "ball"
+                else self._start.local_axes(index)
+            )
             axes = [axis.rotated(body.parent_from_joint.rotation).rotated(parent) for axis in axes]
             yield index, Placement(Transform(EYE, offset), axes)
 
@@ -121,12 +127,18 @@ def _project_body(world: World, body: Scalar, variables: int) -> None:
     _project(world, blocks.symmetric(node.matrix), body, None, variables)
 
     def from_earlier_body(_: None, other: Scalar) -> None:
-        link = world.branch(world.row(VERTICES, other).is_listed > 0, lambda: find_link(world, other, body), -1)
+        link = world.branch(
+            world.row(VERTICES, other).is_listed > 0, lambda: find_link(world, other, body), -1
+        )
         world.branch(
-            link >= 0, lambda: _project(world, blocks.square(world.row(BLOCKS, link)), body, other, variables), None
+            link >= 0,
+            lambda: _project(world, blocks.square(world.row(BLOCKS, link)), body, other, variables),
+            None,
         )
 
-    world.branch(world.row(VERTICES, body).degree > 0, lambda: world.fold(body - 1, from_earlier_body, None, 1), None)
+    world.branch(
+        world.row(VERTICES, body).degree > 0, lambda: world.fold(body - 1, from_earlier_body, None, 1), None
+    )
 
 
 def _project(world: World, block: Block, moved: Scalar, other: Scalar | None, variables: int) -> None:
@@ -138,7 +150,13 @@ def _project(world: World, block: Block, moved: Scalar, other: Scalar | None, va
         column = world.row(CARRIERS, columns.start + index)
         impulse = blocks.times(block, world.row(AXES, column.axis).seen_at(origin)).acting_at(at)
         if other is None:
-            add_entry(world, variables, column.variable, column.variable, 0.5 * world.row(AXES, column.axis).dot(impulse))
+            add_entry(
+                world,
+                variables,
+                column.variable,
+                column.variable,
+                0.5 * world.row(AXES, column.axis).dot(impulse),
+            )
         for place in world.each(index if other is None else rows.length, rows.start):
             row = world.row(CARRIERS, place)
             add_entry(world, variables, row.variable, column.variable, world.row(AXES, row.axis).dot(impulse))

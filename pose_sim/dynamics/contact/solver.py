@@ -35,6 +35,7 @@ MOST_ALLOWANCE = 0.5
 
 BY_BODY: tuple[Table[Any], ...] = (*tables.BY_BODY, islands.ISLANDS)
 TABLES: tuple[Table[Any], ...] = (
+    objects.OBJECT_POSES,  # First, so that a recording finds it in its place when other tables have grown.
     *(*scene.TABLES, *broad.TABLES, *manifolds.SCRATCH),
     *(*tables.TABLES, *matrix.TABLES, islands.ISLANDS, objects.OBJECTS),
     *(robot.PATHS, robot.CARRIERS, robot.AXES),
@@ -97,11 +98,15 @@ def commit(world: World) -> None:
     world.branch(points.commit(world) > 0, lambda: world.alone(manifolds.drop_parted), None)
 
 
-def _iterate(problem: Problem, own: Robot, solve: Solve, start: _Iterate, count: Scalar) -> tuple[Balance, Scalar]:
+def _iterate(
+    problem: Problem, own: Robot, solve: Solve, start: _Iterate, count: Scalar
+) -> tuple[Balance, Scalar]:
     """Every island takes passes until it is settled. The robot's solve drops out once its own is."""
     world = problem.world
 
-    def with_robot(last: _Iterate, passes: Scalar) -> tuple[tuple[Balance, Verdict, Scalar], Scalar, _Iterate]:
+    def with_robot(
+        last: _Iterate, passes: Scalar
+    ) -> tuple[tuple[Balance, Verdict, Scalar], Scalar, _Iterate]:
         crossings = world.call(_condense, count)
         loads = own.loads(count > 0, crossings)
         balance = solve(replace(problem, contact=loads), last.velocities, last.active)
@@ -129,7 +134,9 @@ def _iterate(problem: Problem, own: Robot, solve: Solve, start: _Iterate, count:
         return (failed := maximum(gave_up, found.gave_up)), found.open_islands > 0, failed
 
     gave_up = verdict.gave_up
-    return balance, world.branch(verdict.open_islands > 0, lambda: world.repeat(without_robot, gave_up), gave_up)
+    return balance, world.branch(
+        verdict.open_islands > 0, lambda: world.repeat(without_robot, gave_up), gave_up
+    )
 
 
 def _condense(world: World, count: Scalar) -> Scalar:
@@ -148,7 +155,9 @@ def _widen_allowances(world: World) -> _Motion:
         way = _way(world, index, body)
         overruns = minimum(way, MOST_ALLOWANCE) > allowance(body)
         world.branch(overruns, lambda: world.update(BODIES, index, allowance=_allowance_for(way)), None)
-        return _Motion(motion.overrun + where(overruns, 1.0, 0.0), maximum(motion.farthest, way), motion.total + way)
+        return _Motion(
+            motion.overrun + where(overruns, 1.0, 0.0), maximum(motion.farthest, way), motion.total + way
+        )
 
     return world.fold(world.row(CENSUS, 0).bodies, visit, _Motion())
 

@@ -1,6 +1,6 @@
 """What the contact solve works in. It is written afresh in every step."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pose_sim.dynamics.math.blocks import LOWER_ZEROS, SQUARE_ZEROS
 from pose_sim.dynamics.math.scalar import Scalar, Scalars
@@ -88,5 +88,5 @@ CHANGES = Table("changes", Spatial())
 """Of each body's twist over the step, in the last solution."""
 ITERATES = Table("iterates", Spatial())
 
-BY_BODY = (NODES, VERTICES, LISTED, ORDER, CHANGES, ITERATES)
-TABLES = (ROWS, TERMS, LINKS, BLOCKS, COUNTS, *BY_BODY)
+BY_BODY: tuple[Table[Any], ...] = (NODES, VERTICES, LISTED, ORDER, CHANGES, ITERATES)
+TABLES: tuple[Table[Any], ...] = (ROWS, TERMS, LINKS, BLOCKS, COUNTS, *BY_BODY)

@@ -1,4 +1,4 @@
-"""6 × 6 matrices of scalars, which take a twist to an impulse: linear parts first. NumPy only arranges them."""
+"""6 × 6 matrices of scalars, from a twist to an impulse: linear parts first. NumPy only arranges them."""
 
 from __future__ import annotations
 
@@ -73,7 +73,9 @@ class Factor(NamedTuple):
 
     def scaled(self, values: Scalars) -> list[Scalar]:
         """D⁻¹ values."""
-        return [inverse * value for inverse, value in zip(symmetric(self.entries).diagonal(), values, strict=True)]
+        return [
+            inverse * value for inverse, value in zip(symmetric(self.entries).diagonal(), values, strict=True)
+        ]
 
     def backward(self, values: Scalars) -> list[Scalar]:
         """L⁻ᵀ values."""

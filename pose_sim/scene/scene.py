@@ -1,0 +1,229 @@
+"""Everything that can touch, under some settings. A scene never changes: new settings give a new one."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from pose_sim.analysis import assembly
+from pose_sim.analysis.arrays import Array, scalars, stacked
+from pose_sim.analysis.mechanism import Mechanism
+from pose_sim.dynamics.collision import tables
+from pose_sim.dynamics.collision.tables import CONVEX_POINTS, SURFACE_POINTS, Census, Kind, Mobility
+from pose_sim.dynamics.contact import robot
+from pose_sim.dynamics.math.rotation import Pose
+from pose_sim.dynamics.math.scalar import Scalar
+from pose_sim.dynamics.math.spatial import IDENTITY, Transform
+from pose_sim.dynamics.multibody.kinematics import Kinematics
+from pose_sim.dynamics.multibody.tree import Tree
+from pose_sim.dynamics.world import Table
+from pose_sim.errors import ConfigError
+from pose_sim.model import Model
+from pose_sim.model.limits import MAX_SHAPES
+from pose_sim.scene import colliders, exclusions
+from pose_sim.scene.colliders import Collider, Thing
+from pose_sim.scene.exclusions import Names
+from pose_sim.scene.overlaps import overlaps
+from pose_sim.scene.polyhedra import Polyhedra
+from pose_sim.scene.rows import as_array, as_columns, joined
+
+
+class Layout:
+    """Colliders, with the rows that their shapes have."""
+
+    def __init__(self, members: Sequence[tuple[Collider, int]], last: Layout | None = None) -> None:
+        """Each with its row of BODIES."""
+        self.colliders, self.bodies = [each for each, _ in members], [body for _, body in members]
+        self.index = {collider.name: index for index, collider in enumerate(self.colliders)}
+        self.counts = np.array([len(collider.parts) for collider in self.colliders], int)
+        self.firsts = np.cumsum(self.counts) - self.counts
+        self.owners: list[int] = np.repeat(np.arange(len(members)), self.counts).tolist()
+        """Each shape's collider."""
+        if len(self.owners) > MAX_SHAPES:
+            raise ConfigError(
+                f"The links and objects have {len(self.owners):,} shapes, and the limit is {MAX_SHAPES:,}."
+            )
+        meshes = [part.polyhedron for collider in self.colliders for part in collider.parts]
+        self.polyhedra = Polyhedra(filter(None, meshes))
+        if last and last.polyhedra.members == self.polyhedra.members:
+            self.polyhedra = last.polyhedra
+        self.shapes = joined(tables.SHAPES, [collider.rows for collider in self.colliders])
+        columns = as_columns(tables.SHAPES, self.shapes)
+        columns.body[:] = np.repeat(self.bodies, self.counts)
+        columns.start[:] = [self.polyhedra.start(mesh) if mesh else 0 for mesh in meshes]
+
+
+class RobotShapes:
+    """The links' colliders, and the pairs of them that the robot as it was built leaves out."""
+
+    def __init__(self, mechanism: Mechanism) -> None:
+        tree, model = mechanism.tree, mechanism.model
+        self.members = list(colliders.of_links(tree))
+        layout = Layout(self.members)
+        self.excluded: dict[Names, str] = dict.fromkeys(
+            exclusions.adjacent(tree, layout.index), exclusions.ADJACENT
+        )
+        names = list(layout.index)
+        machines = [exclusions.machine_of(model, name) for name in names]
+
+        def is_wanted(a: int, b: int) -> bool:
+            is_known = (
+                layout.bodies[a] == layout.bodies[b] or frozenset((names[a], names[b])) in self.excluded
+            )
+            return machines[a] == machines[b] and not is_known
+
+        found = overlaps(layout, _body_frames(tree, _assembled(mechanism)[:1]), is_wanted)
+        self.excluded |= {frozenset((names[a], names[b])): exclusions.OVERLAPPING for a, b in found}
+
+
+class Scene:
+    def __init__(self, mechanism: Mechanism, last: Scene | None) -> None:
+        """It takes from the last one whatever has not changed."""
+        self.model, self._tree = mechanism.model, mechanism.tree
+        settings, known = self.model.settings, last.things if last else {}
+        self.robot: RobotShapes = last.robot if last else RobotShapes(mechanism)
+        self.things: Mapping[str, Thing] = {
+            name: colliders.updated(known[name], own) if name in known else colliders.of_object(name, own)
+            for name, own in settings.objects.items()
+        }
+        self.first_object = 1 + len(self._tree.massive_bodies)
+        of_objects = (
+            (thing.collider, body) for body, thing in enumerate(self.things.values(), self.first_object)
+        )
+        is_same_ground = last and last.model.settings.ground is settings.ground
+        self.ground: Collider = (
+            last.ground if last and is_same_ground else colliders.of_ground(settings.ground)
+        )
+        self.layout: Layout = Layout(
+            [(self.ground, 0), *self.robot.members, *of_objects], last.layout if last else None
+        )
+        links = [collider.name for collider, _ in self.robot.members]
+        self.excluded = exclusions.by_settings(self.model, self._tree, links) | self.robot.excluded
+        has_surfaces = (as_columns(tables.SHAPES, self.layout.shapes).kind == Kind.SURFACE).any()
+        self.pitch = SURFACE_POINTS if has_surfaces else CONVEX_POINTS
+
+    @staticmethod
+    def following(last: Scene | None, mechanism: Mechanism) -> Scene:
+        """The last one itself, if these settings change nothing in it."""
+        if last and all(map(colliders.is_equal, _sources(last.model), _sources(mechanism.model))):
+            return last
+        return Scene(mechanism, last)
+
+    @property
+    def bodies(self) -> int:
+        return self.first_object + len(self.things)
+
+    def shared_rows(self) -> Iterator[tuple[Table[Any], Array]]:
+        """All but the polyhedra's."""
+        layout, (paths, carriers) = self.layout, robot.paths(self._tree)
+        count = len(layout.colliders) if self.model.settings.has_contact else 0
+        census = Census(self.bodies, len(self.things), count, len(layout.owners), self.pitch)
+        yield tables.CENSUS, as_array(tables.CENSUS, [census])[0]
+        yield tables.EXCLUDED, np.concatenate([np.zeros(0), *self._flags.values()])[:, None]
+        yield robot.PATHS, np.array(paths, float)
+        yield robot.CARRIERS, np.array(carriers, float).reshape(-1, robot.CARRIERS.columns)
+
+    def world_rows(self) -> Iterator[tuple[Table[Any], Array]]:
+        """Those that no step changes."""
+        layout, settings = self.layout, self.model.settings
+        lengths = np.array([len(self._flags.get(index, ())) for index in range(len(layout.colliders))])
+        columns = layout.bodies, layout.firsts, layout.counts, np.cumsum(lengths) - lengths, lengths
+        yield tables.COLLIDERS, np.column_stack(columns)[None].astype(float)
+
+        owners = (settings.links[each.name] for each, _ in self.robot.members), settings.objects.values()
+        given = [settings.ground.friction, *(own.friction for group in owners for own in group)]
+        frictions = stacked(settings.contact.friction if friction is None else friction for friction in given)
+        shapes = (
+            layout.shapes.repeat(len(frictions), axis=0) if len(layout.shapes) == 1 else layout.shapes.copy()
+        )
+        as_columns(tables.SHAPES, shapes).friction[:] = frictions[:, layout.owners]
+        yield tables.SHAPES, shapes
+
+    def mobilities(self) -> list[Mobility]:
+        things = (
+            Mobility.FIXED if thing.settings.mass is None else Mobility.FREE for thing in self.things.values()
+        )
+        return [Mobility.FIXED, *[Mobility.JOINTED] * (self.first_object - 1), *things]
+
+    def reaches(self) -> Array:
+        """(worlds or 1, bodies)."""
+        found: list[Scalar] = [0.0] * self.bodies
+        for collider, body in zip(self.layout.colliders[1:], self.layout.bodies[1:], strict=True):
+            found[body] = np.maximum(found[body], collider.reach)
+        return stacked(found)
+
+    def start(self, mechanism: Mechanism) -> Array:
+        """The initial positions, with whatever is `on_ground` standing on it."""
+        tree, model, positions = self._tree, mechanism.model, _assembled(mechanism)
+        frames, heights = _body_frames(tree, positions), {}
+        for joint in model.standing_joints:
+            lows = [
+                part.lowest(frames[body])
+                for collider, body in self.robot.members
+                if exclusions.machine_of(model, collider.name) == model.joint[joint].child
+                for part in collider.parts
+            ]
+            if lows:
+                heights[model.dofs[joint].start + 2] = model.settings.ground.height - functools.reduce(
+                    np.minimum, lows
+                )
+        if not heights:
+            return mechanism.initial_positions()
+        return stacked(value + heights.get(dof, 0.0) for dof, value in enumerate(scalars(positions)))
+
+    def overlapping(self, positions: Array) -> dict[tuple[str, str], float]:
+        """How deep those that do collide are in each other, with the objects where they start."""
+        layout, mobilities, names = self.layout, self.mobilities(), list(self.layout.index)
+        frames = _body_frames(self._tree, positions[:1])
+        for thing in self.things.values():
+            pose = Pose.unpack(stacked(thing.settings.pose)[0].tolist())
+            frames.append(pose.transform() @ thing.collider.origin.inverse())
+
+        def is_wanted(a: int, b: int) -> bool:
+            bodies = {layout.bodies[a], layout.bodies[b]}
+            can_move = len(bodies) == 2 and any(mobilities[body] for body in bodies)
+            return can_move and frozenset((names[a], names[b])) not in self.excluded
+
+        return {(names[a], names[b]): depth for (a, b), depth in overlaps(layout, frames, is_wanted).items()}
+
+    @property
+    def notes(self) -> Iterator[str]:
+        model = self.model
+        yield from model.contact_notes
+        yield from (note for thing in self.things.values() for note in thing.notes)
+        shaped = {exclusions.machine_of(model, collider.name) for collider, _ in self.robot.members}
+        for joint in (joint for joint in model.standing_joints if model.joint[joint].child not in shaped):
+            yield f"Nothing that {joint!r} carries has a collision shape, so it will fall through the ground."
+        if model.num_dofs and not shaped and not model.standing_joints:
+            yield "No link has a collision shape, so the robot touches nothing."
+
+    @functools.cached_property
+    def _flags(self) -> dict[int, Array]:
+        """For each collider that passes through an earlier one, its run in EXCLUDED."""
+        index, flags = self.layout.index, dict[int, Array]()
+        for pair in (pair for pair in self.excluded if len(pair) == 2 and pair <= index.keys()):
+            earlier, later = sorted(index[name] for name in pair)
+            flags.setdefault(later, np.zeros(later))[earlier] = 1.0
+        return dict(sorted(flags.items()))
+
+
+def _sources(model: Model) -> list[object]:
+    """All in the settings that a scene follows from. Unchanged settings stay the same objects."""
+    settings = model.settings
+    joints = (joint.enabled for joint in settings.extra_joints.values())
+    frictions = (link.friction for link in settings.links.values())
+    things = (tuple(map(id, settings.objects.values())), tuple(settings.objects))
+    return [id(settings.ground), id(settings.contact), *things, *joints, *frictions]
+
+
+def _assembled(mechanism: Mechanism) -> Array:
+    positions = mechanism.initial_positions()
+    return assembly.assemble(mechanism, positions) if assembly.attached_loops(mechanism) else positions
+
+
+def _body_frames(tree: Tree, positions: Array) -> list[Transform]:
+    kinematics = Kinematics(tree, scalars(positions))
+    return [IDENTITY, *map(kinematics.base_from_body, tree.massive_bodies)]

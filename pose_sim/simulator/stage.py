@@ -1,0 +1,193 @@
+"""A scene in an engine's tables: putting it there, changing it while the worlds run, and placing its objects.
+
+Where there is a mask of worlds, the others keep every bit.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from pose_sim import rotations
+from pose_sim.analysis.arrays import Array, stacked
+from pose_sim.compiler.engine import Engine
+from pose_sim.dynamics.collision import broad, manifolds
+from pose_sim.dynamics.collision.tables import BODIES, MANIFOLDS, POINTS, TALLY
+from pose_sim.dynamics.contact import robot, solver
+from pose_sim.dynamics.contact.objects import OBJECT_POSES, OBJECTS, Object
+from pose_sim.dynamics.math.rotation import Pose
+from pose_sim.dynamics.math.spatial import Vec3
+from pose_sim.dynamics.multibody.tree import Tree
+from pose_sim.dynamics.world import Table
+from pose_sim.scene.colliders import Thing, is_equal
+from pose_sim.scene.rows import as_array, as_columns
+from pose_sim.scene.scene import Scene
+
+
+class Stage:
+    def __init__(self, engine: Engine, scene: Scene, last: "Stage | None" = None) -> None:
+        """Fills the tables that worlds share. `take_over` fills the others, unless a snapshot has."""
+        self.engine, self.scene = engine, scene
+        polyhedra = scene.layout.polyhedra
+        is_known = last and last.engine is engine and last.scene.layout.polyhedra is polyhedra
+        for table, rows in (*(() if is_known else polyhedra.tables()), *scene.shared_rows()):
+            engine.share(table, rows)
+
+    def take_over(self, old: Scene | None, tree: Tree) -> None:
+        """From the scene whose state the engine holds. What both have keeps its state and its contacts."""
+        engine, scene = self.engine, self.scene
+        self._make_room(tree)
+        known = old.things if old else {}
+        rows = {name: row for row, name in enumerate(known)}
+        sources = np.array([rows.get(name, 0) for name in scene.things], int)
+        reshaped = [
+            name
+            for name, thing in scene.things.items()
+            if name in known and thing.collider is not known[name].collider
+        ]
+        states = {name: self._state(rows[name]) for name in reshaped}
+        for table in (OBJECTS, OBJECT_POSES):
+            engine.set_rows(table, engine.rows(table)[:, sources])
+        bodies = engine.rows(BODIES)[:, [*range(scene.first_object), *(scene.first_object + sources)]]
+        bodies[:, 0] = BODIES.cells
+        columns = as_columns(BODIES, bodies)
+        columns.mobility[:], columns.reach[:] = scene.mobilities(), scene.reaches()
+        engine.set_rows(BODIES, bodies)
+        for table, values in scene.world_rows():
+            engine.set_rows(table, values)
+        self._renumber(old or scene)
+
+        for name, thing in scene.things.items():
+            if name not in known or not is_equal(thing.settings.pose, known[name].settings.pose):
+                self.place({name: (stacked(thing.settings.pose), np.zeros((1, 6)))})
+            elif name in states:
+                pose, twist = states[name]
+                self.place({name: (pose, twist * (thing.settings.mass is not None))})
+            elif thing is not known[name]:
+                self._weigh(list(scene.things).index(name), thing)
+
+    def state(self, name: str) -> tuple[Array, Array]:
+        """An object's pose, and its twist at its origin in the world's axes."""
+        return self._state(list(self.scene.things).index(name))
+
+    def place(self, states: dict[str, tuple[Array, Array]], worlds: Array | None = None) -> None:
+        """Teleports objects, each to a pose and a twist. Their contacts start afresh."""
+        engine, rows = self.engine, {name: row for row, name in enumerate(self.scene.things)}
+        objects, poses = engine.rows(OBJECTS), engine.rows(OBJECT_POSES)
+        chosen = slice(None) if worlds is None else worlds
+        for name, (pose, twist) in states.items():
+            row = _object_row(self.scene.things[name], pose, twist)
+            objects[chosen, rows[name]] = np.broadcast_to(row, objects[:, 0].shape)[chosen]
+            poses[chosen, rows[name]] = np.broadcast_to(pose, poses[:, 0].shape)[chosen]
+        engine.set_rows(OBJECTS, objects)
+        engine.set_rows(OBJECT_POSES, poses)
+        self.forget([self.scene.first_object + rows[name] for name in states], worlds)
+
+    def restart(self, worlds: Array | None) -> None:
+        rest = np.zeros((1, 6))
+        self.place(
+            {name: (stacked(own.settings.pose), rest) for name, own in self.scene.things.items()}, worlds
+        )
+
+    def forget(self, bodies: list[int], worlds: Array | None) -> None:
+        """Drops the contacts of bodies that were moved by hand, and has the nearby pairs listed anew."""
+        engine = self.engine
+        chosen = np.ones(engine.worlds, bool) if worlds is None else worlds
+        state, tally, found = engine.rows(BODIES), engine.rows(TALLY), engine.rows(MANIFOLDS)
+        columns = as_columns(BODIES, state)
+        columns.allowance[np.ix_(chosen, np.array(bodies, int))] = columns.skin[chosen] = columns.travelled[
+            chosen
+        ] = 0.0
+        as_columns(TALLY, tally).pairs[chosen] = 0
+        engine.set_rows(BODIES, state)
+        engine.set_rows(TALLY, tally)
+        is_moved = np.isin(as_columns(MANIFOLDS, found).bodies, bodies).any(axis=0)
+        self._keep(found, ~(is_moved & chosen[:, None]), self.scene.pitch)
+
+    def _state(self, row: int) -> tuple[Array, Array]:
+        own = as_columns(OBJECTS, self.engine.rows(OBJECTS)[:, row])
+        pose, frame = self.engine.rows(OBJECT_POSES)[:, row], own.pose.transform()
+        spin = frame.rotation.apply(own.spin)
+        velocity = own.velocity + spin.cross(frame.rotation.apply(own.origin.position))
+        return pose, stacked([*velocity, *spin]).astype(pose.dtype)
+
+    def _weigh(self, row: int, thing: Thing) -> None:
+        objects, mass = self.engine.rows(OBJECTS), _mass(thing)
+        own = as_columns(OBJECTS, objects[:, row])
+        own.mass[:] = mass
+        for column, moment in zip(own.moments, thing.gyration * mass, strict=True):
+            column[:] = moment
+        self.engine.set_rows(OBJECTS, objects)
+
+    def _make_room(self, tree: Tree) -> None:
+        """What grows as the worlds run starts with what a scene at rest usually takes."""
+        scene, layout = self.scene, self.scene.layout
+        room: dict[Table[Any], int] = {
+            **manifolds.SCRATCH,
+            **dict.fromkeys((BODIES, *solver.BY_BODY), scene.bodies),
+            **dict.fromkeys((OBJECTS, OBJECT_POSES), len(scene.things)),
+            broad.SHAPE_BOXES: len(layout.owners),
+            broad.COLLIDER_BOXES: len(layout.colliders),
+            robot.AXES: len(robot.terms(tree)),
+        }
+        self.engine.make_room(room)
+
+    def _renumber(self, old: Scene) -> None:
+        """Gives the manifolds the new rows of their shapes and bodies, and has their points sought again."""
+        before, after = old.layout, self.scene.layout
+        shapes, bodies = np.full(len(before.owners) + 1, -1), np.zeros(len(before.owners) + 1)
+        for collider, first in zip(before.colliders, before.firsts, strict=True):
+            index = after.index.get(collider.name)
+            if index is not None and after.colliders[index] is collider:
+                rows = slice(first, first + len(collider.parts))
+                shapes[rows], bodies[rows] = (
+                    after.firsts[index] + np.arange(len(collider.parts)),
+                    after.bodies[index],
+                )
+        found = self.engine.rows(MANIFOLDS)
+        columns = as_columns(MANIFOLDS, found)
+        for shape, body in zip(columns.shapes, columns.bodies, strict=True):
+            rows = np.clip(shape.astype(int), 0, len(before.owners))
+            shape[:], body[:] = shapes[rows], bodies[rows]
+        columns.covered[:] = 0.0
+        stays = (np.array(columns.shapes) >= 0).all(axis=0) & self.scene.model.settings.has_contact
+        for pair in self.scene.excluded.keys() - old.excluded.keys():
+            owners = np.array([*after.owners, -1])[np.array(columns.shapes, int)]
+            stays &= ~np.isin(owners, [after.index.get(name, -1) for name in pair]).all(axis=0)
+        self._keep(found, np.asarray(stays), old.pitch)
+        self.forget([], None)
+
+    def _keep(self, found: Array, stays: Array, pitch: int) -> None:
+        """Those manifolds, in their order. `pitch` is the one that their points have now."""
+        engine, tally, new_pitch = self.engine, self.engine.rows(TALLY), self.scene.pitch
+        counts = as_columns(TALLY, tally).manifolds
+        if not (used := int(counts.max())):
+            return
+        stays = stays[:, :used] & (np.arange(used) < counts)
+        order = np.argsort(~stays, axis=1, kind="stable")[..., None]
+        old = engine.rows(POINTS)[:, : used * pitch].reshape(engine.worlds, used, pitch, -1)
+        points = np.zeros((engine.worlds, used, new_pitch, POINTS.columns), old.dtype)
+        points[:, :, :pitch] = np.take_along_axis(old, order[..., None], axis=1)[:, :, :new_pitch]
+        counts[:] = stays.sum(axis=1, keepdims=True)
+        engine.set_rows(MANIFOLDS, np.take_along_axis(found, order, axis=1))
+        engine.set_rows(POINTS, points.reshape(engine.worlds, -1, POINTS.columns))
+        engine.set_rows(TALLY, tally)
+
+
+def _mass(thing: Thing) -> Any:
+    return 0.0 if thing.settings.mass is None else thing.settings.mass
+
+
+def _object_row(thing: Thing, pose: Array, twist: Array) -> Array:
+    origin = Pose.of(thing.collider.origin)
+    centre = rotations.compose(pose, rotations.invert(np.array(origin.pack(), float)))
+    velocity = twist[:, :3] + np.cross(twist[:, 3:], centre[:, :3] - pose[:, :3])
+    spin = rotations.rotate(rotations.conjugate(centre[:, 3:]), twist[:, 3:])
+    row = Object(
+        Pose.unpack(list(centre.T)),
+        Vec3(*velocity.T),
+        Vec3(*spin.T),
+        _mass(thing),
+        thing.gyration * _mass(thing),
+        origin,
+    )
+    return as_array(OBJECTS, [row])[:, 0]
