@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from pose_sim.analysis.friction import largest_frictions
-from pose_sim.analysis.loads import JointLoad, assumed_rotors, joint_loads, least_inertias
+from pose_sim.analysis.loads import JointLoad, assumed_rotors, joint_loads, least_inertias, support_loads
 from pose_sim.analysis.mechanism import Mechanism
 from pose_sim.model.config.values import Number
 from pose_sim.model.description import Model
@@ -17,6 +17,8 @@ from pose_sim.model.settings import Settings
 
 SAG = 0.5e-3
 """The error, in radians or metres, at which the spring carries the largest load."""
+SUPPORT_SAG = 5e-3
+"""The same, with contact, for a floating robot's whole weight at the end of one limb."""
 FREQUENCY = 100.0
 """The least natural frequency, in rad/s."""
 TIME_CONSTANTS = (0.04, 0.25)
@@ -48,6 +50,9 @@ class AutomaticGains:
         for name in automatic_joints(settings):
             explicit = settings.controller.mode == "explicit"
             stiffness, damping = self._sampled(name, settings) if explicit else self._implicit[name]
+            if settings.has_contact and not explicit and name in self._supporting:
+                firmer = np.maximum(self._supporting[name] / (SUPPORT_SAG * stiffness), 1.0)
+                stiffness, damping = stiffness * firmer, damping * firmer
             own = joints[name]
             joints[name] = replace(
                 own,
@@ -77,6 +82,10 @@ class AutomaticGains:
                 braking.append(np.minimum(own.velocity_limit, 1e6) * inertia / (2 * spare))
         time_constant = np.clip(functools.reduce(np.maximum, braking), *TIME_CONSTANTS)
         return {name: (value, time_constant * value) for name, value in stiffness.items()}
+
+    @cached_property
+    def _supporting(self) -> dict[str, Number]:
+        return support_loads(self._mechanism)
 
     @cached_property
     def _least_inertias(self) -> tuple[dict[str, Number], Number]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from pose_sim.analysis.arrays import Array, scalars, stacked
 from pose_sim.analysis.mechanism import Mechanism
-from pose_sim.dynamics.math.scalar import Scalar, Scalars
+from pose_sim.dynamics.math.scalar import TINY, Scalar, Scalars
 from pose_sim.dynamics.math.spatial import MASSLESS, Inertia, point_mass
 from pose_sim.dynamics.multibody.kinematics import Kinematics
 from pose_sim.dynamics.multibody.rigid_body import composite_inertias, local_placements, rnea
@@ -53,6 +54,29 @@ def joint_loads(mechanism: Mechanism) -> dict[str, JointLoad]:
         name: JointLoad(_number(inertia[:, dofs].max(axis=1)), _number(gravity[:, dofs].max(axis=1)))
         for name, dofs in mechanism.model.dofs.items()
     }
+
+
+def support_loads(mechanism: Mechanism) -> dict[str, Number]:
+    """What each joint of a floating robot carries if the whole robot rests on the far end of its limb."""
+    tree, inertias = mechanism.tree, mechanism.inertias
+    reaches: dict[int, Scalar] = defaultdict(float)
+    for index, body in reversed(list(enumerate(tree.bodies))):
+        own = inertias.get(index, MASSLESS)
+        spread = sum(own.rotational.upper()[i] for i in (0, 3, 5)) / (2 * own.mass + TINY)
+        reaches[index] = np.maximum(reaches[index], 2 * np.sqrt(spread))  # About the length of a solid bar.
+        beyond = body.parent_from_joint.translation.norm() + reaches[index]
+        reaches[body.parent] = np.maximum(reaches[body.parent], beyond)
+    loads: dict[str, Number] = {}
+    for index, body in enumerate(tree.bodies):
+        joint, path = tree.joints[body.dofs[0]], tree.path(index)
+        bases = [each for each in path if tree.joints[tree.bodies[each].dofs[0]].type == "floating"]
+        if bases and joint.type != "floating":
+            weight = mechanism.gravity.norm() * sum(
+                own.mass for b, own in inertias.items() if bases[-1] in tree.path(b)
+            )
+            load = weight if body.kind == "slide" else weight * reaches[index]
+            loads[joint.name] = np.minimum(load, mechanism.model.settings.joints[joint.name].effort_limit)
+    return loads
 
 
 def least_inertias(mechanism: Mechanism, rotors: dict[int, float]) -> tuple[dict[str, Number], Number]:

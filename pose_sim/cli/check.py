@@ -9,6 +9,7 @@ from operator import attrgetter
 
 import numpy as np
 
+from pose_sim.cli.contact_report import contact_sections
 from pose_sim.cli.controller_arguments import add_controller_arguments, controller_files
 from pose_sim.cli.controller_report import controller_sections
 from pose_sim.cli.robot_arguments import add_ground_argument, add_robot_arguments
@@ -55,6 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
         ("Other joint settings", _other_settings(sim.model)),
         ("Link gains and payloads", _links(sim.model)),
         ("Extra joints", _extra_joints(sim.model)),
+        *contact_sections(sim),
         ("Repairs and assumptions", sim.notes or ["None."]),
         ("Warnings", [warning for warning in sim.diagnostics().warnings if warning not in sim.notes]),
         ("Drives too weak for their load", _weak_drives(sim)),

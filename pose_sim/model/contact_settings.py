@@ -79,3 +79,8 @@ class ObjectSettings:
     pose: Annotated[
         tuple[Number, ...], Key(Poses(), "m", "the origin", "Where it starts, and a reset puts it")
     ] = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
+
+    @property
+    def shape(self) -> str:
+        """The key of the one that is given."""
+        return next(key for key in SHAPE_KEYS if getattr(self, key) is not None)

@@ -20,7 +20,7 @@ from pose_sim.dynamics.multibody.tree import WORLD, Tree
 from pose_sim.errors import ConfigError, ModelError
 from pose_sim.geometry.polyhedron import Polyhedron
 from pose_sim.geometry.solids import link_hull, object_solid
-from pose_sim.model.contact_settings import GROUND, GroundSettings, ObjectSettings
+from pose_sim.model.contact_settings import GROUND, SHAPE_KEYS, GroundSettings, ObjectSettings
 from pose_sim.scene.rows import as_array
 
 _RANKS = 1 << 20
@@ -118,10 +118,8 @@ def of_links(tree: Tree) -> Iterator[tuple[Collider, int]]:
 
 def of_object(name: str, settings: ObjectSettings) -> Thing:
     if settings.mesh is None:
-        kind = next(
-            kind for kind in ("box", "sphere", "cylinder", "capsule") if getattr(settings, kind) is not None
-        )
-        part = _primitive(kind, (settings.sphere,) if kind == "sphere" else getattr(settings, kind))
+        size = getattr(settings, settings.shape)
+        part = _primitive(settings.shape, size if isinstance(size, tuple) else (size,))
         return Thing(settings, Collider(name, [part]), _gyration(part))
     try:
         solid = object_solid(settings.mesh, settings.scale, fixed=settings.mass is None)
@@ -140,7 +138,7 @@ def updated(thing: Thing, settings: ObjectSettings) -> Thing:
     old = thing.settings
     if settings is old:
         return thing
-    keys = ("box", "sphere", "cylinder", "capsule", "mesh", "scale")
+    keys = (*SHAPE_KEYS, "scale")
     is_same = all(is_equal(getattr(old, key), getattr(settings, key)) for key in keys)
     if is_same and (old.mass is None) == (settings.mass is None):
         return replace(thing, settings=settings)
