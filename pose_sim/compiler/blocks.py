@@ -71,6 +71,7 @@ class Branch(NamedTuple):
 
 
 class Function(NamedTuple):
+    name: str
     body: Scope
     parameters: list[Node]
     values: Scalars

@@ -78,7 +78,7 @@ class Statements:
             *(f"const {self._kind(node)} v{node.index}" for node in function.parameters),
             *(f"{self._result_kind(value)}& r{place}" for place, value in enumerate(function.values)),
         ]
-        yield f"static CUDA_CALLABLE APART bool f{body.number}({', '.join(parameters)}) {{ PROLOGUE"
+        yield f"static CUDA_CALLABLE APART bool {function.name}({', '.join(parameters)}) {{ PROLOGUE"
         yield from self._items(body.items, mask)
         for place, value in enumerate(function.values):
             yield f"r{place} = {self._term(value, self._result_kind(value))};"
@@ -111,7 +111,7 @@ class Statements:
             given[:0] = ["memory"] if body.alone else ["memory", mask]
         yield from (f"{kind} q{place};" for place, kind in enumerate(kinds))
         arguments = ", ".join(["job", *given, *(f"q{place}" for place in range(len(kinds)))])
-        called = f"{'Alone::' if body.alone else ''}f{body.number}({arguments})"
+        called = f"{'Alone::' if body.alone else ''}{function.name}({arguments})"
         yield f"if (!{called}) return false;" if body.pauses else f"{called};"
         for place, node in wanted:
             yield f"{f'LANE(v{node.index}, lane)' if by_lane else f'v{node.index}'} = q{place};"

@@ -175,7 +175,8 @@ class _TracedWorld(World):
             result = function(self, *parameters)
         for scope in callers:
             scope.visible = True
-        return Function(body, list(leaves(parameters)), list(leaves(result))), result
+        name = f"{function.__name__.strip('_')}_{len(self.functions)}"
+        return Function(name, body, list(leaves(parameters)), list(leaves(result))), result
 
     @contextmanager
     def _body(self, *, certain: bool) -> Iterator[Scope]:

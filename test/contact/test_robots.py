@@ -49,11 +49,14 @@ def test_the_panda_lifts_a_cube_and_waves_it_without_creep():
     assert poses[3500:, 2].min() > HAND_HEIGHT - 0.05
     assert first == pytest.approx([0, 0, 0.01], abs=0.004)  # The hand came down 3 mm off, and 10 mm above.
     assert last == pytest.approx(first, abs=CREEP)
-    # The leader's spring is 20 mm short of its target. The fingers share its force, give or take the wave.
+    # Friction jams the cube a little askew, so the leader's spring is just over 20 mm short of its target.
+    # The fingers share its force, give or take the wave.
+    opening = motion.joints[FINGERS[0]][-1]
+    assert 0.02 - 1e-5 < opening < 0.022
     sim = motion.sim
     across = Rotation.from_quat(sim.link_pose("panda_hand")[0, 3:]).apply([0, 1, 0])
     squeeze = (force(sim, "cube", "panda_rightfinger") - force(sim, "cube", "panda_leftfinger")) @ across
-    assert squeeze == pytest.approx(0.02 * sim.model.settings.joints[FINGERS[0]].stiffness, rel=0.01)
+    assert squeeze == pytest.approx(opening * sim.model.settings.joints[FINGERS[0]].stiffness, rel=0.01)
 
 
 def hanging_gripper(objects):

@@ -133,7 +133,7 @@ def test_there_is_a_limit_on_objects():
     full = load_model(ARM, {"objects": {f"cube{i}": CUBE for i in range(MAX_OBJECTS)}})
 
     assert update_model(full, {"objects": {"cube0": {"mass": 2}}}).settings.objects["cube0"].mass == 2
-    assert "1001, and the limit is 1000" in refusal(full, {"objects": {"more": CUBE}}, by=update_model)
+    assert "1,001, and the limit is 1,000" in refusal(full, {"objects": {"more": CUBE}}, by=update_model)
 
 
 @pytest.mark.parametrize(

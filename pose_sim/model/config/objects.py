@@ -22,7 +22,7 @@ def configure_objects(settings: Settings, entries: Mapping[str, Entry]) -> Mappi
         return settings.objects
     objects = dict(settings.objects)
     if (count := len(objects) + sum(name not in objects for name in entries)) > MAX_OBJECTS:
-        raise KeyRefusedError(("objects",), f"there would be {count}, and the limit is {MAX_OBJECTS:,}.")
+        raise KeyRefusedError(("objects",), f"there would be {count:,}, and the limit is {MAX_OBJECTS:,}.")
     for name, entry in entries.items():
         if not name.strip():
             raise entry.error("", "an object needs a name.")
