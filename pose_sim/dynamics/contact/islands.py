@@ -30,7 +30,7 @@ class Island(NamedTuple):
     manifolds: Scalar = 0
     first_manifold: Scalar = 0
     is_misfit: Scalar = 0.0
-    lags: Scalar = 0.0
+    excess_lag: Scalar = 0.0
     curvature: Scalar = 0.0
     """dᵀ M d, for the way d from the iterate to the solution."""
     fraction: Scalar = 0.0
@@ -100,14 +100,14 @@ def _add_manifold(world: World, index: Scalar) -> None:
         manifolds=island.manifolds + 1,
         first_manifold=index,
         is_misfit=maximum(island.is_misfit, term.is_misfit),
-        lags=maximum(island.lags, where(term.renewals < MAX_RENEWALS, term.lags, 0.0)),
+        excess_lag=island.excess_lag + where(term.renewals < MAX_RENEWALS, term.excess_lag, 0.0),
     )
 
 
 def _decide(world: World, root: Scalar, passes: Scalar) -> tuple[Scalar, Scalar]:
     island = world.row(ISLANDS, root)
     is_misfit, has_time = island.is_misfit > 0, passes < MAX_PASSES
-    renews = negate(is_misfit) & (island.lags > 0) & has_time
+    renews = negate(is_misfit) & (island.excess_lag > 0) & has_time
     is_open = where(has_time & (is_misfit | renews), 1.0, 0.0)
     fraction = world.branch(is_misfit & has_time & (passes > 0), lambda: _search(world, island), 1.0)
     world.update(ISLANDS, root, fraction=fraction, is_open=is_open)

@@ -20,7 +20,7 @@ from pose_sim.dynamics.world import World
 TOLERANCE = 3e-4
 """By what share a manifold's impulses may differ from their linear model, in a solution."""
 LAG = 0.05
-"""By what share friction may differ from what the solution's own normal impulses allow."""
+"""By what share an island's friction may differ from what the solution's own normal impulses allow."""
 MOST_DRIFT = 0.02
 """In m/s. More comes only from motion too abrupt for the last velocities to foretell."""
 
@@ -140,16 +140,16 @@ def _judge(world: World, index: Scalar) -> Scalar:
         return _Errors(
             errors.misfit + error.dot(error),
             errors.allowed + TOLERANCE**2 * impulse.dot(impulse) + rounding * start.dot(start),
-            errors.lag + abs(minimum(demand, renewed) - minimum(demand, bound)),
+            errors.lag + minimum(demand, renewed) - minimum(demand, bound),
             errors.friction + maximum(renewed, bound),
         )
 
     errors = world.fold(
         manifold.points, add, _Errors(allowed=TINY * TINY), index * world.row(CENSUS, 0).points
     )
-    is_misfit, lags = errors.misfit > errors.allowed, errors.lag > LAG * errors.friction + TINY
-    world.update(TERMS, index, is_misfit=where(is_misfit, 1.0, 0.0), lags=where(lags, 1.0, 0.0))
-    return where(is_misfit | lags, 1.0, 0.0)
+    is_misfit, lag = errors.misfit > errors.allowed, abs(errors.lag) - LAG * errors.friction - TINY
+    world.update(TERMS, index, is_misfit=where(is_misfit, 1.0, 0.0), excess_lag=lag)
+    return where(is_misfit | (lag > 0), 1.0, 0.0)
 
 
 def commit(world: World) -> Scalar:

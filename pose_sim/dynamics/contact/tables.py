@@ -34,7 +34,7 @@ class Term(NamedTuple):
     is_open: Scalar = 0.0
     """Whether its island is still being solved."""
     is_misfit: Scalar = 0.0
-    lags: Scalar = 0.0
+    excess_lag: Scalar = 0.0
     renewals: Scalar = 0.0
     next: Scalar = 0
     """In its island."""
