@@ -10,6 +10,7 @@ from typing import Any
 
 from pose_sim.compiler.blocks import Block, Branch, Call, Fold, Pause, Repeat, Scope, Write
 from pose_sim.compiler.graph import CONDITIONS, Node
+from pose_sim.compiler.steady import steady_cells
 from pose_sim.compiler.trace import Program
 from pose_sim.compiler.wholes import is_integral, whole_numbers
 from pose_sim.dynamics.math.scalar import Scalar
@@ -47,10 +48,11 @@ class Expressions:
             self._count(function.values)
         self._inline = {index for index in self._inline if self._uses[index] == 1} - self._wholes
         self._depths: dict[int, int] = {}
+        self._steady = steady_cells(program)
 
     def definition(self, node: Node) -> Iterator[str]:
         """The statement that names a node, unless it is dead or is written where it is used."""
-        if node.index not in self._live:
+        if node.index not in self._live or self._is_read_in_place(node):
             return
         depth = 1 + max(self._depths.get(a.index, 0) if isinstance(a, Node) else 0 for a in node.arguments)
         if node.index in self._inline and depth < _DEEPEST:
@@ -74,7 +76,7 @@ class Expressions:
             return (
                 f"({'(whole)' if kind == 'whole' else '(real)(scalar)'}{self.term(value, self.kind(value))})"
             )
-        if value.index in self._depths:
+        if value.index in self._depths or self._is_read_in_place(value):
             return self._value(value)
         if value.op == "load":
             return f"M({value.arguments[0]})"
@@ -83,6 +85,10 @@ class Expressions:
     def is_gathered(self, row: Node) -> bool:
         """Whether each lane has another row."""
         return not (row.scope.alone or self.is_whole(row.arguments[2]))
+
+    def _is_read_in_place(self, node: Node) -> bool:
+        """A cell that was read ahead of its use would mostly wait on the stack."""
+        return node.index in self._steady and not self.is_gathered(node.arguments[0])
 
     def _count(self, values: Iterable[Scalar]) -> None:
         self._uses.update(value.index for value in values if isinstance(value, Node))
@@ -112,7 +118,7 @@ class Expressions:
                 return f"v{row.index}.read({column})"
             case "cell", (row, column):
                 pitch = "1" if row.arguments[1].shared else "stride"
-                return f"({self.kind(node)})v{row.index}[{column} * {pitch}]"
+                return f"(({self.kind(node)})v{row.index}[{column} * {pitch}])"
             case "select", (condition, *choices) if self.is_whole(node):
                 return _FORMS["select"].format(
                     self.term(condition), *(self.term(c, "whole") for c in choices)

@@ -6,8 +6,8 @@ from pose_sim.dynamics.collision import gjk, seams
 from pose_sim.dynamics.collision.clipping import PATCH, Patch, PatchPoint, clip, clip_afresh
 from pose_sim.dynamics.collision.found import QUERY, collect, radii
 from pose_sim.dynamics.collision.gjk import Gap
-from pose_sim.dynamics.collision.support import FIRST, PLACED, SECOND, extremes, facing
-from pose_sim.dynamics.collision.tables import Axis, Kind
+from pose_sim.dynamics.collision.support import FIRST, SECOND, extremes, facing
+from pose_sim.dynamics.collision.tables import Axis
 from pose_sim.dynamics.math.scalar import Scalar, minimum, negate, where
 from pose_sim.dynamics.math.spatial import AXES
 from pose_sim.dynamics.nests import either
@@ -33,12 +33,8 @@ class Meeting(NamedTuple):
 
 def meet(world: World, last: Axis) -> Meeting:
     """Adds its points to those found. While the last face still has the nearest, there is no search."""
-    is_plane, reach = (
-        world.row(PLACED, FIRST).shape.kind == Kind.PLANE,
-        world.row(QUERY, 0).margin + radii(world),
-    )
-    is_new = negate(is_plane) & (last.direction.dot(last.direction) == 0)
-    gap = gjk.measure(world, either(is_plane | is_new, AXES[2], last.direction))
+    reach, is_new = world.row(QUERY, 0).margin + radii(world), last.direction.dot(last.direction) == 0
+    gap = gjk.measure(world, either(is_new, AXES[2], last.direction))
 
     def follow_the_face() -> Gap:
         normal, _ = world.call(facing, SECOND, -gap.direction)
@@ -47,16 +43,13 @@ def meet(world: World, last: Axis) -> Meeting:
     gap = world.branch(last.face == 1 + SECOND, follow_the_face, gap)
 
     def near() -> Meeting:
-        is_lost = negate(is_plane) & (is_new | (gap.size < radii(world) - DEEP))
-        on_face = is_plane | ((last.face > 0) & negate(is_lost))
-        meeting = Meeting(gap, where(is_plane, 1, last.face), Patch())
-        meeting = meeting._replace(
-            patch=world.branch(on_face, lambda: world.call(clip, gap.direction), Patch())
+        is_lost = is_new | (gap.size < radii(world) - DEEP)
+        patch = world.branch(
+            (last.face > 0) & negate(is_lost), lambda: world.call(clip, gap.direction), Patch()
         )
+        meeting = Meeting(gap, last.face, patch)
         meeting = world.branch(
-            negate(is_plane | meeting.is_explained),
-            lambda: world.call(search, gap, where(is_lost, 1, 0)),
-            meeting,
+            negate(meeting.is_explained), lambda: world.call(search, gap, where(is_lost, 1, 0)), meeting
         )
         return world.branch(
             meeting.gap.size <= reach, lambda: world.call(take, witnessed(world, meeting)), meeting
@@ -115,6 +108,6 @@ def take(world: World, meeting: Meeting) -> Meeting:
 
     ahead = meeting.gap.size - radii(world) + query.shift.dot(meeting.gap.direction)
     may_catch = (query.loaded == 0) & (ahead < 0.5 * query.margin) & (meeting.patch.points > 0)
-    taken = world.branch(may_catch & (world.row(PLACED, FIRST).shape.kind != Kind.PLANE), over_seams, meeting)
+    taken = world.branch(may_catch, over_seams, meeting)
     collect(world, taken.gap.direction, taken.patch.points)
     return taken

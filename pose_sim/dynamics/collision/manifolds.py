@@ -19,21 +19,14 @@ from pose_sim.dynamics.collision.tables import (
     SURFACE_POINTS,
     TALLY,
     Couple,
-    Kind,
     Manifold,
     Pair,
     Point,
-    Shape,
 )
 from pose_sim.dynamics.math.scalar import Scalar, maximum, minimum, sign, where
 from pose_sim.dynamics.math.spatial import Mat3, Transform, Vec3
 from pose_sim.dynamics.nests import either
 from pose_sim.dynamics.world import UNLIMITED, Table, World
-
-PLAY = 2e-5
-"""How far flat shapes move against each other before their points are sought again."""
-ROUND_PLAY = 1e-10
-"""The same where the point rolls with the shape. One that stayed behind would push it on."""
 
 LOADED_POINTS = Table("loaded_points", Point())
 SCRATCH = narrow.SCRATCH | {LOADED_POINTS: SURFACE_POINTS}
@@ -48,10 +41,11 @@ def refresh(world: World) -> Scalar:
         manifold = world.row(MANIFOLDS, index)
         first, second = (world.row(BODIES, body) for body in manifold.bodies)
         placement = first.frame.to(second.frame)
-        shift = placement.translation - manifold.placement.translation
-        turn = sum(row.dot(row) for row in placement.rotation - manifold.placement.rotation)
-        has_moved = (
-            shift.dot(shift) + 0.5 * turn * manifold.reach * manifold.reach > manifold.play * manifold.play
+        turned, slack = placement.rotation - manifold.placement.rotation, manifold.slack
+        shift = turned.apply(manifold.centre) + (placement.translation - manifold.placement.translation)
+        twice_the_turn = sum(row.dot(row) for row in turned)  # Squared, as the others are.
+        has_moved = (shift.dot(shift) > slack.shift * slack.shift) | (
+            twice_the_turn > 2 * slack.turn * slack.turn
         )
 
         def renew() -> Scalar:
@@ -103,7 +97,7 @@ def _examine_pairs(world: World) -> None:
 
 def _examine(world: World, index: Scalar, travelled: Scalar, margin: Scalar) -> None:
     pair = world.row(PAIRS, index)
-    gap, axis, _, _ = world.call(detect, pair.shapes, pair.axis, 1)
+    gap, axis, *_ = world.call(detect, pair.shapes, pair.axis, 1)
     world.when(gap <= margin, _open, pair._replace(axis=axis))
     world.update(PAIRS, index, axis=axis, due=where(gap <= margin, UNLIMITED, travelled + gap))
 
@@ -136,34 +130,28 @@ def _find_points(world: World, index: Scalar) -> None:
         return count + where(point.held.z > 0, 1, 0)
 
     loaded = world.fold(manifold.points, set_aside, 0, start)
-    gap, axis, count, covered = world.call(detect, manifold.shapes, manifold.axis, loaded)
+    gap, axis, count, covered, slack = world.call(detect, manifold.shapes, manifold.axis, loaded)
     first, second = (world.row(SHAPES, shape) for shape in manifold.shapes)
     margin = sum(allowance(world.row(BODIES, body)) for body in manifold.bodies)
     placement = world.row(MANIFOLDS, index).placement
     for row in world.each(count):
         world.set_row(POINTS, start + row, _point(world, row, first.frame, placement))
     for row in world.each(where(count > 0, loaded, 0)):
-        _hand_on(world, world.row(LOADED_POINTS, row), start, count, manifold.reach)
+        _hand_on(world, world.row(LOADED_POINTS, row), start, count, manifold.size)
 
     world.update(
         MANIFOLDS,
         index,
         axis=axis,
         points=count,
-        play=where(_rolls(first, second, axis.face), ROUND_PLAY, PLAY),
+        slack=slack,
         covered=maximum(where(gap > margin, gap, covered), margin),
         parted=where(gap > margin, 1, 0),
         friction=minimum(first.friction, second.friction),
         radius=second.radius,
         centre=second.frame.translation,
-        reach=second.frame.translation.norm() + second.half.norm() + second.radius,
+        size=second.half.norm() + second.radius,
     )
-
-
-def _rolls(first: Shape, second: Shape, face: Scalar) -> Scalar:
-    """A sphere's anchor is its centre, so on a face it is right wherever it rolls."""
-    is_curved = (first.kind >= Kind.CYLINDER) | (second.kind == Kind.CYLINDER)
-    return is_curved | ((second.kind == Kind.SEGMENT) & (face != 1))
 
 
 def _point(world: World, row: Scalar, body_from_shape: Transform, first_from_second: Transform) -> Point:

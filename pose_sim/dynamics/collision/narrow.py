@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from pose_sim.dynamics.collision import convex, found, surfaces
+from pose_sim.dynamics.collision import convex, found, planes, surfaces
 from pose_sim.dynamics.collision.clipping import PATCH
 from pose_sim.dynamics.collision.found import FOUND, QUERY, Query
 from pose_sim.dynamics.collision.support import FIRST, PLACED, POLYGON, POLYGONS, SECOND, Placed
@@ -15,13 +15,21 @@ from pose_sim.dynamics.collision.tables import (
     Body,
     Couple,
     Kind,
+    Slack,
 )
 from pose_sim.dynamics.fields import TIME_STEP
-from pose_sim.dynamics.math.scalar import Scalar, maximum, negate, where
+from pose_sim.dynamics.math.scalar import Scalar, maximum, where
 from pose_sim.dynamics.math.spatial import IDENTITY
+from pose_sim.dynamics.nests import either
 from pose_sim.dynamics.world import UNLIMITED, Table, World
 
 LEAST_ALLOWANCE = 1e-4
+FLAT_SLACK = 2e-5
+"""In metres, for shapes whose points of contact are corners or the crossings of edges."""
+ROUND_SLACK = 1e-10
+"""Where the point rolls with the shape: one that stayed behind would push it on."""
+PLANE_SLACK = 5e-3
+"""Only so as to notice when a shape has left."""
 
 SCRATCH: dict[Table[Any], int] = {
     PLACED: 2,
@@ -41,6 +49,7 @@ class Detection(NamedTuple):
     axis: Axis
     points: Scalar
     covered: Scalar
+    slack: Slack
 
 
 def allowance(body: Body) -> Scalar:
@@ -62,16 +71,36 @@ def detect(world: World, shapes: Couple, last: Axis, loaded: Scalar) -> Detectio
     world.set_row(PLACED, SECOND, Placed(second._replace(frame=frame), last.second_vertex))
     world.set_row(QUERY, 0, Query(margin, shift * world[TIME_STEP][0], loaded, 0, UNLIMITED))
 
-    def of_convex_shapes() -> tuple[Scalar, Axis]:
+    size = second.half.norm() + second.radius
+    flat, rolling = Slack(FLAT_SLACK, FLAT_SLACK / size), Slack(ROUND_SLACK, ROUND_SLACK / size)
+
+    def with_a_plane() -> tuple[Scalar, Axis, Slack]:
+        gap, turn = planes.meet(world)
+        turn = where(second.kind == Kind.SEGMENT, 1.0, maximum(turn, flat.turn))
+        slack = Slack(PLANE_SLACK, where(second.kind == Kind.CYLINDER, rolling.turn, turn))
+        return gap, last._replace(second_vertex=world.row(PLACED, SECOND).vertex), slack
+
+    def with_a_surface() -> tuple[Scalar, Axis, Slack]:
+        return world.call(surfaces.meet), last, either(second.kind >= Kind.CYLINDER, rolling, flat)
+
+    def with_a_convex_shape() -> tuple[Scalar, Axis, Slack]:
         gap, face, _ = convex.meet(world, last)
         vertices = (world.row(PLACED, side).vertex for side in (FIRST, SECOND))
-        return gap.size - first.radius - second.radius, Axis(gap.direction, face, *vertices)
+        # A sphere's anchor is its centre, which on a face is right wherever it rolls.
+        is_curved = (first.kind >= Kind.CYLINDER) | (second.kind == Kind.CYLINDER)
+        rolls = is_curved | ((second.kind == Kind.SEGMENT) & (face != 1 + FIRST))
+        return (
+            gap.size - first.radius - second.radius,
+            Axis(gap.direction, face, *vertices),
+            either(rolls, rolling, flat),
+        )
 
     is_surface = first.kind == Kind.SURFACE
-    gap, axis = world.branch(negate(is_surface), of_convex_shapes, (0.0, last))
-    gap = world.branch(is_surface, lambda: world.call(surfaces.meet), gap)
+    result = world.branch(first.kind == Kind.PLANE, with_a_plane, (0.0, last, flat))
+    result = world.branch(is_surface, with_a_surface, result)
+    gap, axis, slack = world.branch(first.kind > Kind.SURFACE, with_a_convex_shape, result)
     query = world.row(QUERY, 0)
     crowded = query.points > where(is_surface, 1, CONVEX_POINTS)  # Triangles repeat each other's points.
     most = where(is_surface, SURFACE_POINTS, CONVEX_POINTS)
     points = world.branch(crowded, lambda: world.call(found.thin, query.points, most), query.points)
-    return Detection(gap, axis, points, query.covered)
+    return Detection(gap, axis, points, query.covered, slack)

@@ -41,17 +41,18 @@ class Extremes(NamedTuple):
 
 
 class Feature(NamedTuple):
-    """A face, a line or a point. A plane is a face with no corners."""
+    """A face, a line or a point."""
 
     corners: Scalar = 0
     normal: Vec3 = ZERO
     """Outwards. Zero but for a face."""
+    face: Scalar = 0
 
 
 def extremes(world: World, direction: Vec3) -> Extremes:
     frame = world.row(PLACED, SECOND).shape.frame
-    second = _support(world, SECOND, -frame.rotation.transpose().apply(direction))
-    return Extremes(_support(world, FIRST, direction), frame.point(second))
+    second = support(world, SECOND, -frame.rotation.transpose().apply(direction))
+    return Extremes(support(world, FIRST, direction), frame.point(second))
 
 
 def separation(world: World, direction: Vec3) -> Scalar:
@@ -60,8 +61,8 @@ def separation(world: World, direction: Vec3) -> Scalar:
     return direction.dot(second - first)
 
 
-def _support(world: World, side: int, direction: Vec3) -> Vec3:
-    """In the shape's own frame. A plane has one only along its normal."""
+def support(world: World, side: int, direction: Vec3) -> Vec3:
+    """In the shape's own frame."""
     shape, last, triangle, _ = world.row(PLACED, side)
     octant = sum(where(component > 0, bit, 0) for component, bit in zip(direction, (4, 2, 1), strict=True))
     corner = Vec3(*(where(d > 0, half, -half) for d, half in zip(direction, shape.half, strict=True)))
@@ -81,7 +82,7 @@ def _support(world: World, side: int, direction: Vec3) -> Vec3:
             best = either(other[0].dot(direction) > best[0].dot(direction), other, best)
         return best
 
-    found = either(shape.kind == Kind.PLANE, ZERO, corner), octant
+    found = corner, octant
     found = world.branch(shape.kind == Kind.HULL, of_hull, found)
     found = world.branch(shape.kind == Kind.CYLINDER, of_cylinder, found)
     if side == FIRST:
@@ -142,7 +143,7 @@ def facing(world: World, side: Scalar, direction: Vec3) -> tuple[Vec3, Scalar]:
         return normal * sign(normal.dot(local)), triangle
 
     is_cap = (shape.kind == Kind.CYLINDER) & (local.z * local.z > 0.5)
-    found = Vec3(z=where(shape.kind == Kind.PLANE, 1.0, where(is_cap, sign(local.z), 0.0))), 0
+    found = Vec3(z=where(is_cap, sign(local.z), 0.0)), 0
     found = world.branch((shape.kind == Kind.BOX) | (shape.kind == Kind.HULL), around_the_vertex, found)
     normal, face = world.branch(shape.kind == Kind.TRIANGLE, of_triangle, found)
     return shape.frame.rotation.apply(normal), face
@@ -155,7 +156,7 @@ def feature(world: World, side: Scalar, direction: Vec3) -> Feature:
     frame, local = shape.frame, shape.frame.rotation.transpose().apply(direction)
 
     def of_face() -> Scalar:
-        own, scale = world.row(FACES, face), either(shape.kind == Kind.BOX, shape.half, Vec3(1.0, 1.0, 1.0))
+        own, scale = world.row(FACES, face), shape.scale
         backwards = own.normal.dot(local) < 0  # A triangle faces both ways.
         for index in world.each(own.corners):
             corner = world.row(CORNERS, own.first_corner + where(backwards, own.corners - 1 - index, index))
@@ -172,10 +173,9 @@ def feature(world: World, side: Scalar, direction: Vec3) -> Feature:
             normal.dot(normal) > 0, lambda: _cap(world, start, shape, rim, sign(local.z)), line
         )
 
-    world.set_row(POLYGONS, start, frame.translation)
     is_round = (shape.kind == Kind.CYLINDER) | (shape.kind == Kind.SEGMENT)
     has_faces = (shape.kind == Kind.BOX) | (shape.kind == Kind.HULL) | (shape.kind == Kind.TRIANGLE)
-    return Feature(world.branch(is_round, of_round, world.branch(has_faces, of_face, 0)), normal)
+    return Feature(world.branch(is_round, of_round, world.branch(has_faces, of_face, 0)), normal, face)
 
 
 def _cap(world: World, start: Scalar, shape: Shape, rim: Vec3, end: Scalar) -> Scalar:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from pose_sim.dynamics.math.scalar import Scalar, where
 from pose_sim.dynamics.math.spatial import IDENTITY, ZERO, Spatial, Transform, Vec3
+from pose_sim.dynamics.nests import either
 from pose_sim.dynamics.world import Table
 
 MAX_MANIFOLDS = 20_000
@@ -119,6 +120,11 @@ class Shape(NamedTuple):
     start: Scalar = 0
     """Its first vertex, or for a surface the root of its tree."""
 
+    @property
+    def scale(self) -> Vec3:
+        """Of its vertices. All boxes share those of one cube."""
+        return either(self.kind == Kind.BOX, self.half, Vec3(1.0, 1.0, 1.0))
+
     def bounds(self, frame: Transform, margin: Scalar) -> Box:
         """The box around it, in the frame that it is placed in."""
         half = (abs(row).dot(self.half) + (self.radius + margin) for row in frame.rotation)
@@ -187,6 +193,13 @@ class Pair(NamedTuple):
     """They cannot touch before their bodies have travelled so far together."""
 
 
+class Slack(NamedTuple):
+    """How far the second shape may move against the first before their points are sought again."""
+
+    shift: Scalar = 0.0
+    turn: Scalar = 0.0
+
+
 class Manifold(NamedTuple):
     """Two shapes that may touch within the step."""
 
@@ -196,16 +209,15 @@ class Manifold(NamedTuple):
     points: Scalar = 0
     placement: Transform = IDENTITY
     """Of the second body in the first, when the points were found."""
-    play: Scalar = 0.0
-    """How far it may move from there before they are sought again."""
+    slack: Slack = Slack()
     covered: Scalar = 0.0
     """No point with a smaller gap is missing."""
     parted: Scalar = 0
     friction: Scalar = 0.0
-    radius: Scalar = 0.0
     centre: Vec3 = ZERO
-    """Both of the second shape, in its body."""
-    reach: Scalar = 0.0
+    """Of the second shape in its body, as are the next two."""
+    radius: Scalar = 0.0
+    size: Scalar = 0.0
 
 
 class Point(NamedTuple):

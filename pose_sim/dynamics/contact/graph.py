@@ -41,7 +41,8 @@ NEVER = 1 << 20
 def condense(world: World, manifolds: Scalar) -> Scalar:
     """Sums the open manifolds and eliminates the objects. Gives how many links the robot has to itself."""
     for index in world.each(world.row(COUNTS, 0).listed):
-        world.update(VERTICES, world.row(LISTED, index), is_listed=0)
+        world.update(VERTICES, body := world.row(LISTED, index), is_listed=0)
+        world.set_row(NODES, body, Node())
     world.set_row(COUNTS, 0, Counts())
     for index in world.each(manifolds):
         world.when(world.row(TERMS, index).is_open > 0, _add_manifold, index)
@@ -141,15 +142,11 @@ def _enlist(world: World, body: Scalar) -> None:
     world.set_row(LISTED, count, body)
     world.update(COUNTS, 0, listed=count + 1)
     world.set_row(VERTICES, body, Vertex(is_listed=1, turn=NEVER))
-    world.set_row(NODES, body, Node())
     world.branch(is_free, lambda: world.set_row(NODES, body, objects.untouched(world, body)), None)
 
 
 def _add(world: World, body: Scalar, matrix: Block, impulse: Spatial) -> None:
-    node = world.row(NODES, body)
-    world.set_row(
-        NODES, body, Node(blocks.lower(blocks.symmetric(node.matrix) + matrix), node.impulse.plus(impulse))
-    )
+    world.set_row(NODES, body, world.row(NODES, body).plus(Node(blocks.lower(matrix), impulse)))
 
 
 def _subtract_from_link(world: World, start: Scalar, end: Scalar, block: Block) -> None:

@@ -5,12 +5,10 @@ between two branches does, directly or through an object, and is then eliminated
 """
 
 from collections.abc import Sequence
-from itertools import combinations_with_replacement
 from typing import Any, NamedTuple
 
 from pose_sim.dynamics.math.linear import Row, Solution, Symmetric
 from pose_sim.dynamics.math.scalar import Scalar, Scalars, maximum, minimum, negate, where
-from pose_sim.dynamics.multibody.tree import Tree
 from pose_sim.dynamics.world import Table, World
 
 SMALL = 14
@@ -28,55 +26,48 @@ class _Unknown(NamedTuple):
     multiplier: Scalar = 0.0
 
 
-IMPULSES = Table("impulses", 0.0)
-HALVES = Table("halves", 0.0)
-"""The lower triangle of a square, row by row, with half of each entry on the diagonal."""
+CROSSINGS = Table("crossings", 0.0)
+"""What couples branches: the lower triangle of a square, row by row, with half of its diagonal."""
 WORK = Table("work", 0.0)
 UNKNOWNS = Table("unknowns", _Unknown())
-TABLES: tuple[Table[Any], ...] = (IMPULSES, HALVES, WORK, UNKNOWNS)
+TABLES: tuple[Table[Any], ...] = (CROSSINGS, WORK, UNKNOWNS)
 
 
-def add_entry(world: World, size: int, i: Scalar, j: Scalar, value: Scalar) -> None:
+def clear_crossings(world: World, size: int) -> None:
+    world.require(CROSSINGS, size * size)
+    for place in world.each(size * size):
+        world.set_row(CROSSINGS, place, 0.0)
+
+
+def add_crossing(world: World, size: int, i: Scalar, j: Scalar, value: Scalar) -> None:
     """Adds it at (i, j) and at (j, i), and so twice on the diagonal."""
     place = maximum(i, j) * size + minimum(i, j)
-    world.set_row(HALVES, place, world.row(HALVES, place) + value)
+    world.set_row(CROSSINGS, place, world.row(CROSSINGS, place) + value)
+
+
+def _crossing(world: World, size: int, i: Scalar, j: Scalar) -> Scalar:
+    return world.row(CROSSINGS, i * size + j) * where(i == j, 2.0, 1.0)
 
 
 class Loads:
     """impulses - matrix × the variables' changes of velocity over the step."""
 
-    def __init__(self, world: World, tree: Tree, is_touched: Scalar, crossings: Scalar) -> None:
-        self.world, self.size, self.is_touched = world, len(tree.variables), is_touched
-        self.pattern = _pattern(tree)
-        lengths = [sum(i == row for i, _ in self.pattern) for row in range(self.size)]
-        is_full = len(self.pattern) == self.size * (self.size + 1) // 2
-        is_large = sum(length * length for length in lengths) > 2 * MOST_UNROLLED
-        self.is_dense: Scalar = is_large or (not is_full and crossings > 0)
-        """Whether the matrix is used whole, and not by the pattern."""
-
-    def clear(self) -> None:
-        world = self.world
-        world.require(IMPULSES, self.size)
-        world.require(HALVES, self.size**2)
-        for variable in range(self.size):
-            world.set_row(IMPULSES, variable, 0.0)
-
-        def by_pattern() -> None:
-            for i, j in self.pattern:
-                world.set_row(HALVES, i * self.size + j, 0.0)
-
-        def whole() -> None:
-            for place in world.each(self.size**2):
-                world.set_row(HALVES, place, 0.0)
-
-        world.branch(negate(self.is_dense), by_pattern, None)
-        world.branch(self.is_dense, whole, None)
-
-    def impulses(self) -> list[Scalar]:
-        return [self.world.row(IMPULSES, variable) for variable in range(self.size)]
-
-    def entry(self, i: Scalar, j: Scalar) -> Scalar:
-        return self.world.row(HALVES, maximum(i, j) * self.size + minimum(i, j)) * where(i == j, 2.0, 1.0)
+    def __init__(
+        self, world: World, matrix: Symmetric, impulses: Scalars, is_touched: Scalar, is_crossed: Scalar
+    ) -> None:
+        self.world, self.matrix, self.impulses, self.is_touched = world, matrix, impulses, is_touched
+        self.size = size = len(impulses)
+        self.is_crossed: Scalar = is_crossed
+        """Whether CROSSINGS has more of the matrix."""
+        if size <= SMALL:
+            pairs = [(i, j) for i in range(size) for j in range(i + 1)]
+            entries = world.branch(
+                is_crossed, lambda: [_crossing(world, size, *pair) for pair in pairs], [0.0] * len(pairs)
+            )
+            for (i, j), entry in zip(pairs, entries, strict=True):
+                matrix.add(i, j, entry)
+            self.is_crossed = False
+        self.is_dense = self.is_crossed | (sum(len(row) ** 2 for row in matrix.rows) > 2 * MOST_UNROLLED)
 
 
 class Loaded:
@@ -113,8 +104,8 @@ class Loaded:
 
     def _sum(self) -> Symmetric:
         total = self._matrix + Symmetric(0)
-        for i, j in self._loads.pattern:
-            total.add(self._first + i, self._first + j, self._loads.entry(i, j))
+        for i, j, value in self._loads.matrix.entries():
+            total.add(self._first + i, self._first + j, value)
         return total
 
     def _tabulate(self, rows: Sequence[Row]) -> None:
@@ -123,37 +114,17 @@ class Loaded:
         world.require(UNKNOWNS, size)
         for place in world.each(size * size):
             world.set_row(WORK, place, 0.0)
-        for i, j, value in self._matrix.entries():
+        for i, j, value in self._sum().entries():
             world.set_row(WORK, i * size + j, value)
-        for i in world.each(self._loads.size):
+        for i in world.each(where(self._loads.is_crossed, self._loads.size, 0)):
             for j in world.each(i + 1):
                 place = (first + i) * size + first + j
-                world.set_row(WORK, place, world.row(WORK, place) + self._loads.entry(i, j))
+                world.set_row(WORK, place, world.row(WORK, place) + _crossing(world, self._loads.size, i, j))
         for index, row in enumerate(rows):
             pinned = where(row.pinned, 1.0, 0.0)
             world.update(
                 UNKNOWNS, index, diagonal=row.diagonal, force=row.force, pinned=pinned, value=row.value
             )
-
-
-def _pattern(tree: Tree) -> list[tuple[int, int]]:
-    """The pairs of variables that move one body together."""
-    groups = [range(len(tree.variables))] if len(tree.variables) <= SMALL else []
-    leaves = set(range(len(tree.bodies))) - {body.parent for body in tree.bodies}
-    moving = [
-        sorted(
-            {
-                variable
-                for body in tree.path(leaf)
-                for dof in tree.bodies[body].dofs
-                for variable in tree.coupling[dof]
-            }
-        )
-        for leaf in leaves
-    ]
-    return sorted(
-        {(i, j) for group in (*groups, *moving) for j, i in combinations_with_replacement(group, 2)}
-    )
 
 
 def _multiply(world: World, size: Scalar) -> None:

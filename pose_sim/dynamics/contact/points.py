@@ -64,7 +64,7 @@ def _drift(world: World, manifold: Manifold, first: Body, second: Body, twist: S
         acceleration(second, centre) - acceleration(first, arm) - spin.cross(twist.velocity_at(centre)) * 2.0
     )
     angular = second.acceleration.angular - first.acceleration.angular - spin.cross(twist.angular)
-    size = sqrt(linear.dot(linear) + angular.dot(angular) * manifold.reach * manifold.reach + TINY)
+    size = sqrt(linear.dot(linear) + angular.dot(angular) * manifold.size * manifold.size + TINY)
     return (
         Spatial(linear, angular)
         .seen_at(-centre)

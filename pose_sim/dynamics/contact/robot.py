@@ -1,20 +1,23 @@
 """The robot as contact sees it: its bodies' motions one way, and their loads in its variables the other."""
 
+import functools
+import operator
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
 from pose_sim.dynamics.collision.tables import BODIES
 from pose_sim.dynamics.contact.graph import find_link
-from pose_sim.dynamics.contact.matrix import IMPULSES, Loads, add_entry
-from pose_sim.dynamics.contact.tables import BLOCKS, CHANGES, NODES, VERTICES
+from pose_sim.dynamics.contact.matrix import Loads, add_crossing, clear_crossings
+from pose_sim.dynamics.contact.tables import BLOCKS, CHANGES, NODES, VERTICES, Node
 from pose_sim.dynamics.math import blocks
-from pose_sim.dynamics.math.blocks import Block
+from pose_sim.dynamics.math.linear import Symmetric
 from pose_sim.dynamics.math.scalar import Scalar, Scalars
 from pose_sim.dynamics.math.spatial import EYE, ZERO, Spatial, Transform, Vec3
 from pose_sim.dynamics.multibody.kinematics import Kinematics
 from pose_sim.dynamics.multibody.rigid_body import Placement, motions, twists
-from pose_sim.dynamics.multibody.tree import Tree
+from pose_sim.dynamics.multibody.tree import WORLD, Tree
 from pose_sim.dynamics.world import Table, World
 
 
@@ -65,6 +68,15 @@ class Robot:
         self._world, self._tree, self._start = world, start.tree, start
         self._numbers = body_numbers(start.tree)
         self._placements = dict(self._in_world_axes())
+        self._children: dict[int, list[int]] = defaultdict(list)
+        for index, body in enumerate(self._tree.bodies):
+            self._children[body.parent].append(index)
+        self._axes = {
+            dof: axis.seen_at(-start.base_from_body(index).translation)
+            for index, body in enumerate(self._tree.bodies)
+            for dof, axis in zip(body.dofs, self._placements[index].axes, strict=True)
+        }
+        """At the world's origin."""
 
     def place(self, velocities: Scalars, centres: dict[int, Vec3]) -> None:
         """`centres` are those of the bodies whose origins go round them: see `free_bodies`."""
@@ -87,22 +99,69 @@ class Robot:
     def loads(self, is_touched: Scalar, crossings: Scalar) -> Loads:
         """What is left on its bodies once the objects are eliminated."""
         world, tree = self._world, self._tree
-        loads = Loads(world, tree, is_touched, crossings)
-        loads.clear()
+        matrix, impulses = Symmetric(tree.num_dofs), [0.0] * tree.num_dofs
+        for root in self._children[WORLD]:
+            self._gather(root, matrix, impulses)
 
-        def project() -> None:
-            axes = {
-                dof: axis.seen_at(-self._start.base_from_body(index).translation)
-                for index, body in enumerate(tree.bodies)
-                for dof, axis in zip(body.dofs, self._placements[index].axes, strict=True)
-            }
+        def across_branches() -> None:
+            clear_crossings(world, len(tree.variables))
             for row, (dof, variable) in enumerate(terms(tree)):
-                world.set_row(AXES, row, axes[dof].scaled(tree.coupling[dof][variable]))
+                world.set_row(AXES, row, self._axes[dof].scaled(tree.coupling[dof][variable]))
             for body in world.each(len(self._numbers), 1):
-                world.when(world.row(VERTICES, body).is_listed > 0, _project_body, body, len(tree.variables))
+                vertex = world.row(VERTICES, body)
+                world.when(
+                    (vertex.is_listed > 0) & (vertex.degree > 0), _project_links, body, len(tree.variables)
+                )
 
-        world.branch(is_touched, project, None)
-        return loads
+        world.branch(crossings > 0, across_branches, None)
+        of_variables = matrix.substituted(tree.coupling, len(tree.variables))
+        return Loads(world, of_variables, tree.variable_forces(impulses), is_touched, crossings > 0)
+
+    def _gather(self, first: int, matrix: Symmetric, impulses: list[Scalar]) -> tuple[Node, Scalar]:
+        """As the composite-rigid-body algorithm does, for the limb that starts at a body and all beyond it.
+
+        Gives their sum at that body's parent, and whether there is any. Limbs that touch nothing are skipped.
+        """
+        world, tree, limb = self._world, self._tree, [first]
+        while len(self._children[limb[-1]]) == 1:
+            limb += self._children[limb[-1]]
+        beyond = [self._gather(child, matrix, impulses) for child in self._children[limb[-1]]]
+        numbers = [self._numbers[body] for body in limb if body in self._numbers]
+        is_touched = sum(world.row(VERTICES, number).is_listed for number in numbers) > 0
+        is_touched = functools.reduce(operator.or_, (touched for _, touched in beyond), is_touched)
+        above = {
+            dof: [d for b in tree.path(body) for d in tree.bodies[b].dofs if b != body or d <= dof]
+            for body in limb
+            for dof in tree.bodies[body].dofs
+        }
+
+        def project() -> tuple[Node, dict[int, Scalar], dict[int, list[Scalar]]]:
+            total, own, rows = functools.reduce(Node.plus, (node for node, _ in beyond), Node()), {}, {}
+            for body in reversed(limb):
+                if body in self._numbers:
+                    total = total.plus(world.row(NODES, self._numbers[body]))
+                parent_from_body, axes = self._placements[body]
+                origin = self._start.base_from_body(body).translation
+                for dof, axis in zip(tree.bodies[body].dofs, axes, strict=True):
+                    column = blocks.times(blocks.symmetric(total.matrix), axis).acting_at(origin)
+                    own[dof], rows[dof] = (
+                        axis.dot(total.impulse),
+                        [self._axes[other].dot(column) for other in above[dof]],
+                    )
+                total = total.moved(parent_from_body.translation)
+            return total, {dof: own[dof] for dof in above}, {dof: rows[dof] for dof in above}
+
+        nothing = (
+            Node(),
+            dict.fromkeys(above, 0.0),
+            {dof: [0.0] * len(others) for dof, others in above.items()},
+        )
+        total, own, rows = world.branch(is_touched, project, nothing)
+        for dof, others in above.items():
+            impulses[dof] = own[dof]
+            for other, entry in zip(others, rows[dof], strict=True):
+                matrix.add(dof, other, entry)
+        return total, is_touched
 
     def _in_world_axes(self) -> Iterator[tuple[int, Placement]]:
         for index, body in enumerate(self._tree.bodies):
@@ -118,45 +177,31 @@ class Robot:
             yield index, Placement(Transform(EYE, offset), axes)
 
 
-def _project_body(world: World, body: Scalar, variables: int) -> None:
-    node, path = world.row(NODES, body), world.row(PATHS, body)
-    impulse = node.impulse.acting_at(world.row(BODIES, body).frame.translation)
-    for row in world.each(path.length, path.start):
-        axis, variable = world.row(CARRIERS, row)
-        world.set_row(IMPULSES, variable, world.row(IMPULSES, variable) + world.row(AXES, axis).dot(impulse))
-    _project(world, blocks.symmetric(node.matrix), body, None, variables)
+def _project_links(world: World, body: Scalar, variables: int) -> None:
+    """Those that come to it from earlier bodies."""
 
     def from_earlier_body(_: None, other: Scalar) -> None:
         link = world.branch(
             world.row(VERTICES, other).is_listed > 0, lambda: find_link(world, other, body), -1
         )
-        world.branch(
-            link >= 0,
-            lambda: _project(world, blocks.square(world.row(BLOCKS, link)), body, other, variables),
-            None,
-        )
+        world.when(link >= 0, _project, link, body, other, variables)
 
-    world.branch(
-        world.row(VERTICES, body).degree > 0, lambda: world.fold(body - 1, from_earlier_body, None, 1), None
+    world.fold(body - 1, from_earlier_body, None, 1)
+
+
+def _project(world: World, link: Scalar, moved: Scalar, loaded: Scalar, variables: int) -> None:
+    """Adds Jᵀ block J, and its transpose."""
+    block, columns, rows = (
+        blocks.square(world.row(BLOCKS, link)),
+        world.row(PATHS, moved),
+        world.row(PATHS, loaded),
     )
-
-
-def _project(world: World, block: Block, moved: Scalar, other: Scalar | None, variables: int) -> None:
-    """Adds Jᵀ block J for a body's own block. For a link from another, it adds the transpose too."""
-    loaded = moved if other is None else other
-    columns, rows = world.row(PATHS, moved), world.row(PATHS, loaded)
     origin, at = (world.row(BODIES, body).frame.translation for body in (moved, loaded))
-    for index in world.each(columns.length):
-        column = world.row(CARRIERS, columns.start + index)
+    for index in world.each(columns.length, columns.start):
+        column = world.row(CARRIERS, index)
         impulse = blocks.times(block, world.row(AXES, column.axis).seen_at(origin)).acting_at(at)
-        if other is None:
-            add_entry(
-                world,
-                variables,
-                column.variable,
-                column.variable,
-                0.5 * world.row(AXES, column.axis).dot(impulse),
-            )
-        for place in world.each(index if other is None else rows.length, rows.start):
+        for place in world.each(rows.length, rows.start):
             row = world.row(CARRIERS, place)
-            add_entry(world, variables, row.variable, column.variable, world.row(AXES, row.axis).dot(impulse))
+            add_crossing(
+                world, variables, row.variable, column.variable, world.row(AXES, row.axis).dot(impulse)
+            )

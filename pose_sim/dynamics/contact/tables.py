@@ -2,8 +2,9 @@
 
 from typing import Any, NamedTuple
 
+from pose_sim.dynamics.math import blocks
 from pose_sim.dynamics.math.blocks import LOWER_ZEROS, SQUARE_ZEROS
-from pose_sim.dynamics.math.scalar import Scalar, Scalars
+from pose_sim.dynamics.math.scalar import Scalar, Scalars, moved
 from pose_sim.dynamics.math.spatial import EYE, ZERO, Mat3, Spatial, Vec3
 from pose_sim.dynamics.world import Table
 
@@ -45,6 +46,16 @@ class Node(NamedTuple):
 
     matrix: Scalars = LOWER_ZEROS
     impulse: Spatial = Spatial()
+
+    def plus(self, other: "Node") -> "Node":
+        return Node(moved(self.matrix, other.matrix), self.impulse.plus(other.impulse))
+
+    def moved(self, origin: Vec3) -> "Node":
+        """The same about another point, from which its own lies at `origin`."""
+        shift = blocks.shift(origin)
+        return Node(
+            blocks.lower(shift.T @ (blocks.symmetric(self.matrix) @ shift)), self.impulse.acting_at(origin)
+        )
 
 
 class Vertex(NamedTuple):

@@ -83,7 +83,7 @@ class Problem:
 
     def passive(self, bias: Scalars, velocities: Scalars) -> list[Scalar]:
         impulses = [-b - d * v for b, d, v in zip(bias, self.viscosity, velocities, strict=True)]
-        return moved(impulses, self.contact.impulses()) if self.contact else impulses
+        return moved(impulses, self.contact.impulses) if self.contact else impulses
 
     def loaded(self, system: System) -> System:
         """With contact's matrix added. Over one step, that acts as more inertia."""
