@@ -5,6 +5,7 @@ from functools import partial
 
 from pose_sim.dynamics import fields
 from pose_sim.dynamics.contact import solver as contact
+from pose_sim.dynamics.contact.robot import Robot
 from pose_sim.dynamics.features import Features
 from pose_sim.dynamics.forces.drives import Drives
 from pose_sim.dynamics.forces.link_slices import LinkSlices
@@ -77,7 +78,7 @@ class _Step:
         if setpoints.links or tree.loops:
             matrix, slices = mass_matrix(*parts), LinkSlices(world, features, self._start, setpoints)
             couplings = Couplings(matrix, slices, Closures(world, self._start, matrix))
-        form = Articulated if is_deep(tree) and not features.contact else mass_matrix
+        form = Articulated if is_deep(tree) or features.contact else mass_matrix
         inertia = couplings.inertia if couplings else form(*parts)
         velocities = resolvable(world, tree, self._velocities, but_for_wheels=True)
         return Problem(world, tree, velocities, inertia, [self._h * d for d in dampings], drives, couplings)
@@ -91,8 +92,9 @@ class _Step:
         if not self._features.contact:
             return self._solve(problem, guess, active), 0.0
         free = free_bodies(self._tree, self._features) if self._features.passive else {}
-        centres = {body: self._inertias[body].centre() for body in free}
-        return contact.solve_with_contact(problem, self._start, centres, self._solve, guess, active)
+        robot = Robot(world, self._start, self._inertias, self._of_motors(fields.ARMATURE))
+        robot.place(problem.velocities, free)
+        return contact.solve_with_contact(problem, robot, self._solve, guess, active)
 
     def _solve(self, problem: Problem, guess: Scalars, active: Sequence[ActiveSet]) -> Balance:
         if self._features.passive:

@@ -50,7 +50,7 @@ def _crossing(world: World, size: int, i: Scalar, j: Scalar) -> Scalar:
 
 
 class Loads:
-    """impulses - matrix × the variables' changes of velocity over the step."""
+    """The mass matrix with contact's added, and contact's impulses if no velocity changed."""
 
     def __init__(
         self, world: World, matrix: Symmetric, impulses: Scalars, is_touched: Scalar, is_crossed: Scalar
@@ -67,15 +67,17 @@ class Loads:
             for (i, j), entry in zip(pairs, entries, strict=True):
                 matrix.add(i, j, entry)
             self.is_crossed = False
-        self.is_dense = self.is_crossed | (sum(len(row) ** 2 for row in matrix.rows) > 2 * MOST_UNROLLED)
 
 
 class Loaded:
-    """A matrix whose last unknowns are the variables, with contact's added."""
+    """A matrix whose last unknowns are the variables, with the crossings added."""
 
     def __init__(self, matrix: Symmetric, loads: Loads) -> None:
         self._matrix, self._loads, self._world = matrix, loads, loads.world
         self._first = len(matrix.rows) - loads.size
+        self._is_dense = loads.is_crossed | (
+            sum(len(row) ** 2 for row in loads.matrix.rows) > 2 * MOST_UNROLLED
+        )
 
     def apply(self, vector: Scalars) -> list[Scalar]:
         world, zeros = self._world, [0.0] * len(vector)
@@ -85,8 +87,8 @@ class Loaded:
             world.call(_multiply, len(vector))
             return [world.row(UNKNOWNS, index).force for index in range(len(vector))]
 
-        unrolled = world.branch(negate(self._loads.is_dense), lambda: self._sum().apply(vector), zeros)
-        return world.branch(self._loads.is_dense, in_loops, unrolled)
+        unrolled = world.branch(negate(self._is_dense), lambda: self._matrix.apply(vector), zeros)
+        return world.branch(self._is_dense, in_loops, unrolled)
 
     def solve(self, rows: Sequence[Row]) -> Solution:
         world, zeros = self._world, [0.0] * len(rows)
@@ -98,15 +100,9 @@ class Loaded:
             return Solution([each.value for each in unknowns], [each.multiplier for each in unknowns])
 
         unrolled = world.branch(
-            negate(self._loads.is_dense), lambda: self._sum().solve(rows), Solution(zeros, zeros)
+            negate(self._is_dense), lambda: self._matrix.solve(rows), Solution(zeros, zeros)
         )
-        return world.branch(self._loads.is_dense, in_loops, unrolled)
-
-    def _sum(self) -> Symmetric:
-        total = self._matrix + Symmetric(0)
-        for i, j, value in self._loads.matrix.entries():
-            total.add(self._first + i, self._first + j, value)
-        return total
+        return world.branch(self._is_dense, in_loops, unrolled)
 
     def _tabulate(self, rows: Sequence[Row]) -> None:
         world, size, first = self._world, len(rows), self._first
@@ -114,7 +110,7 @@ class Loaded:
         world.require(UNKNOWNS, size)
         for place in world.each(size * size):
             world.set_row(WORK, place, 0.0)
-        for i, j, value in self._sum().entries():
+        for i, j, value in self._matrix.entries():
             world.set_row(WORK, i * size + j, value)
         for i in world.each(where(self._loads.is_crossed, self._loads.size, 0)):
             for j in world.each(i + 1):

@@ -1,9 +1,7 @@
 """The robot as contact sees it: its bodies' motions one way, and their loads in its variables the other."""
 
-import functools
-import operator
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -14,10 +12,11 @@ from pose_sim.dynamics.contact.tables import BLOCKS, CHANGES, NODES, VERTICES, N
 from pose_sim.dynamics.math import blocks
 from pose_sim.dynamics.math.linear import Symmetric
 from pose_sim.dynamics.math.scalar import Scalar, Scalars
-from pose_sim.dynamics.math.spatial import EYE, ZERO, Spatial, Transform, Vec3
+from pose_sim.dynamics.math.spatial import EYE, ZERO, Inertia, Spatial, Transform, Vec3
+from pose_sim.dynamics.multibody.inertia import of_variables
 from pose_sim.dynamics.multibody.kinematics import Kinematics
 from pose_sim.dynamics.multibody.rigid_body import Placement, motions, twists
-from pose_sim.dynamics.multibody.tree import WORLD, Tree
+from pose_sim.dynamics.multibody.tree import Tree
 from pose_sim.dynamics.world import Table, World
 
 
@@ -64,28 +63,36 @@ def paths(tree: Tree) -> tuple[list[Path], list[Carrier]]:
 
 
 class Robot:
-    def __init__(self, world: World, start: Kinematics) -> None:
+    def __init__(
+        self, world: World, start: Kinematics, inertias: Mapping[int, Inertia], armatures: Scalars
+    ) -> None:
         self._world, self._tree, self._start = world, start.tree, start
-        self._numbers = body_numbers(start.tree)
+        self._inertias, self._armatures, self._numbers = inertias, armatures, body_numbers(start.tree)
         self._placements = dict(self._in_world_axes())
-        self._children: dict[int, list[int]] = defaultdict(list)
+        self._origins: dict[int, Vec3] = {}
+        """From the origin of the first body that turns, which keeps them small wherever a robot has gone."""
+        self._axes: dict[int, Spatial] = {}
+        """Each DoF's, seen there."""
+        turned: set[int] = set()
         for index, body in enumerate(self._tree.bodies):
-            self._children[body.parent].append(index)
-        self._axes = {
-            dof: axis.seen_at(-start.base_from_body(index).translation)
-            for index, body in enumerate(self._tree.bodies)
-            for dof, axis in zip(body.dofs, self._placements[index].axes, strict=True)
-        }
-        """At the world's origin."""
+            parent_from_body, axes = self._placements[index]
+            is_turned = body.parent in turned
+            self._origins[index] = (
+                self._origins[body.parent] + parent_from_body.translation if is_turned else ZERO
+            )
+            turned |= {index} if is_turned or body.kind != "slide" else set()
+            self._axes |= {
+                dof: axis.seen_at(-self._origins[index]) for dof, axis in zip(body.dofs, axes, strict=True)
+            }
 
-    def place(self, velocities: Scalars, centres: dict[int, Vec3]) -> None:
-        """`centres` are those of the bodies whose origins go round them: see `free_bodies`."""
+    def place(self, velocities: Scalars, free: Collection[int]) -> None:
+        """The origins of the free bodies go round their centres: see `free_bodies`."""
         tree, rates = self._tree, self._tree.dof_velocities(velocities)
         moving, curving = twists(tree, self._placements, rates), motions(tree, self._placements, ZERO, rates)
         for body, number in self._numbers.items():
             frame, (spin, spin_rate, acceleration) = self._start.base_from_body(body), curving[body]
-            if body in centres:
-                acceleration += spin.cross(spin.cross(frame.rotation.apply(centres[body])))
+            if body in free:
+                acceleration += spin.cross(spin.cross(frame.rotation.apply(self._inertias[body].centre())))
             self._world.update(
                 BODIES, number, frame=frame, twist=moving[body], acceleration=Spatial(acceleration, spin_rate)
             )
@@ -97,16 +104,19 @@ class Robot:
             self._world.set_row(CHANGES, number, moving[body])
 
     def loads(self, is_touched: Scalar, crossings: Scalar) -> Loads:
-        """What is left on its bodies once the objects are eliminated."""
+        """Its inertia, with what is left on its bodies once the objects are eliminated."""
         world, tree = self._world, self._tree
-        matrix, impulses = Symmetric(tree.num_dofs), [0.0] * tree.num_dofs
-        for root in self._children[WORLD]:
-            self._gather(root, matrix, impulses)
+        matrix, impulses = self._composite()
 
         def across_branches() -> None:
             clear_crossings(world, len(tree.variables))
+            in_world = {
+                dof: axis.seen_at(-self._start.base_from_body(index).translation)
+                for index, body in enumerate(tree.bodies)
+                for dof, axis in zip(body.dofs, self._placements[index].axes, strict=True)
+            }
             for row, (dof, variable) in enumerate(terms(tree)):
-                world.set_row(AXES, row, self._axes[dof].scaled(tree.coupling[dof][variable]))
+                world.set_row(AXES, row, in_world[dof].scaled(tree.coupling[dof][variable]))
             for body in world.each(len(self._numbers), 1):
                 vertex = world.row(VERTICES, body)
                 world.when(
@@ -114,54 +124,32 @@ class Robot:
                 )
 
         world.branch(crossings > 0, across_branches, None)
-        of_variables = matrix.substituted(tree.coupling, len(tree.variables))
-        return Loads(world, of_variables, tree.variable_forces(impulses), is_touched, crossings > 0)
+        matrix = of_variables(tree, matrix, self._armatures, world.epsilon)
+        return Loads(world, matrix, tree.variable_forces(impulses), is_touched, crossings > 0)
 
-    def _gather(self, first: int, matrix: Symmetric, impulses: list[Scalar]) -> tuple[Node, Scalar]:
-        """As the composite-rigid-body algorithm does, for the limb that starts at a body and all beyond it.
-
-        Gives their sum at that body's parent, and whether there is any. Limbs that touch nothing are skipped.
-        """
-        world, tree, limb = self._world, self._tree, [first]
-        while len(self._children[limb[-1]]) == 1:
-            limb += self._children[limb[-1]]
-        beyond = [self._gather(child, matrix, impulses) for child in self._children[limb[-1]]]
-        numbers = [self._numbers[body] for body in limb if body in self._numbers]
-        is_touched = sum(world.row(VERTICES, number).is_listed for number in numbers) > 0
-        is_touched = functools.reduce(operator.or_, (touched for _, touched in beyond), is_touched)
-        above = {
-            dof: [d for b in tree.path(body) for d in tree.bodies[b].dofs if b != body or d <= dof]
-            for body in limb
-            for dof in tree.bodies[body].dofs
-        }
-
-        def project() -> tuple[Node, dict[int, Scalar], dict[int, list[Scalar]]]:
-            total, own, rows = functools.reduce(Node.plus, (node for node, _ in beyond), Node()), {}, {}
-            for body in reversed(limb):
-                if body in self._numbers:
-                    total = total.plus(world.row(NODES, self._numbers[body]))
-                parent_from_body, axes = self._placements[body]
-                origin = self._start.base_from_body(body).translation
-                for dof, axis in zip(tree.bodies[body].dofs, axes, strict=True):
-                    column = blocks.times(blocks.symmetric(total.matrix), axis).acting_at(origin)
-                    own[dof], rows[dof] = (
-                        axis.dot(total.impulse),
-                        [self._axes[other].dot(column) for other in above[dof]],
-                    )
-                total = total.moved(parent_from_body.translation)
-            return total, {dof: own[dof] for dof in above}, {dof: rows[dof] for dof in above}
-
-        nothing = (
-            Node(),
-            dict.fromkeys(above, 0.0),
-            {dof: [0.0] * len(others) for dof, others in above.items()},
-        )
-        total, own, rows = world.branch(is_touched, project, nothing)
-        for dof, others in above.items():
-            impulses[dof] = own[dof]
-            for other, entry in zip(others, rows[dof], strict=True):
-                matrix.add(dof, other, entry)
-        return total, is_touched
+    def _composite(self) -> tuple[Symmetric, list[Scalar]]:
+        """The composite-rigid-body algorithm, with each body's own block as more of its inertia."""
+        tree, totals = self._tree, defaultdict[int, Node](Node)
+        matrix, impulses = Symmetric(tree.num_dofs), [0.0] * tree.num_dofs
+        for index, (parent_from_body, axes) in reversed(self._placements.items()):
+            body, frame, total = tree.bodies[index], self._start.base_from_body(index), totals[index]
+            if index in self._numbers:
+                inertia = blocks.of_inertia(self._inertias[index].moved(Transform(frame.rotation, ZERO)))
+                total = total.plus(Node(blocks.lower(inertia))).plus(
+                    self._world.row(NODES, self._numbers[index])
+                )
+            above = [dof for ancestor in tree.path(body.parent) for dof in tree.bodies[ancestor].dofs]
+            for dof, axis in zip(body.dofs, axes, strict=True):
+                column, impulses[dof] = (
+                    blocks.times(blocks.symmetric(total.matrix), axis),
+                    axis.dot(total.impulse),
+                )
+                for other, other_axis in zip(range(body.dofs.start, dof + 1), axes, strict=False):
+                    matrix.add(dof, other, other_axis.dot(column))
+                for other in above:
+                    matrix.add(dof, other, self._axes[other].dot(column.acting_at(self._origins[index])))
+            totals[body.parent] = totals[body.parent].plus(total.moved(parent_from_body.translation))
+        return matrix, impulses
 
     def _in_world_axes(self) -> Iterator[tuple[int, Placement]]:
         for index, body in enumerate(self._tree.bodies):

@@ -24,8 +24,6 @@ from pose_sim.dynamics.integration.active_set import ActiveSet
 from pose_sim.dynamics.integration.midpoint import Balance
 from pose_sim.dynamics.integration.velocity import Problem
 from pose_sim.dynamics.math.scalar import Scalar, Scalars, dot, maximum, minimum, moved, where
-from pose_sim.dynamics.math.spatial import Vec3
-from pose_sim.dynamics.multibody.kinematics import Kinematics
 from pose_sim.dynamics.world import Table, World
 
 FORESIGHT = 1.5
@@ -62,15 +60,13 @@ class _Motion(NamedTuple):
 
 def solve_with_contact(
     problem: Problem,
-    start: Kinematics,
-    centres: dict[int, Vec3],
+    own: Robot,
     solve: Solve,
     guess: Scalars,
     active: Sequence[ActiveSet],
 ) -> tuple[Balance, Scalar]:
     """Also gives a size of the objects' motion, which is finite if that is."""
-    world, own = problem.world, Robot(problem.world, start)
-    own.place(problem.velocities, centres)
+    world = problem.world
     objects.place(world)
     is_running = world[fields.HALTED][0] == 0
     world.branch(is_running, lambda: world.call(manifolds.refresh), 0.0)

@@ -58,12 +58,14 @@ class Couplings:
     slices: LinkSlices
     closures: Closures
 
-    def around(self, world: World, tree: Tree, trial: Scalars, to_first_order: Scalar) -> Linearised:
+    def around(self, problem: "Problem", trial: Scalars, to_first_order: Scalar) -> Linearised:
+        world, tree = problem.world, problem.tree
         velocities, closures = tree.dof_velocities(trial), self.closures
         end = Kinematics(tree, advance(tree, world[POSITIONS], velocities, world[TIME_STEP][0]))
         impedance = self.slices.impedance(end, velocities)
         corrections = closures.corrections(end, trial, to_first_order)
-        system = closures.bordered(self.inertia + impedance.matrix)
+        inertia = problem.contact.matrix if problem.contact else self.inertia
+        system = problem.system(closures.bordered(inertia + impedance.matrix))
         return Linearised(system, impedance, closures.compliances, corrections)
 
 
@@ -85,12 +87,11 @@ class Problem:
         impulses = [-b - d * v for b, d, v in zip(bias, self.viscosity, velocities, strict=True)]
         return moved(impulses, self.contact.impulses) if self.contact else impulses
 
-    def loaded(self, system: System) -> System:
-        """With contact's matrix added. Over one step, that acts as more inertia."""
-        if self.contact is None:
-            return system
-        assert isinstance(system, Symmetric)
-        return Loaded(system, self.contact)
+    def system(self, matrix: Symmetric | None = None) -> System:
+        """By default of the inertia alone. Over one step, contact acts as more of that."""
+        if self.contact:
+            return Loaded(matrix or self.contact.matrix, self.contact)
+        return matrix or self.inertia
 
 
 class Outcome(NamedTuple):
@@ -109,7 +110,7 @@ def solve(problem: Problem, bias: Scalars, guess: Scalars, active: Sequence[Acti
     if problem.couplings or not problem.drives.linear:
         return _gauss_newton(problem, bias, guess if problem.couplings else problem.velocities, active)
     forces, passive = problem.drives.forces(problem.velocities), problem.passive(bias, problem.velocities)
-    found = search(problem.world, problem.loaded(problem.inertia), forces, problem.viscosity, passive, active)
+    found = search(problem.world, problem.system(), forces, problem.viscosity, passive, active)
     efforts = problem.drives.efforts(forces, found.changes)
     velocities = moved(problem.velocities, found.changes)
     return Outcome(velocities, efforts, found.active, found.multipliers, [], found.unsettled)
@@ -140,12 +141,12 @@ def _gauss_newton(problem: Problem, bias: Scalars, guess: Scalars, active: Seque
     """
     world, couplings, zeros = problem.world, problem.couplings, [0.0] * len(guess)
     (h,) = world[TIME_STEP]
-    uncoupled = Linearised(problem.inertia, Impedance(0.0, zeros, Symmetric(len(guess)), 0.0))
+    uncoupled = Linearised(problem.system(), Impedance(0.0, zeros, Symmetric(len(guess)), 0.0))
 
     def improve(last: Iterate, passes: Scalar) -> tuple[Outcome, Scalar, Iterate]:
         trial = moved(last.velocities, last.step, last.fraction)
         give_up = (passes >= EXACT_LOOP_PASSES) & bool(problem.tree.loops)
-        linearised = couplings.around(world, problem.tree, trial, give_up) if couplings else uncoupled
+        linearised = couplings.around(problem, trial, give_up) if couplings else uncoupled
         found = _newton_step(problem, bias, linearised, trial, last)
 
         excess = found.energy - last.energy - last.fraction * (last.slope + CURVATURE_SHARE * last.curvature)
@@ -188,7 +189,7 @@ def _newton_step(
 ) -> Iterate:
     system, impedance, compliances, corrections = linearised
     change = moved(trial, problem.velocities, -1.0)
-    inertia = problem.loaded(problem.inertia)
+    inertia = problem.system()
     momentum = inertia.apply(change)
     gradient = moved(momentum, impedance.impulses, -1.0)
 
@@ -200,7 +201,7 @@ def _newton_step(
     forces, rows = problem.drives.forces(trial), len(corrections)
     found = search(
         problem.world,
-        problem.loaded(system),
+        system,
         [*[JointForces(Line(0.0))] * rows, *forces],
         [*compliances, *problem.viscosity],
         [*corrections, *moved(problem.passive(bias, trial), gradient, -1.0)],

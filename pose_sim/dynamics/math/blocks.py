@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pose_sim.dynamics.math.scalar import Scalar, Scalars, dot, maximum
-from pose_sim.dynamics.math.spatial import EYE, Mat3, Spatial, Vec3
+from pose_sim.dynamics.math.spatial import EYE, Inertia, Mat3, Spatial, Vec3
 
 Block = NDArray[Any]
 
@@ -34,6 +34,10 @@ def of_parts(linear: Mat3, across: Mat3, angular: Mat3) -> Block:
     """A symmetric one, with `across` below the diagonal."""
     left, right = (*linear, *across), (*across.transpose(), *angular)
     return square([x for a, b in zip(left, right, strict=True) for x in (*a, *b)])
+
+
+def of_inertia(inertia: Inertia) -> Block:
+    return of_parts(EYE * inertia.mass, Mat3.skew(inertia.moment), inertia.rotational)
 
 
 def shift(offset: Vec3) -> Block:

@@ -27,7 +27,11 @@ def is_deep(tree: Tree) -> bool:
 def mass_matrix(
     tree: Tree, placements: Placements, inertias: Mapping[int, Inertia], armatures: Scalars, epsilon: float
 ) -> Symmetric:
-    matrix = crba(tree, placements, inertias).substituted(tree.coupling, len(tree.variables))
+    return of_variables(tree, crba(tree, placements, inertias), armatures, epsilon)
+
+
+def of_variables(tree: Tree, of_dofs: Symmetric, armatures: Scalars, epsilon: float) -> Symmetric:
+    matrix = of_dofs.substituted(tree.coupling, len(tree.variables))
     for index, armature in enumerate(armatures):
         matrix.add(index, index, armature + _guard(matrix[index, index], epsilon))
     return matrix
