@@ -118,9 +118,10 @@ class Loop:
 
     def call(self, job: Callable[[], Result]) -> Result:
         """Waits for the job's result. Not for the loop's own thread."""
-        return self._result(self.submit(job))
+        return self.wait(self.submit(job))
 
-    def _result(self, future: Future[Result]) -> Result:
+    def wait(self, future: Future[Result]) -> Result:
+        """Its result, unless the loop ends first. Not for the loop's own thread."""
         while self._thread.is_alive():
             with contextlib.suppress(TimeoutError):
                 return future.result(timeout=0.1)
@@ -140,7 +141,7 @@ class Loop:
     def configure(self, config: Config) -> None:
         """Changes settings, and waits until they are in force. Not for the loop's own thread."""
         commander = self.commander
-        self._result(
+        self.wait(
             self.when_compiled(partial(commander.sim.prepare, config), partial(commander.configure, config))
         )
 

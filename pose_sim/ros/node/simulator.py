@@ -20,6 +20,7 @@ from pose_sim.ros.node.diagnostics import Health
 from pose_sim.ros.node.frames import LATCHED, publish_description, publish_frames
 from pose_sim.ros.node.inbox import Inbox
 from pose_sim.ros.node.loop import Job, Loop, Pace
+from pose_sim.ros.node.objects import WorldObjects
 from pose_sim.ros.node.options import declare_options, xacro_arguments
 from pose_sim.ros.node.outputs import Outputs
 from pose_sim.ros.node.parameters import LiveParameters, initial_config, warn_of_unknown
@@ -69,6 +70,7 @@ class SimNode(LoopNode):
     def _attach(self, loop: Loop, inbox: Inbox, bringup: Bringup) -> None:
         """Everything that listens to the loop or leaves it jobs."""
         self._state = ReportedState(loop.commander, bringup.bounds)
+        self.objects = WorldObjects(loop)
         Outputs(self, loop, self._state)
         publish_frames(self, loop)
         Health(self, loop, inbox)
