@@ -11,7 +11,7 @@ import numpy as np
 
 from pose_sim.analysis.arrays import Array, scalars, stacked
 from pose_sim.analysis.mechanism import Mechanism
-from pose_sim.dynamics.math.scalar import TINY, Scalar, Scalars
+from pose_sim.dynamics.math.scalar import Scalar, Scalars
 from pose_sim.dynamics.math.spatial import MASSLESS, Inertia, point_mass
 from pose_sim.dynamics.multibody.kinematics import Kinematics
 from pose_sim.dynamics.multibody.rigid_body import composite_inertias, local_placements, rnea
@@ -61,9 +61,8 @@ def support_loads(mechanism: Mechanism) -> dict[str, Number]:
     tree, inertias = mechanism.tree, mechanism.inertias
     reaches: dict[int, Scalar] = defaultdict(float)
     for index, body in reversed(list(enumerate(tree.bodies))):
-        own = inertias.get(index, MASSLESS)
-        spread = sum(own.rotational.upper()[i] for i in (0, 3, 5)) / (2 * own.mass + TINY)
-        reaches[index] = np.maximum(reaches[index], 2 * np.sqrt(spread))  # About the length of a solid bar.
+        length = 2 * inertias.get(index, MASSLESS).gyration()  # About that of a solid bar.
+        reaches[index] = np.maximum(reaches[index], length)
         beyond = body.parent_from_joint.translation.norm() + reaches[index]
         reaches[body.parent] = np.maximum(reaches[body.parent], beyond)
     loads: dict[str, Number] = {}

@@ -10,6 +10,8 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from pose_sim.paths import cache_directory
+
 logger = logging.getLogger(__name__)
 
 PREFIX = "step_"
@@ -21,14 +23,6 @@ _CHECKSUM = "sha256"
 _ABANDONED = 24 * 3600.0
 
 
-def directory() -> Path:
-    if chosen := os.environ.get("POSE_SIM_CACHE"):
-        return Path(chosen)
-    home = os.path.expanduser("~/.cache")  # noqa: PTH111 - Path.home() raises for a user who has none.
-    parent = os.environ.get("WARP_CACHE_PATH") or os.environ.get("XDG_CACHE_HOME") or home
-    return Path(parent) / "pose_sim"
-
-
 @contextlib.contextmanager
 def entry(key: str, build: Callable[[Path], None]) -> Iterator[Path]:
     """A folder with what `build` writes for this key, from the cache if it is there and intact.
@@ -36,7 +30,7 @@ def entry(key: str, build: Callable[[Path], None]) -> Iterator[Path]:
     Each process builds in a folder of its own and renames it when done, so there is no lock for a
     killed one to leave behind. Of two that race, the second discards its copy.
     """
-    final = directory() / key
+    final = cache_directory() / key
     if _is_intact(final):
         with contextlib.suppress(OSError):
             os.utime(final)
@@ -58,14 +52,14 @@ def entry(key: str, build: Callable[[Path], None]) -> Iterator[Path]:
 
 def _scratch() -> tempfile.TemporaryDirectory[str]:
     try:
-        directory().mkdir(parents=True, exist_ok=True)
+        cache_directory().mkdir(parents=True, exist_ok=True)
         _sweep()
-        return tempfile.TemporaryDirectory(prefix="draft-", dir=directory(), ignore_cleanup_errors=True)
+        return tempfile.TemporaryDirectory(prefix="draft-", dir=cache_directory(), ignore_cleanup_errors=True)
     except OSError as error:
         logger.warning(
             "Kernels cannot be kept in %s (%s), so each start compiles them. "
             "Set POSE_SIM_CACHE to a writable folder.",
-            directory(),
+            cache_directory(),
             error.strerror,
         )
         return tempfile.TemporaryDirectory(prefix="pose_sim-", ignore_cleanup_errors=True)
@@ -73,7 +67,7 @@ def _scratch() -> tempfile.TemporaryDirectory[str]:
 
 def _sweep() -> None:
     """Remove what killed processes left."""
-    for draft in directory().glob("draft-*"):
+    for draft in cache_directory().glob("draft-*"):
         with contextlib.suppress(OSError):
             if time.time() - draft.stat().st_mtime > _ABANDONED:
                 shutil.rmtree(draft)
@@ -81,7 +75,7 @@ def _sweep() -> None:
 
 def _trim() -> None:
     entries = []
-    for folder in directory().glob(f"{PREFIX}*"):
+    for folder in cache_directory().glob(f"{PREFIX}*"):
         with contextlib.suppress(OSError):  # Another process may be trimming too.
             size = sum(file.stat().st_size for file in folder.iterdir())
             entries.append((folder.stat().st_mtime, size, folder))

@@ -1,12 +1,9 @@
 """A pull from outside: a damped spring between a point of a link and a place in the world."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from pose_sim import rotations
-from pose_sim.compiler.kernels import kernel
-from pose_sim.compiler.routine import Routine
+from pose_sim.dynamics.features import Features
 from pose_sim.rotations import Array
 from pose_sim.simulator import Simulator, batch_of
 
@@ -22,12 +19,12 @@ def can_be_pushed(sim: Simulator) -> bool:
 def compile_pushes(sim: Simulator) -> None:
     """Another thread may step meanwhile."""
     batch = batch_of(sim)
-    kernel(Routine.of_step(batch.tree, replace(batch.features, pushes=True)), batch.engine.target)
+    batch.compile_for(batch.declared, batch.modes, more=Features(pushes=True))
 
 
 def allow_pushes(sim: Simulator) -> None:
     batch = batch_of(sim)
-    batch.configure(batch.declared, pushes=True)
+    batch.configure(batch.declared, more=Features(pushes=True))
 
 
 class Pull:

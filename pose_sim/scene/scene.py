@@ -22,6 +22,7 @@ from pose_sim.dynamics.multibody.tree import Tree
 from pose_sim.dynamics.world import Table
 from pose_sim.errors import ConfigError
 from pose_sim.model import Model
+from pose_sim.model.contact_settings import GROUND
 from pose_sim.model.limits import MAX_SHAPES
 from pose_sim.scene import colliders, exclusions
 from pose_sim.scene.colliders import Collider, Thing
@@ -37,7 +38,8 @@ class Layout:
     def __init__(self, members: Sequence[tuple[Collider, int]], last: Layout | None = None) -> None:
         """Each with its row of BODIES."""
         self.colliders, self.bodies = [each for each, _ in members], [body for _, body in members]
-        self.index = {collider.name: index for index, collider in enumerate(self.colliders)}
+        self.names = [collider.name for collider in self.colliders]
+        self.index = {name: index for index, name in enumerate(self.names)}
         self.counts = np.array([len(collider.parts) for collider in self.colliders], int)
         self.firsts = np.cumsum(self.counts) - self.counts
         self.owners: list[int] = np.repeat(np.arange(len(members)), self.counts).tolist()
@@ -61,12 +63,14 @@ class RobotShapes:
 
     def __init__(self, mechanism: Mechanism) -> None:
         tree, model = mechanism.tree, mechanism.model
-        self.members = list(colliders.of_links(tree))
+        self.is_loaded = model.settings.has_contact
+        """Objects can fall, and things be attached, with no mesh read."""
+        self.members = list(colliders.of_links(tree)) if self.is_loaded else []
         layout = Layout(self.members)
         self.excluded: dict[Names, str] = dict.fromkeys(
             exclusions.adjacent(tree, layout.index), exclusions.ADJACENT
         )
-        names = list(layout.index)
+        names = layout.names
         machines = [exclusions.machine_of(model, name) for name in names]
 
         def is_wanted(a: int, b: int) -> bool:
@@ -84,7 +88,7 @@ class Scene:
         """It takes from the last one whatever has not changed."""
         self.model, self._tree = mechanism.model, mechanism.tree
         settings, known = self.model.settings, last.things if last else {}
-        self.robot: RobotShapes = last.robot if last else RobotShapes(mechanism)
+        self.robot: RobotShapes = last.robot if last and last.robot.is_loaded else RobotShapes(mechanism)
         self.things: Mapping[str, Thing] = {
             name: colliders.updated(known[name], own) if name in known else colliders.of_object(name, own)
             for name, own in settings.objects.items()
@@ -115,6 +119,42 @@ class Scene:
     @property
     def bodies(self) -> int:
         return self.first_object + len(self.things)
+
+    @functools.cached_property
+    def names(self) -> list[str]:
+        """The ground, every link and every object: what a contact or a weld is between."""
+        return [GROUND, *self.model.link_index, *self.things]
+
+    def frame(self, name: int) -> tuple[int, Transform]:
+        """The body of one of those, and its own frame in that."""
+        if name > len(self.model.links):
+            return self.first_object + name - 1 - len(self.model.links), self.things[
+                self.names[name]
+            ].collider.origin
+        body, frame = self._tree.frames[self.names[name] if name else None]
+        return robot.body_numbers(self._tree).get(body, 0), frame
+
+    def owners(self, shapes: Array, is_weld: Array) -> Array:
+        """Those of manifolds' shapes. A weld has them in place of shapes."""
+        links = (1 + self.model.link_index[collider.name] for collider, _ in self.robot.members)
+        of_colliders = np.array([0, *links, *range(1 + len(self.model.links), len(self.names))])
+        return np.where(is_weld, shapes, of_colliders[[*self.layout.owners, 0]].take(shapes, mode="clip"))
+
+    def renumbering(self, old: Scene) -> tuple[Array, Array, Array]:
+        """The number here of each of another scene's shapes, bodies and names, or -1 if it is gone."""
+        firsts = dict(zip(self.layout.colliders, self.layout.firsts, strict=True))
+        shapes = [
+            firsts[each] + part if each in firsts else -1
+            for each in old.layout.colliders
+            for part in range(len(each.parts))
+        ]
+        rows = {thing.collider: row for row, thing in enumerate(self.things.values())}
+        things = [rows.get(thing.collider) for thing in old.things.values()]
+        bodies, names = (
+            np.array([*range(first), *(-1 if row is None else first + row for row in things)])
+            for first in (self.first_object, 1 + len(self.model.links))
+        )
+        return np.array([*shapes, -1]), bodies, names
 
     def shared_rows(self) -> Iterator[tuple[Table[Any], Array]]:
         """All but the polyhedra's."""
@@ -176,7 +216,7 @@ class Scene:
 
     def overlapping(self, positions: Array) -> dict[tuple[str, str], float]:
         """How deep those that do collide are in each other, with the objects where they start."""
-        layout, mobilities, names = self.layout, self.mobilities(), list(self.layout.index)
+        layout, mobilities, names = self.layout, self.mobilities(), self.layout.names
         frames = _body_frames(self._tree, positions[:1])
         for thing in self.things.values():
             pose = Pose.unpack(stacked(thing.settings.pose)[0].tolist())

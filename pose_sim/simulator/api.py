@@ -16,11 +16,12 @@ from pose_sim.analysis.link_targets import joint_targets_from_links
 from pose_sim.analysis.loads import JointLoad
 from pose_sim.compiler.budget import within_memory
 from pose_sim.dynamics import fields
+from pose_sim.dynamics.features import Features
 from pose_sim.dynamics.world import UNLIMITED, Field
 from pose_sim.errors import CommandError, suggestion
 from pose_sim.model import ConfigLike, Model, load_model, update_model
 from pose_sim.scene.scene import Scene
-from pose_sim.simulator import diagnostics, placement
+from pose_sim.simulator import diagnostics, placement, welds
 from pose_sim.simulator.batch import Batch, Snapshot
 from pose_sim.simulator.controller_params import PoseControllerParams, params_as_config, read_params
 from pose_sim.simulator.objects import Objects
@@ -136,7 +137,8 @@ class Simulator(Objects):
                 > np.finfo(self._batch.engine.target.dtype).max
             ):
                 raise CommandError(f"That state is too large for {self._options['precision']}.")
-            placement.set_state(self._batch, *state, mask)
+            with welds.carried_along(self._batch, mask):
+                placement.set_state(self._batch, *state, mask)
         self._halted = 0
         self._say(diagnostics.open_gaps(self._batch))
 
@@ -192,7 +194,7 @@ class Simulator(Objects):
             if not rows.any():
                 return
             with within_memory("Pushing these worlds"):
-                batch.configure(batch.declared, pushes=True)
+                batch.configure(batch.declared, more=Features(pushes=True))
         pushes = batch.engine[fields.PUSH]
         pushes.reshape(self._worlds, -1, 6)[chosen, self._link_index[link]] = rows
         batch.engine[fields.PUSH] = pushes

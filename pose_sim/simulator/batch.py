@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -28,6 +28,8 @@ from pose_sim.simulator.parameters import features_for, history_depth, inwards, 
 from pose_sim.simulator.queries import Queries
 from pose_sim.simulator.stage import Stage
 from pose_sim.simulator.targets import Targets
+
+_NOTHING = Features()
 
 
 @dataclass(frozen=True)
@@ -123,16 +125,17 @@ class Batch:
         if self.stage:
             self.stage.restart(worlds)
 
-    def compile_for(self, model: Model, modes: Modes) -> None:
-        plan = _Plan(model, modes, self.gains, self.tree, self.features, self.scene)
+    def compile_for(self, model: Model, modes: Modes, *, more: Features = _NOTHING) -> None:
+        plan = _Plan(model, modes, self.gains, self.tree, self.features.keeping(more), self.scene)
         kernel(Routine.of_step(self.tree, plan.features), self.engine.target)
 
-    def configure(self, model: Model, modes: Modes | None = None, *, pushes: bool = False) -> None:
-        """Takes new settings. All that can fail comes before anything changes."""
+    def configure(self, model: Model, modes: Modes | None = None, *, more: Features = _NOTHING) -> None:
+        """Takes new settings, and more features than they need.
+
+        All that can fail comes before anything changes.
+        """
         old, used, before, modes = self.engine, self.features, self.declared.settings, modes or self.modes
-        plan = _Plan(
-            model, modes, self.gains, self.tree, replace(used, pushes=used.pushes or pushes), self.scene
-        )
+        plan = _Plan(model, modes, self.gains, self.tree, used.keeping(more), self.scene)
         engine = self._engine_for(plan.features, history_depth(plan.mechanism, plan.features))
         parameters = self._parameters(plan, engine)
         if engine is not old:

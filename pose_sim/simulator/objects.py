@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from pose_sim.analysis.arrays import Array, normalised, per_world
 from pose_sim.compiler.budget import within_memory
+from pose_sim.dynamics.features import Features
 from pose_sim.errors import CommandError, ConfigError, suggestion
 from pose_sim.model import update_model, without_object
 from pose_sim.model.contact_settings import GROUND
@@ -16,6 +17,7 @@ from pose_sim.simulator.options import whole_number, world_mask
 from pose_sim.simulator.readings import Readings
 from pose_sim.simulator.stage import Stage
 from pose_sim.simulator.touches import Contact, Touches
+from pose_sim.simulator.welds import Welds
 
 _FARTHEST = 1e6
 
@@ -55,7 +57,7 @@ class Objects(Readings):
     def set_object_state(
         self, name: str, pose: ArrayLike, velocity: ArrayLike | None = None, worlds: ArrayLike | None = None
     ) -> None:
-        """Teleport. A fixed object can be moved so too, but has no velocity."""
+        """Teleport, which detaches it. A fixed object can be moved so too, but has no velocity."""
         stage, count = self._stage_with(name), self._batch.engine.worlds
         mask, chosen = world_mask(worlds, count)
         poses, twists = np.tile([0.0] * 6 + [1.0], (count, 1)), np.zeros((count, 6))
@@ -69,6 +71,33 @@ class Objects(Readings):
         if twists.any() and stage.scene.things[name].settings.mass is None:
             raise CommandError(f"{name!r} has no mass, so it is fixed, and can have no velocity.")
         stage.place({name: (poses, twists)}, mask)
+
+    def attach(self, name: str, link: str, worlds: ArrayLike | None = None) -> None:
+        """Fixes a free object, or one of `bodies` that floats, to a link where it is now."""
+        batch, held, mask = self._batch, self._attachable(name), self._mask(worlds)
+        batch.mechanism.check_link(link)
+        model, frames = batch.model, batch.tree.frames
+        if held in model.link_index and frames[held].body in batch.tree.path(frames[link].body):
+            raise CommandError(f"{link!r} is part of {name!r}, which cannot be attached to itself.")
+        if batch.stage is None:
+            with within_memory("Attaching"):
+                batch.configure(batch.declared, more=Features(contact=True))
+        Welds(batch).make(1 + model.link_index[link], self._number(held), mask)
+
+    def detach(self, name: str, worlds: ArrayLike | None = None) -> None:
+        """Lets it go with the velocity that it has, wherever it is attached."""
+        held, mask = self._attachable(name), self._mask(worlds)
+        if self._batch.stage:
+            Welds(self._batch).release(self._number(held), mask)
+
+    def attachments(self, world: int = 0) -> dict[str, str]:
+        """Each object or body that is attached, with its link."""
+        world, scene = self._one_world(world), self._batch.scene
+        if scene is None:
+            return {}
+        bodies = {link: body for body, link in self._floating_bodies().items()}
+        welds = (ends for ends, mask in Welds(self._batch).in_force().items() if mask[world])
+        return {bodies.get(scene.names[held], scene.names[held]): scene.names[link] for link, held in welds}
 
     def contact_wrench(self, name: str, other: str | None = None) -> Array:
         """(worlds, 6): what contact put on a link or object in the last step, in world axes about its origin.
@@ -86,10 +115,38 @@ class Objects(Readings):
 
     def contacts(self, world: int = 0) -> list[Contact]:
         """The points that carried force in the last step."""
+        world = self._one_world(world)
+        return Touches(self._batch.stage).contacts(world) if self._batch.stage else []
+
+    def _one_world(self, world: int) -> int:
         count = self._batch.engine.worlds
         if (world := whole_number(world, "world", 0, CommandError)) >= count:
             raise CommandError(f"There is no world {world}: they go from 0 to {count - 1}.")
-        return Touches(self._batch.stage).contacts(world) if self._batch.stage else []
+        return world
+
+    def _mask(self, worlds: ArrayLike | None) -> Array:
+        mask, chosen = world_mask(worlds, self._batch.engine.worlds)
+        return np.ones(len(chosen), bool) if mask is None else mask
+
+    def _floating_bodies(self) -> dict[str, str]:
+        """Each with the link that floats."""
+        model = self._batch.model
+        floating = [joint.child for joint in reversed(model.movable_joints) if joint.type == "floating"]
+        return {body: link for body in model.body_urdfs for link in floating if link.startswith(f"{body}/")}
+
+    def _attachable(self, name: str) -> str:
+        """The object, or the body's link."""
+        objects = self._batch.declared.settings.objects
+        known = self._floating_bodies() | {each: each for each in objects}
+        if not isinstance(name, str) or name not in known:
+            raise CommandError(f"There is no object or floating body {name!r}. {suggestion(name, known)}")
+        if name in objects and objects[name].mass is None:
+            raise CommandError(f"{name!r} has no mass, so it is fixed in the world. Give it one first.")
+        return known[name]
+
+    def _number(self, name: str) -> int:
+        assert self._batch.scene
+        return self._batch.scene.names.index(name, 1)
 
     def _stage_with(self, name: str) -> Stage:
         stage = self._batch.stage

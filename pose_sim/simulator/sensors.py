@@ -74,8 +74,9 @@ class Sensors:
                 worlds[each] if each in worlds.layout else np.zeros((1, self._engine.routine.lengths[each]))
             )
         if self._batch.stage and field is not readings.IMU:
-            touches = Touches(self._batch.stage)
-            inputs[APPLIED_PUSH] = inputs[APPLIED_PUSH] + touches.on_links(self._links)
+            inputs[APPLIED_PUSH] = (
+                inputs[APPLIED_PUSH] + Touches(self._batch.stage, with_welds=True).on_links()
+            )
         start = self._engine.layout[field].start + index * field.width
         streams = {each: np.asarray(rows, float)[None] for each, rows in inputs.items()}
         return np.asarray(

@@ -11,7 +11,7 @@ from pose_sim import rotations
 from pose_sim.analysis.arrays import Array, stacked
 from pose_sim.compiler.engine import Engine
 from pose_sim.dynamics.collision import broad, manifolds
-from pose_sim.dynamics.collision.tables import BODIES, MANIFOLDS, POINTS, TALLY
+from pose_sim.dynamics.collision.tables import BODIES, TALLY
 from pose_sim.dynamics.contact import robot, solver
 from pose_sim.dynamics.contact.objects import OBJECT_POSES, OBJECTS, Object
 from pose_sim.dynamics.math.rotation import Pose
@@ -21,6 +21,7 @@ from pose_sim.dynamics.world import Table
 from pose_sim.scene.colliders import Thing, is_equal
 from pose_sim.scene.rows import as_array, as_columns
 from pose_sim.scene.scene import Scene
+from pose_sim.simulator.manifolds import Manifolds
 
 
 class Stage:
@@ -92,16 +93,15 @@ class Stage:
         """Drops the contacts of bodies that were moved by hand, and has the nearby pairs listed anew."""
         engine = self.engine
         chosen = np.ones(engine.worlds, bool) if worlds is None else worlds
-        state, tally, found = engine.rows(BODIES), engine.rows(TALLY), engine.rows(MANIFOLDS)
+        state, tally = engine.rows(BODIES), engine.rows(TALLY)
         columns = as_columns(BODIES, state)
-        columns.allowance[np.ix_(chosen, np.array(bodies, int))] = columns.skin[chosen] = columns.travelled[
-            chosen
-        ] = 0.0
-        as_columns(TALLY, tally).pairs[chosen] = 0
+        columns.allowance[np.ix_(chosen, np.array(bodies, int))] = 0.0
+        columns.skin[chosen] = columns.travelled[chosen] = as_columns(TALLY, tally).pairs[chosen] = 0.0
         engine.set_rows(BODIES, state)
         engine.set_rows(TALLY, tally)
-        is_moved = np.isin(as_columns(MANIFOLDS, found).bodies, bodies).any(axis=0)
-        self._keep(found, ~(is_moved & chosen[:, None]), self.scene.pitch)
+        found = Manifolds(engine, self.scene.pitch)
+        found.exists &= ~(np.isin(found.columns.bodies, bodies).any(axis=0) & chosen[:, None])
+        found.save(self.scene.pitch)
 
     def _state(self, row: int) -> tuple[Array, Array]:
         own = as_columns(OBJECTS, self.engine.rows(OBJECTS)[:, row])
@@ -133,44 +133,23 @@ class Stage:
 
     def _renumber(self, old: Scene) -> None:
         """Gives the manifolds the new rows of their shapes and bodies, and has their points sought again."""
-        before, after = old.layout, self.scene.layout
-        shapes, bodies = np.full(len(before.owners) + 1, -1), np.zeros(len(before.owners) + 1)
-        for collider, first in zip(before.colliders, before.firsts, strict=True):
-            index = after.index.get(collider.name)
-            if index is not None and after.colliders[index] is collider:
-                rows = slice(first, first + len(collider.parts))
-                shapes[rows], bodies[rows] = (
-                    after.firsts[index] + np.arange(len(collider.parts)),
-                    after.bodies[index],
-                )
-        found = self.engine.rows(MANIFOLDS)
-        columns = as_columns(MANIFOLDS, found)
+        scene, found = self.scene, Manifolds(self.engine, old.pitch)
+        columns, is_weld = found.columns, found.columns.is_weld > 0
+        shapes, bodies, names = scene.renumbering(old)
         for shape, body in zip(columns.shapes, columns.bodies, strict=True):
-            rows = np.clip(shape.astype(int), 0, len(before.owners))
-            shape[:], body[:] = shapes[rows], bodies[rows]
-        columns.covered[:] = 0.0
-        stays = (np.array(columns.shapes) >= 0).all(axis=0) & self.scene.model.settings.has_contact
-        for pair in self.scene.excluded.keys() - old.excluded.keys():
-            owners = np.array([*after.owners, -1])[np.array(columns.shapes, int)]
-            stays &= ~np.isin(owners, [after.index.get(name, -1) for name in pair]).all(axis=0)
-        self._keep(found, np.asarray(stays), old.pitch)
+            rows = shape.astype(int)
+            shape[:] = np.where(is_weld, names.take(rows, mode="clip"), shapes.take(rows, mode="clip"))
+            body[:] = bodies.take(body.astype(int), mode="clip")
+        columns.covered[~is_weld] = 0.0
+        collides = np.full(is_weld.shape, scene.model.settings.has_contact)
+        owners = scene.owners(np.array(columns.shapes, int), is_weld)
+        for pair in scene.excluded.keys() - old.excluded.keys():
+            collides &= ~np.isin(owners, [end for end, name in enumerate(scene.names) if name in pair]).all(
+                axis=0
+            )
+        found.exists &= (np.array([*columns.shapes, *columns.bodies]) >= 0).all(axis=0) & (is_weld | collides)
+        found.save(scene.pitch)
         self.forget([], None)
-
-    def _keep(self, found: Array, stays: Array, pitch: int) -> None:
-        """Those manifolds, in their order. `pitch` is the one that their points have now."""
-        engine, tally, new_pitch = self.engine, self.engine.rows(TALLY), self.scene.pitch
-        counts = as_columns(TALLY, tally).manifolds
-        if not (used := int(counts.max())):
-            return
-        stays = stays[:, :used] & (np.arange(used) < counts)
-        order = np.argsort(~stays, axis=1, kind="stable")[..., None]
-        old = engine.rows(POINTS)[:, : used * pitch].reshape(engine.worlds, used, pitch, -1)
-        points = np.zeros((engine.worlds, used, new_pitch, POINTS.columns), old.dtype)
-        points[:, :, :pitch] = np.take_along_axis(old, order[..., None], axis=1)[:, :, :new_pitch]
-        counts[:] = stays.sum(axis=1, keepdims=True)
-        engine.set_rows(MANIFOLDS, np.take_along_axis(found, order, axis=1))
-        engine.set_rows(POINTS, points.reshape(engine.worlds, -1, POINTS.columns))
-        engine.set_rows(TALLY, tally)
 
 
 def _mass(thing: Thing) -> Any:

@@ -1,16 +1,16 @@
 """Reads the last step's contacts from the worlds' tables."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from pose_sim.analysis.arrays import Array, stacked
 from pose_sim.dynamics.collision.manifolds import basis
-from pose_sim.dynamics.collision.tables import BODIES, MANIFOLDS, POINTS, TALLY
+from pose_sim.dynamics.collision.tables import BODIES, MANIFOLDS, POINTS
 from pose_sim.dynamics.fields import TIME_STEP
-from pose_sim.dynamics.math.spatial import Vec3
+from pose_sim.dynamics.math.spatial import Transform, Vec3
 from pose_sim.scene.rows import as_columns
+from pose_sim.simulator.manifolds import Manifolds
 from pose_sim.simulator.stage import Stage
 
 
@@ -29,69 +29,61 @@ class Contact(NamedTuple):
 
 
 class Touches:
-    """Those points in all worlds, each a row of these arrays. They are as they were when the step began."""
+    """Those points in all worlds, each a row of these arrays. They are where they were as the step began."""
 
-    def __init__(self, stage: Stage) -> None:
-        engine, self._scene = stage.engine, stage.scene
-        manifolds, points, self._bodies = (engine.rows(table) for table in (MANIFOLDS, POINTS, BODIES))
-        index, place = np.divmod(
-            np.arange(min(points.shape[1], manifolds.shape[1] * self._scene.pitch)), self._scene.pitch
+    def __init__(self, stage: Stage, *, with_welds: bool = False) -> None:
+        engine, scene, found = stage.engine, stage.scene, Manifolds(stage.engine, stage.scene.pitch)
+        self._scene, self._bodies = scene, engine.rows(BODIES)
+        counts = found.columns.points * found.exists * (with_welds | (found.columns.is_weld == 0))
+        is_loaded = (np.arange(scene.pitch) < counts[..., None]) & (
+            as_columns(POINTS, found.points).held.z != 0
         )
-        exists = (index < as_columns(TALLY, engine.rows(TALLY)).manifolds) & (
-            place < as_columns(MANIFOLDS, manifolds).points[:, index]
-        )
-        self.worlds, rows = np.nonzero(exists & (as_columns(POINTS, points).held.z[:, : len(index)] > 0))
+        self._worlds, index, place = np.nonzero(is_loaded)
+        manifold = as_columns(MANIFOLDS, found.rows[self._worlds, index].astype(float))
+        point = as_columns(POINTS, found.points[self._worlds, index, place].astype(float))
 
-        manifold = as_columns(MANIFOLDS, manifolds[self.worlds, index[rows]].astype(float))
-        point = as_columns(POINTS, points[self.worlds, rows].astype(float))
-        first, second = (
-            as_columns(BODIES, self._bodies[self.worlds, body.astype(int)]).frame for body in manifold.bodies
-        )
+        first, second = (self._frame(self._worlds, body.astype(int)) for body in manifold.bodies)
         normal, anchor = first.rotation.apply(point.normal), second.point(point.anchor)
         impulse = first.rotation.apply(basis(point).transpose().apply(Vec3(*point.grip, point.held.z)))
-        self.colliders = np.array(self._scene.layout.owners, int)[np.array(manifold.shapes, int)].T
-        self.positions, self.normals = (
-            np.array(list(anchor - normal * manifold.radius)).T,
-            np.array(list(normal)).T,
+        self._ends = scene.owners(np.array(manifold.shapes, int), manifold.is_weld > 0).T
+        self._positions, self._normals, impulses = (
+            np.column_stack(list(each)) for each in (anchor - normal * manifold.radius, normal, impulse)
         )
-        self.depths = point.offset - normal.dot(anchor - first.translation)
-        self.forces = np.array(list(impulse)).T / engine[TIME_STEP][self.worlds]
+        self._depths = point.offset - normal.dot(anchor - first.translation)
+        self._forces = impulses / engine[TIME_STEP][self._worlds]
 
     def contacts(self, world: int) -> list[Contact]:
-        names = list(self._scene.layout.index)
+        names, rows = self._scene.names, self._worlds == world
+        columns = self._ends, self._positions, self._normals, self._depths, self._forces
         return [
-            Contact(
-                names[self.colliders[row, 0]],
-                names[self.colliders[row, 1]],
-                self.positions[row],
-                self.normals[row],
-                float(self.depths[row]),
-                self.forces[row],
+            Contact(names[first], names[second], position, normal, float(depth), force)
+            for (first, second), position, normal, depth, force in zip(
+                *(each[rows] for each in columns), strict=True
             )
-            for row in np.flatnonzero(self.worlds == world)
         ]
 
-    def on_links(self, links: Iterable[str]) -> Array:
+    def on_links(self) -> Array:
         """(worlds, 6 × links)."""
-        names = list(self._scene.layout.index)
-        touched, nothing = (
-            {names[index] for index in np.unique(self.colliders)},
-            np.zeros((len(self._bodies), 6)),
-        )
-        return np.hstack([self.wrench(link) if link in touched else nothing for link in links])
+        wrenches = np.zeros((len(self._bodies), len(self._scene.model.links), 6))
+        for end in np.unique(self._ends):
+            if 0 < end <= wrenches.shape[1]:
+                wrenches[:, end - 1] = self._wrench(end, self._forces)
+        return wrenches.reshape(len(wrenches), -1)
 
     def wrench(self, name: str, other: str | None = None) -> Array:
-        """(worlds, 6), about the origin of what is named."""
-        layout, total = self._scene.layout, np.zeros((len(self._bodies), 6))
-        if (own := layout.index.get(name)) is None:
-            return total
-        frame = as_columns(BODIES, self._bodies[:, layout.bodies[own]].astype(float)).frame
-        origin = stacked(frame.point(layout.colliders[own].origin.translation))
-        signs = (self.colliders == own) @ np.array([-1.0, 1.0])
-        if other is not None:
-            signs *= (self.colliders == layout.index.get(other, -1)).any(axis=1)
-        forces = self.forces * signs[:, None]
+        """(worlds, 6), about the origin of what is named. A link that is called ground comes before it."""
+        index = {name: end for end, name in enumerate(self._scene.names)}
+        counts = other is None or (self._ends == index[other]).any(axis=1, keepdims=True)
+        return self._wrench(index[name], self._forces * counts)
+
+    def _wrench(self, end: int, forces: Array) -> Array:
+        (body, body_from_own), total = self._scene.frame(end), np.zeros((len(self._bodies), 6))
+        origin = stacked(self._frame(slice(None), body).point(body_from_own.translation))
+        forces = forces * ((self._ends == end) @ np.array([[-1.0], [1.0]]))
         np.add.at(
-            total, self.worlds, np.hstack([forces, np.cross(self.positions - origin[self.worlds], forces)])
+            total, self._worlds, np.hstack([forces, np.cross(self._positions - origin[self._worlds], forces)])
         )
         return total
+
+    def _frame(self, worlds: Array | slice, bodies: Array | int) -> Transform:
+        return as_columns(BODIES, self._bodies[worlds, bodies].astype(float)).frame

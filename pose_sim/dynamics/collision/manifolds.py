@@ -103,7 +103,7 @@ def _examine(world: World, index: Scalar, travelled: Scalar, margin: Scalar) -> 
 
 
 def _open(world: World, pair: Pair) -> None:
-    """Gives a pair a manifold, unless it has one from before it was listed."""
+    """Gives a pair a manifold, unless it has one from before it was listed, or its bodies are welded."""
     count = world.row(TALLY, 0).manifolds
 
     def add() -> None:
@@ -112,10 +112,15 @@ def _open(world: World, pair: Pair) -> None:
         world.set_row(MANIFOLDS, count, Manifold(pair.shapes, pair.bodies, pair.axis))
         world.update(TALLY, 0, manifolds=count + 1)
 
-    known = world.fold(
-        count, lambda n, i: n + where(_are_same(world.row(MANIFOLDS, i).shapes, pair.shapes), 1, 0), 0
-    )
-    world.branch(known == 0, add, None)
+    def count_own(known: Scalar, index: Scalar) -> Scalar:
+        own = world.row(MANIFOLDS, index)
+        joins_them = _are_same(own.bodies, pair.bodies) | _are_same(
+            own.bodies, Couple(*reversed(pair.bodies))
+        )
+        is_own = ((own.is_weld > 0) & joins_them) | ((own.is_weld == 0) & _are_same(own.shapes, pair.shapes))
+        return known + where(is_own, 1, 0)
+
+    world.branch(world.fold(count, count_own, 0) == 0, add, None)
 
 
 def _are_same(a: Couple, b: Couple) -> Scalar:

@@ -213,6 +213,8 @@ class Manifold(NamedTuple):
     covered: Scalar = 0.0
     """No point with a smaller gap is missing."""
     parted: Scalar = 0
+    is_weld: Scalar = 0
+    """Its points pull as well as push, and are never sought again. Its bodies do not collide."""
     friction: Scalar = 0.0
     centre: Vec3 = ZERO
     """Of the second shape in its body, as are the next two."""

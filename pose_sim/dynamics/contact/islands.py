@@ -117,11 +117,11 @@ def _decide(world: World, root: Scalar, passes: Scalar) -> tuple[Scalar, Scalar]
         world.update(TERMS, index, is_open=is_open, renewals=term.renewals + where(renews, 1.0, 0.0))
         for row in world.each(where(is_open > 0, manifold.points, 0), index * world.row(CENSUS, 0).points):
             own = world.row(ROWS, row)
-            bound = where(renews, manifold.friction * maximum(own.solution.z, 0.0), own.bound)
+            friction = where(renews, manifold.friction * maximum(own.solution.z, 0.0), own.bounds.friction)
             iterate = either(
                 fraction < 1, own.iterate + (own.solution - own.iterate) * fraction, own.solution
             )
-            world.update(ROWS, row, iterate=iterate, bound=bound)
+            world.update(ROWS, row, iterate=iterate, bounds=own.bounds._replace(friction=friction))
         return term.next
 
     world.fold(island.manifolds, move, island.first_manifold)
@@ -154,7 +154,7 @@ def _search(world: World, island: Island) -> Scalar:
     inertial = island.curvature * Compliance(world).mass
 
     def at_the_iterate(sums: tuple[Scalar, Scalar], row: Row) -> tuple[Scalar, Scalar]:
-        way, response = row.solution - row.iterate, respond(row.iterate, row.bound)
+        way, response = row.solution - row.iterate, respond(row.iterate, row.bounds)
         return sums[0] + way.dot(response.impulse), sums[1] + way.dot(response.slope.apply(way))
 
     work, stiffness = _over_points(world, island, at_the_iterate, (0.0, 0.0))
@@ -165,7 +165,7 @@ def _search(world: World, island: Island) -> Scalar:
 
         def add(sums: tuple[Scalar, Scalar], row: Row) -> tuple[Scalar, Scalar]:
             way = row.solution - row.iterate
-            response = respond(row.iterate + way * fraction, row.bound)
+            response = respond(row.iterate + way * fraction, row.bounds)
             return sums[0] + way.dot(response.impulse), sums[1] + way.dot(response.slope.apply(way))
 
         start = (fraction - 1) * inertial - work - stiffness, inertial + TINY * TINY

@@ -25,6 +25,13 @@ RECOVERY = 0.1
 """The speed, in m/s, at which shapes that were put inside each other come apart."""
 
 
+class Bounds(NamedTuple):
+    friction: Scalar = 0.0
+    """b."""
+    least: Scalar = 0.0
+    """Of γn: zero, but for the points of a weld."""
+
+
 class Response(NamedTuple):
     """The law at a trial impulse."""
 
@@ -37,14 +44,14 @@ class Response(NamedTuple):
         return self.impulse + self.slope.apply(trial - self.trial)
 
 
-def respond(trial: Vec3, bound: Scalar) -> Response:
+def respond(trial: Vec3, bounds: Bounds) -> Response:
     x, y, normal = trial
     inverse = 1 / sliding_size(trial)
-    share = minimum(bound * inverse, 1.0)
+    share = minimum(bounds.friction * inverse, 1.0)
     give = where(share < 1, share * inverse * inverse, 0.0)
-    pressing = where(normal > 0, 1.0, 0.0)
+    pressing = where(normal > bounds.least, 1.0, 0.0)
     slope = Mat3.symmetric(share - give * x * x, -give * x * y, 0.0, share - give * y * y, 0.0, pressing)
-    return Response(trial, Vec3(share * x, share * y, maximum(normal, 0.0)), slope)
+    return Response(trial, Vec3(share * x, share * y, maximum(normal, bounds.least)), slope)
 
 
 def sliding_size(impulse: Vec3) -> Scalar:
@@ -61,13 +68,11 @@ class Compliance:
         self._relaxing_rate = 1 / (h + RELAXATION)
         self._renewed = h * self._relaxing_rate
 
-    def trial(self, gap: Scalar, velocity: Vec3, held: Vec3) -> Vec3:
+    def trial(self, gap: Scalar, velocity: Vec3, held: Vec3, is_weld: Scalar) -> Vec3:
         """`held` is s, and the last step's γn."""
-        overlapping = minimum(-gap * self._relaxing_rate * self.mass, RECOVERY * self.mass + held.z)
-        return (
-            Vec3(held.x, held.y, where(gap > 0, -gap * self._rate * self.mass, overlapping))
-            - velocity * self.mass
-        )
+        spring = -gap * self._relaxing_rate * self.mass
+        normal = where(gap > 0, -gap * self._rate * self.mass, minimum(spring, RECOVERY * self.mass + held.z))
+        return Vec3(held.x, held.y, where(is_weld, spring, normal)) - velocity * self.mass
 
     def held(self, held: Vec3, impulse: Vec3, friction: Scalar) -> Vec3:
         """What the next step starts from: s moves towards γt, as far as friction can hold it."""

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from pose_sim.dynamics.collision.manifolds import basis
 from pose_sim.dynamics.collision.tables import BODIES, CENSUS, MANIFOLDS, POINTS, TALLY, Body, Manifold
-from pose_sim.dynamics.contact.law import Compliance, respond, sliding_size
+from pose_sim.dynamics.contact.law import Bounds, Compliance, respond, sliding_size
 from pose_sim.dynamics.contact.tables import CHANGES, ROWS, TERMS, Row
 from pose_sim.dynamics.fields import TIME_STEP
 from pose_sim.dynamics.math import blocks
 from pose_sim.dynamics.math.scalar import TINY, Scalar, maximum, minimum, sqrt, where
 from pose_sim.dynamics.math.spatial import EYE, Mat3, Spatial, Vec3
 from pose_sim.dynamics.nests import either
-from pose_sim.dynamics.world import World
+from pose_sim.dynamics.world import UNLIMITED, World
 
 TOLERANCE = 3e-4
 """By what share a manifold's impulses may differ from their linear model, in a solution."""
@@ -33,7 +33,7 @@ def prepare(world: World, count: Scalar) -> None:
     for index in world.each(count):
         manifold = world.row(MANIFOLDS, index)
         first, second = (world.row(BODIES, body) for body in manifold.bodies)
-        offset = second.frame.translation - first.frame.translation
+        offset, is_weld = second.frame.translation - first.frame.translation, manifold.is_weld > 0
         twist = second.twist.minus(first.twist.seen_at(offset))
         twist = twist.plus(_drift(world, manifold, first, second, twist))
         world.update(TERMS, index, offset=offset, is_open=where(manifold.points > 0, 1.0, 0.0), renewals=0.0)
@@ -44,9 +44,10 @@ def prepare(world: World, count: Scalar) -> None:
             )
             anchor = second.frame.rotation.apply(point.anchor)
             arm, gap = anchor - axes.z * manifold.radius, axes.z.dot(anchor + offset) - point.offset
-            start = law.trial(gap, axes.apply(twist.velocity_at(arm)), point.held)
+            start = law.trial(gap, axes.apply(twist.velocity_at(arm)), point.held, is_weld)
+            bounds = Bounds(manifold.friction * point.held.z, where(is_weld, -UNLIMITED, 0.0))
             iterate = either(point.held.z > 0, point.trial, start)
-            world.set_row(ROWS, row, Row(arm, axes, gap, manifold.friction * point.held.z, start, iterate))
+            world.set_row(ROWS, row, Row(arm, axes, bounds, start, iterate))
 
 
 def _drift(world: World, manifold: Manifold, first: Body, second: Body, twist: Spatial) -> Spatial:
@@ -89,8 +90,8 @@ def _linearise(world: World, index: Scalar) -> None:
     mass = Compliance(world).mass
 
     def add(sums: _Sums, row: Scalar) -> _Sums:
-        arm, axes, _, bound, start, iterate, _ = world.row(ROWS, row)
-        response, lever = respond(iterate, bound), Mat3.skew(arm)
+        arm, axes, bounds, start, iterate, _ = world.row(ROWS, row)
+        response, lever = respond(iterate, bounds), Mat3.skew(arm)
         linear = Mat3.symmetric(*(axes.transpose() @ (response.slope * mass) @ axes).upper())
         across = lever @ linear
         impulse = Spatial(axes.transpose().apply(response.tangent(start))).acting_at(arm)
@@ -131,17 +132,17 @@ def _judge(world: World, index: Scalar) -> Scalar:
     rounding = (16 * world.epsilon) ** 2
 
     def add(errors: _Errors, row: Scalar) -> _Errors:
-        arm, axes, _, bound, start, iterate, _ = world.row(ROWS, row)
+        arm, axes, bounds, start, iterate, _ = world.row(ROWS, row)
         solution = start - axes.apply(twist.velocity_at(arm))
         world.update(ROWS, row, solution=solution)
-        impulse = respond(solution, bound).impulse
-        error = impulse - respond(iterate, bound).tangent(solution)
+        impulse = respond(solution, bounds).impulse
+        error = impulse - respond(iterate, bounds).tangent(solution)
         demand, renewed = sliding_size(solution), manifold.friction * impulse.z
         return _Errors(
             errors.misfit + error.dot(error),
             errors.allowed + TOLERANCE**2 * impulse.dot(impulse) + rounding * start.dot(start),
-            errors.lag + minimum(demand, renewed) - minimum(demand, bound),
-            errors.friction + maximum(renewed, bound),
+            errors.lag + minimum(demand, renewed) - minimum(demand, bounds.friction),
+            errors.friction + maximum(renewed, bounds.friction),
         )
 
     errors = world.fold(
@@ -160,7 +161,7 @@ def commit(world: World) -> Scalar:
         manifold = world.row(MANIFOLDS, index)
         for row in world.each(manifold.points, index * pitch):
             own = world.row(ROWS, row)
-            impulse = respond(own.solution, own.bound).impulse
+            impulse = respond(own.solution, own.bounds).impulse
             held = law.held(world.row(POINTS, row).held, impulse, manifold.friction)
             world.update(POINTS, row, held=held, grip=(impulse.x, impulse.y), trial=own.solution)
         return parted + manifold.parted

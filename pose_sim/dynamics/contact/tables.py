@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from pose_sim.dynamics.contact.law import Bounds
 from pose_sim.dynamics.math import blocks
 from pose_sim.dynamics.math.blocks import LOWER_ZEROS, SQUARE_ZEROS
 from pose_sim.dynamics.math.scalar import Scalar, Scalars, moved
@@ -15,8 +16,7 @@ class Row(NamedTuple):
     arm: Vec3 = ZERO
     """From the second body's origin, in the world's axes."""
     axes: Mat3 = EYE
-    gap: Scalar = 0.0
-    bound: Scalar = 0.0
+    bounds: Bounds = Bounds()
     start: Vec3 = ZERO
     """The trial impulse if no velocity changed."""
     iterate: Vec3 = ZERO

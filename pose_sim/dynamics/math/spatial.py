@@ -207,6 +207,12 @@ class Inertia:
     def centre(self) -> Vec3:
         return self.moment * (1 / (self.mass + TINY))
 
+    def gyration(self) -> Scalar:
+        """The root of the mean square of its mass's distance from the origin."""
+        return sqrt(
+            (self.rotational.x.x + self.rotational.y.y + self.rotational.z.z) / (2 * self.mass + TINY)
+        )
+
     def momentum(self, motion: Spatial) -> Spatial:
         return Spatial(
             motion.linear * self.mass + motion.angular.cross(self.moment),
