@@ -20,10 +20,16 @@ from pose_sim.dynamics.integration.prediction import predicted, remembered
 from pose_sim.dynamics.integration.resolution import is_cut, resolvable
 from pose_sim.dynamics.integration.velocity import Couplings, Problem, solve
 from pose_sim.dynamics.math.scalar import Scalar, Scalars, dot, minimum, moved, where, where_each
-from pose_sim.dynamics.math.spatial import Vec3
+from pose_sim.dynamics.math.spatial import IDENTITY, ZERO, Inertia, Transform, Vec3
 from pose_sim.dynamics.multibody.inertia import Articulated, is_deep, mass_matrix
 from pose_sim.dynamics.multibody.kinematics import Kinematics, advance
-from pose_sim.dynamics.multibody.rigid_body import body_inertias, kinetic_energy, local_placements, rnea
+from pose_sim.dynamics.multibody.rigid_body import (
+    body_inertias,
+    kinetic_energy,
+    local_placements,
+    rnea,
+    world_placements,
+)
 from pose_sim.dynamics.multibody.tree import Tree
 from pose_sim.dynamics.sensors import encoders
 from pose_sim.dynamics.sensors.report import report_forces
@@ -53,9 +59,12 @@ class _Step:
         self._world, self._tree, self._features = world, tree, features
         (self._h,) = world[fields.TIME_STEP]
         self._start = Kinematics(tree, world[fields.POSITIONS])
-        self._placements, self._gravity = local_placements(self._start), Vec3(*world[fields.GRAVITY])
-        self._inertias = body_inertias(tree, world[fields.INERTIA])
-        self._pushes = pushes_on_bodies(self._start, world[fields.PUSH]) if features.pushes else {}
+        self._gravity = Vec3(*world[fields.GRAVITY])
+        self._placements = (world_placements if features.contact else local_placements)(self._start)
+        self._inertias = self._placed_inertias(fields.INERTIA)
+        self._own_inertias = body_inertias(tree, world[fields.INERTIA])
+        pushes = pushes_on_bodies(self._start, world[fields.PUSH]) if features.pushes else {}
+        self._pushes = {body: self._placed_from_own(body).force(push) for body, push in pushes.items()}
         self._velocities = tree.split(world[fields.VELOCITIES], world[fields.PLAY_VELOCITY])
         self._constraints = [f for f in fields.step_fields(tree, features) if f.role is Role.ACTIVE_SET]
 
@@ -92,8 +101,8 @@ class _Step:
         if not self._features.contact:
             return self._solve(problem, guess, active), 0.0
         free = free_bodies(self._tree, self._features) if self._features.passive else {}
-        robot = Robot(world, self._start, self._inertias, self._of_motors(fields.ARMATURE))
-        robot.place(problem.velocities, free)
+        robot = Robot(world, self._start, self._placements, self._inertias, self._of_motors(fields.ARMATURE))
+        robot.place(self._velocities, problem.velocities, free)
         return contact.solve_with_contact(problem, robot, self._solve, guess, active)
 
     def _solve(self, problem: Problem, guess: Scalars, active: Sequence[ActiveSet]) -> Balance:
@@ -124,7 +133,7 @@ class _Step:
             middle = tree.dof_velocities(resolvable(world, tree, balance.velocities))
             for body, dofs in free.items():
                 positions[dofs], velocities[dofs] = about_its_centre(
-                    world, dofs, self._inertias[body], middle, positions, velocities
+                    world, dofs, self._own_inertias[body], middle, positions, velocities
                 )
         return end | {
             fields.POSITIONS: positions,
@@ -159,17 +168,27 @@ class _Step:
     def _kinetic(self, positions: Scalars, velocities: Scalars) -> Scalar:
         tree, placements = self._tree, local_placements(Kinematics(self._tree, positions))
         of_rotors = 0.5 * dot(self._of_motors(fields.ARMATURE), [speed * speed for speed in velocities])
-        return of_rotors + kinetic_energy(tree, placements, self._inertias, tree.dof_velocities(velocities))
+        return of_rotors + kinetic_energy(
+            tree, placements, self._own_inertias, tree.dof_velocities(velocities)
+        )
 
     def _with_weights(self, efforts: Scalars, inertia: Field, flags: Field) -> list[Scalar]:
         """With gravity's effort added where a flag is set."""
         tree, world = self._tree, self._world
-        weights = tree.on_leaders(
-            rnea(tree, self._placements, body_inertias(tree, world[inertia]), self._gravity)
-        )
+        weights = tree.on_leaders(rnea(tree, self._placements, self._placed_inertias(inertia), self._gravity))
         return [
             effort + on * weight for effort, on, weight in zip(efforts, world[flags], weights, strict=True)
         ]
+
+    def _placed_from_own(self, body: int) -> Transform:
+        """From a body's own frame to the one that the placements give it."""
+        return (
+            Transform(self._start.base_from_body(body).rotation, ZERO) if self._features.contact else IDENTITY
+        )
+
+    def _placed_inertias(self, field: Field) -> dict[int, Inertia]:
+        inertias = body_inertias(self._tree, self._world[field])
+        return {body: inertia.moved(self._placed_from_own(body)) for body, inertia in inertias.items()}
 
     def _of_motors(self, field: Field) -> list[Scalar]:
         values = self._world[field]

@@ -96,7 +96,7 @@ def take(world: World, meeting: Meeting) -> Meeting:
     query = world.row(QUERY, 0)
 
     def over_seams() -> Meeting:
-        verdict, gap = seams.past_the_edge(world, meeting.gap, world.row(PATCH, 0).position)
+        verdict, gap = seams.past_the_edge(world, meeting.gap, meeting.face, world.row(PATCH, 0).position)
         patch = either(verdict == seams.KEPT, meeting.patch, Patch())
         patch = world.branch(verdict == seams.TURNED, lambda: clip_afresh(world, gap.direction), patch)
         world.update(

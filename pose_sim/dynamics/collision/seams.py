@@ -15,12 +15,14 @@ from pose_sim.dynamics.world import UNLIMITED, World
 
 GRAZE = 1e-4
 """An edge that stands out by less than this catches nothing."""
+DOUBT = 2e-5
+"""A face is preferred to an edge that would be missed by less than this."""
 ACROSS = 0.7
 """The cosine below which two axes are those of different sides."""
 KEPT, TURNED, PASSED = range(3)
 
 
-def past_the_edge(world: World, gap: Gap, near: Vec3) -> tuple[Scalar, Gap]:
+def past_the_edge(world: World, gap: Gap, face: Scalar, near: Vec3) -> tuple[Scalar, Gap]:
     """KEPT or TURNED with the axis to use, or PASSED if the shapes meet only edge to edge."""
     shift, rounding = world.row(QUERY, 0).shift, radii(world)
     first, second = world.row(PLACED, FIRST), world.row(PLACED, SECOND).shape
@@ -53,6 +55,7 @@ def past_the_edge(world: World, gap: Gap, near: Vec3) -> tuple[Scalar, Gap]:
     sides = where(first.shape.kind == Kind.TRIANGLE, 1, 2)
     other, room = world.fold(sides, of_side, (gap, -UNLIMITED))
     clears = room > -GRAZE
-    turns = (room > ahead(gap)) & (clears | (other.size > gap.size))
+    is_better = room + where(face > 0, 0.0, DOUBT) > ahead(gap)
+    turns = (clears & is_better) | ((room > ahead(gap)) & (other.size > gap.size))
     passes = clears & (other.direction.dot(gap.direction) < ACROSS)
     return where(turns, TURNED, where(passes, PASSED, KEPT)), either(turns, other, gap)

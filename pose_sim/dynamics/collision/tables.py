@@ -154,6 +154,8 @@ class Body(NamedTuple):
     """What it has while no joint's velocity changes."""
     allowance: Scalar = 0.0
     """How far any of its points may go in this step."""
+    way: Scalar = 0.0
+    """How far any goes, in the last solution."""
     travelled: Scalar = 0.0
     """How far any may have gone since the pairs were listed."""
     skin: Scalar = 0.0

@@ -1,7 +1,7 @@
 """The robot as contact sees it: its bodies' motions one way, and their loads in its variables the other."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -9,13 +9,15 @@ from pose_sim.dynamics.collision.tables import BODIES
 from pose_sim.dynamics.contact.graph import find_link
 from pose_sim.dynamics.contact.matrix import Loads, add_crossing, clear_crossings
 from pose_sim.dynamics.contact.tables import BLOCKS, CHANGES, NODES, VERTICES, Node
+from pose_sim.dynamics.fields import GRAVITY
+from pose_sim.dynamics.integration.resolution import resolvable
 from pose_sim.dynamics.math import blocks
 from pose_sim.dynamics.math.linear import Symmetric
 from pose_sim.dynamics.math.scalar import Scalar, Scalars
-from pose_sim.dynamics.math.spatial import EYE, ZERO, Inertia, Spatial, Transform, Vec3
+from pose_sim.dynamics.math.spatial import ZERO, Inertia, Spatial, Vec3
 from pose_sim.dynamics.multibody.inertia import of_variables
 from pose_sim.dynamics.multibody.kinematics import Kinematics
-from pose_sim.dynamics.multibody.rigid_body import Placement, motions, twists
+from pose_sim.dynamics.multibody.rigid_body import Placements, motions, twists
 from pose_sim.dynamics.multibody.tree import Tree
 from pose_sim.dynamics.world import Table, World
 
@@ -64,11 +66,17 @@ def paths(tree: Tree) -> tuple[list[Path], list[Carrier]]:
 
 class Robot:
     def __init__(
-        self, world: World, start: Kinematics, inertias: Mapping[int, Inertia], armatures: Scalars
+        self,
+        world: World,
+        start: Kinematics,
+        placements: Placements,
+        inertias: Mapping[int, Inertia],
+        armatures: Scalars,
     ) -> None:
+        """The placements and the inertias are in the world's axes."""
         self._world, self._tree, self._start = world, start.tree, start
         self._inertias, self._armatures, self._numbers = inertias, armatures, body_numbers(start.tree)
-        self._placements = dict(self._in_world_axes())
+        self._placements = placements
         self._origins: dict[int, Vec3] = {}
         """From the origin of the first body that turns, which keeps them small wherever a robot has gone."""
         self._axes: dict[int, Spatial] = {}
@@ -85,14 +93,19 @@ class Robot:
                 dof: axis.seen_at(-self._origins[index]) for dof, axis in zip(body.dofs, axes, strict=True)
             }
 
-    def place(self, velocities: Scalars, free: Collection[int]) -> None:
+    def place(self, unheld: Scalars, velocities: Scalars, free: Collection[int]) -> None:
         """The origins of the free bodies go round their centres: see `free_bodies`."""
-        tree, rates = self._tree, self._tree.dof_velocities(velocities)
-        moving, curving = twists(tree, self._placements, rates), motions(tree, self._placements, ZERO, rates)
+        tree, gravity = self._tree, Vec3(*self._world[GRAVITY])
+        rates = tree.dof_velocities(
+            resolvable(self._world, tree, unheld)
+        )  # As the bias has them, to share its work.
+        moving = twists(tree, self._placements, tree.dof_velocities(velocities))
+        curving = motions(tree, self._placements, gravity, rates)
         for body, number in self._numbers.items():
             frame, (spin, spin_rate, acceleration) = self._start.base_from_body(body), curving[body]
-            if body in free:
-                acceleration += spin.cross(spin.cross(frame.rotation.apply(self._inertias[body].centre())))
+            acceleration += gravity + (
+                spin.cross(spin.cross(self._inertias[body].centre())) if body in free else ZERO
+            )
             self._world.update(
                 BODIES, number, frame=frame, twist=moving[body], acceleration=Spatial(acceleration, spin_rate)
             )
@@ -131,10 +144,10 @@ class Robot:
         """The composite-rigid-body algorithm, with each body's own block as more of its inertia."""
         tree, totals = self._tree, defaultdict[int, Node](Node)
         matrix, impulses = Symmetric(tree.num_dofs), [0.0] * tree.num_dofs
-        for index, (parent_from_body, axes) in reversed(self._placements.items()):
-            body, frame, total = tree.bodies[index], self._start.base_from_body(index), totals[index]
+        for index, (parent_from_body, axes) in reversed(list(self._placements.items())):
+            body, total = tree.bodies[index], totals[index]
             if index in self._numbers:
-                inertia = blocks.of_inertia(self._inertias[index].moved(Transform(frame.rotation, ZERO)))
+                inertia = blocks.of_inertia(self._inertias[index])
                 total = total.plus(Node(blocks.lower(inertia))).plus(
                     self._world.row(NODES, self._numbers[index])
                 )
@@ -150,19 +163,6 @@ class Robot:
                     matrix.add(dof, other, self._axes[other].dot(column.acting_at(self._origins[index])))
             totals[body.parent] = totals[body.parent].plus(total.moved(parent_from_body.translation))
         return matrix, impulses
-
-    def _in_world_axes(self) -> Iterator[tuple[int, Placement]]:
-        for index, body in enumerate(self._tree.bodies):
-            parent = self._start.base_from_body(body.parent).rotation
-            offset = parent.apply(self._start.parent_from_body(index).translation)
-            # In the joint's frame, where they are constant.
-            axes = (
-                [Spatial(angular=axis) for axis in EYE]
-                if body.kind == "ball"
-                else self._start.local_axes(index)
-            )
-            axes = [axis.rotated(body.parent_from_joint.rotation).rotated(parent) for axis in axes]
-            yield index, Placement(Transform(EYE, offset), axes)
 
 
 def _project_links(world: World, body: Scalar, variables: int) -> None:

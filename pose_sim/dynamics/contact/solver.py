@@ -15,7 +15,7 @@ from pose_sim.dynamics import fields
 from pose_sim.dynamics.collision import broad, manifolds
 from pose_sim.dynamics.collision import tables as scene
 from pose_sim.dynamics.collision.narrow import LEAST_ALLOWANCE, allowance
-from pose_sim.dynamics.collision.tables import BODIES, CENSUS, TALLY, Body
+from pose_sim.dynamics.collision.tables import BODIES, CENSUS, TALLY
 from pose_sim.dynamics.contact import graph, islands, matrix, objects, points, robot, tables
 from pose_sim.dynamics.contact.islands import Verdict
 from pose_sim.dynamics.contact.robot import Robot
@@ -88,8 +88,7 @@ def commit(world: World) -> None:
     """The part of the step's end that is in tables."""
     for index in world.each(world.row(CENSUS, 0).bodies):
         body = world.row(BODIES, index)
-        way = _way(world, index, body)
-        world.update(BODIES, index, travelled=body.travelled + way, allowance=_allowance_for(way))
+        world.update(BODIES, index, travelled=body.travelled + body.way, allowance=_allowance_for(body.way))
     objects.advance(world)
     world.branch(points.commit(world) > 0, lambda: world.alone(manifolds.drop_parted), None)
 
@@ -148,20 +147,15 @@ def _expand(world: World, count: Scalar) -> Scalar:
 def _widen_allowances(world: World) -> _Motion:
     def visit(motion: _Motion, index: Scalar) -> _Motion:
         body = world.row(BODIES, index)
-        way = _way(world, index, body)
+        twist = body.twist.plus(world.row(CHANGES, index))
+        way = world[fields.TIME_STEP][0] * (twist.linear.norm() + twist.angular.norm() * body.reach)
         overruns = minimum(way, MOST_ALLOWANCE) > allowance(body)
-        world.branch(overruns, lambda: world.update(BODIES, index, allowance=_allowance_for(way)), None)
+        world.update(BODIES, index, way=way, allowance=where(overruns, _allowance_for(way), body.allowance))
         return _Motion(
             motion.overrun + where(overruns, 1.0, 0.0), maximum(motion.farthest, way), motion.total + way
         )
 
     return world.fold(world.row(CENSUS, 0).bodies, visit, _Motion())
-
-
-def _way(world: World, index: Scalar, body: Body) -> Scalar:
-    """The farthest that a point of it goes in this step."""
-    twist = body.twist.plus(world.row(CHANGES, index))
-    return world[fields.TIME_STEP][0] * (twist.linear.norm() + twist.angular.norm() * body.reach)
 
 
 def _allowance_for(way: Scalar) -> Scalar:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pose_sim.dynamics.math.linear import Symmetric
 from pose_sim.dynamics.math.scalar import Scalar, Scalars
-from pose_sim.dynamics.math.spatial import MASSLESS, ZERO, Inertia, Spatial, Transform, Vec3
+from pose_sim.dynamics.math.spatial import AXES, EYE, MASSLESS, ZERO, Inertia, Spatial, Transform, Vec3
 from pose_sim.dynamics.multibody.kinematics import Kinematics
 from pose_sim.dynamics.multibody.tree import WORLD, Tree
 
@@ -30,6 +30,20 @@ def local_placements(kinematics: Kinematics) -> Placements:
         index: Placement(kinematics.parent_from_body(index), kinematics.local_axes(index))
         for index in range(len(kinematics.tree.bodies))
     }
+
+
+def world_placements(kinematics: Kinematics) -> Placements:
+    """With each body's frame turned to the world's axes, in which contact works."""
+    placements = {}
+    for index, body in enumerate(kinematics.tree.bodies):
+        parent = kinematics.base_from_body(body.parent).rotation
+        offset = parent.apply(kinematics.parent_from_body(index).translation)
+        in_joint = (
+            [Spatial(angular=axis) for axis in AXES] if body.kind == "ball" else kinematics.local_axes(index)
+        )
+        axes = [axis.rotated(body.parent_from_joint.rotation).rotated(parent) for axis in in_joint]
+        placements[index] = Placement(Transform(EYE, offset), axes)
+    return placements
 
 
 class BodyMotion(NamedTuple):
