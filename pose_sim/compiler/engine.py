@@ -1,10 +1,11 @@
-"""All worlds of one routine: their fields and tables, and the kernel that steps them."""
+"""All worlds of one routine, and the kernel that steps them."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,12 @@ import numpy as np
 from pose_sim.compiler import budget, kernels
 from pose_sim.compiler.job import Job
 from pose_sim.compiler.launch import Buffer, DeviceLauncher, HostLauncher, Launcher, Ticks
+from pose_sim.compiler.memory import Memory
 from pose_sim.compiler.routine import Routine
-from pose_sim.compiler.storage import Array, HostStorage, Storage, allocate
+from pose_sim.compiler.storage import Array, allocate
 from pose_sim.compiler.target import Target
-from pose_sim.dynamics.fields import HALTED, POSITIONS
-from pose_sim.dynamics.world import SHORT_OF, Field, Role, Table
+from pose_sim.dynamics.fields import HALTED
+from pose_sim.dynamics.world import ROWS_WANTED, SHORT_OF, Field, Table
 from pose_sim.errors import DeviceError, PoseSimError
 
 Streams = Sequence[tuple[slice, Buffer]]
@@ -35,78 +37,21 @@ class Image:
     """The rows of each table that is not shared."""
 
 
-class Engine:
+class Engine(Memory):
     """Nothing is compiled until the first step, or until `prepare`."""
 
     def __init__(
         self, routine: Routine, target: Target, worlds: int, threads: int = 1, depth: int = 0
     ) -> None:
         """`depth` is how many past steps the delays can reach."""
-        self.routine, self.target, self.worlds, self.threads = routine, target, worlds, threads
-        self.layout: dict[Field | Table[Any], slice] = dict(routine.layout.items())
-        self.depth = 1 << max(depth - 1, 0).bit_length()
-        self.ticks = Ticks()
+        self.threads, self.depth, self.ticks = threads, 1 << max(depth - 1, 0).bit_length(), Ticks()
         self._launcher: Launcher | None = None
         self._channels = kernels.kernel(routine, target).channels if depth else 0
-        self._require(self.depth * self._channels, f"A delay of {depth:,} steps in {worlds:,} worlds")
+        size = worlds * self.depth * self._channels * target.dtype.itemsize
+        budget.require(size, target.device, f"A delay of {depth:,} steps in {worlds:,} worlds")
         self._history = allocate(target, worlds, self.depth * self._channels)
-        self._allocate({table: 1 for table in routine.tables if not table.shared})
-        self._shared: dict[Table[Any], tuple[Storage, int]] = {}
-        for table in (table for table in routine.tables if table.shared):
-            self.share(table, np.zeros((0, table.columns)))
+        super().__init__(routine, target, worlds)
         self._pauses, self._pace = SHORT_OF in self.layout, 1
-
-    def __getitem__(self, name: Field | Table[Any]) -> Array:
-        """A copy, as (worlds, length). A table's rows follow one another."""
-        return self._memory.read(self.layout[name])
-
-    def __setitem__(self, name: Field | Table[Any], values: Array | float) -> None:
-        self._memory.write(self.layout[name], values)
-
-    def write(self, field: Field, values: Array | float, worlds: Array | None) -> None:
-        """Only in the worlds of a mask, if there is one. The others keep their bits."""
-        self[field] = values if worlds is None else np.where(worlds[:, None], values, self[field])
-
-    def clear(self, *roles: Role, worlds: Array | None = None) -> None:
-        for field in self.routine.layout:
-            if field.role in roles:
-                self.write(field, 0.0, worlds)
-
-    def memory(self, name: Field | Table[Any]) -> Array:
-        """The memory itself, as (worlds, length). Only for a target on the host that has one lane."""
-        assert isinstance(self._memory, HostStorage)
-        return self._memory.view(self.layout[name])
-
-    def export(self, field: Field) -> Any:
-        """A copy of a field on the engine's own device."""
-        return self._memory.export(self.layout[field])
-
-    def rows(self, table: Table[Any]) -> Array:
-        """A copy, as (worlds, room, columns)."""
-        return self[table].reshape(self.worlds, -1, table.columns)
-
-    def set_rows(self, table: Table[Any], rows: Array) -> None:
-        """Its first rows, from (worlds or 1, rows, columns)."""
-        self.make_room({table: rows.shape[1]})
-        start = self.layout[table].start
-        self._memory.write(slice(start, start + rows[0].size), rows.reshape(len(rows), rows[0].size))
-
-    def share(self, table: Table[Any], rows: Array) -> None:
-        """Fills a shared table from (rows, columns)."""
-        memory = allocate(replace(self.target, lanes=1), 1, max(rows.size, table.columns))
-        memory.write(slice(0, rows.size), rows.reshape(1, -1))
-        self._shared[table], self._launcher = (memory, max(len(rows), 1)), None
-
-    def make_room(self, rows: Mapping[Table[Any], int]) -> None:
-        """Lets tables hold at least so many rows. All else stays as it is, and nothing is compiled."""
-        room = self.room
-        more = {t: max(n, min(room[t] * 3 // 2, t.most)) for t, n in rows.items() if n > room[t]}
-        if more:
-            old, layout = self._memory, dict(self.layout)
-            self._allocate(room | more)
-            for name, slots in layout.items():
-                start = self.layout[name].start
-                self._memory.write(slice(start, start + slots.stop - slots.start), old.read(slots))
 
     def prepare(self) -> Launcher:
         if self._launcher is None:
@@ -186,13 +131,13 @@ class Engine:
 
     def image(self) -> Image:
         room = {table.name: rows for table, rows in self.room.items()}
-        return Image(self._memory.read(slice(0, self._slots)), self.history(), self.ticks.count, room)
+        return Image(self._everything(), self.history(), self.ticks.count, room)
 
     def load(self, image: Image) -> None:
         """From an engine with the same routine."""
-        if (room := {table: image.room[table.name] for table in self.room}) != self.room:
-            self._allocate(room)
-        self._memory.write(slice(0, self._slots), image.memory)
+        room = {table: image.room[table.name] for table in self.room}
+        self.make_room(room)
+        self._fill(image.memory, room)
         self.ticks.count = image.tick
         self.load_history(image.history)
 
@@ -201,26 +146,28 @@ class Engine:
         first = 0
         while first < steps:
             launcher, count, began = self.prepare(), min(steps - first, self._pace), time.perf_counter()
-            job = launcher.job(self._entries(sources, sinks, first, reports)) if sources or sinks else None
+            entries = partial(self._entries, sources, sinks, first, reports)
             try:
-                launcher.run(self._plain_job if job is None else job, count)
+                launcher.run(launcher.job(entries()) if sources or sinks else self._plain_job, count)
             finally:  # Even on Ctrl-C, no world is left behind.
                 if np.count_nonzero(self[SHORT_OF]):
-                    self._resume(count, lambda row=first: self._entries(sources, sinks, row, reports))  # type: ignore[misc]
-            within_time = count * _LAUNCH_SECONDS / (time.perf_counter() - began)
-            first, self._pace = first + count, max(min(int(within_time), 8 * self._pace, launcher.longest), 1)
+                    self._resume(count, entries)
+            in_time = int(count * _LAUNCH_SECONDS / (time.perf_counter() - began))
+            first, self._pace = first + count, max(min(in_time, 8 * self._pace, launcher.longest), 1)
 
     def _resume(self, steps: int, entries: Callable[[], list[int]]) -> None:
         """Makes the room that worlds have paused for. Those that can have none are halted."""
         refusal = None
-        while (short := self[SHORT_OF]).any():
+        while (short := self[SHORT_OF][:, 0]).any():
+            self[SHORT_OF] = 0.0
             for number in np.unique(short[short > 0]):
                 try:
-                    self._grow(self.routine.tables[int(number) - 1], int(np.argmax(short == number)))
+                    self._grow(self.routine.tables[int(number) - 1], short == number)
                 except PoseSimError as error:
+                    if self[HALTED][short == number].all():  # Even that takes more room than there is.
+                        raise
                     refusal = refusal or error
-                    self.write(HALTED, 1.0, short[:, 0] == number)
-            self[SHORT_OF] = 0.0
+                    self.write(HALTED, 1.0, short == number)
             launcher = self.prepare()
             job = launcher.job(entries())
             job[Job.RESUMES] = 1
@@ -229,42 +176,26 @@ class Engine:
         if refusal:
             raise refusal
 
-    def _grow(self, table: Table[Any], world: int) -> None:
+    def _grow(self, table: Table[Any], worlds: Array) -> None:
         if self.room[table] >= table.most:
             raise DeviceError(
-                f"World {world} needs more than the limit of {table.most:,} {table.name}. "
+                f"World {worlds.argmax()} needs more than the limit of {table.most:,} {table.name}. "
                 "It is halted at its last state, until set_state or reset."
             )
-        with budget.within_memory(f"More {table.name}"):
-            self.make_room({table: min(2 * self.room[table], table.most)})
+        wanted = max(int(self[ROWS_WANTED][worlds].max()), 2 * self.room[table])
+        with budget.within_memory(f"Room for more {table.name}"):
+            self.make_room({table: min(wanted, table.most)})
 
-    def _require(self, slots: int, what: str) -> None:
-        budget.require(self.worlds * slots * self.target.dtype.itemsize, self.target.device, what)
-
-    def _allocate(self, room: dict[Table[Any], int]) -> None:
-        slots, tables = sum(self.routine.lengths.values()), {}
-        for table, rows in room.items():
-            tables[table] = slice(slots, slots := slots + rows * table.columns)
-        self._require(slots, f"{self.worlds:,} worlds")
-        self._memory: Storage = allocate(self.target, self.worlds, slots)
-        self._slots, self.room, self._launcher = slots, room, None
-        self.layout.update(tables.items())
-        is_one_row = self.worlds == self.target.lanes == 1 and not self.target.coalesced
-        self.present = self.memory(POSITIONS) if is_one_row and POSITIONS in self.layout else None
-        """One world's positions, with no copy."""
+    def _moved(self) -> None:
+        self._launcher = None
 
     def _entries(
         self, sources: Streams, sinks: Streams, first_row: int = 0, reports: bool = False
     ) -> list[int]:
         entries = [0] * Job.INPUTS
         entries += len(sources), len(sinks), reports
-        entries += self._memory.address, self._slots, self.worlds, self._history.address, self.depth, 0
-        for table in self.routine.tables:
-            if table.shared:
-                memory, rows = self._shared[table]
-                entries += memory.address, rows
-            else:
-                entries += self.layout[table].start, self.room[table]
+        entries += self._storage.address, self._slots, self.worlds, self._history.address, self.depth, 0
+        entries += self._places()
         entries += _streams(sources, first_row * 8)
         entries += _streams(sinks, first_row * self.target.dtype.itemsize)
         return entries

@@ -14,7 +14,7 @@ from pose_sim.compiler.routine import Routine
 from pose_sim.dynamics.fields import SEED
 from pose_sim.dynamics.math.scalar import Scalar, Scalars
 from pose_sim.dynamics.nests import leaves, rebuilt
-from pose_sim.dynamics.world import SHORT_OF, Field, Result, Row, State, Table, World
+from pose_sim.dynamics.world import ROWS_WANTED, SHORT_OF, Field, Result, Row, State, Table, World
 
 
 @dataclass(frozen=True)
@@ -93,6 +93,7 @@ class _TracedWorld(World):
 
         def pause() -> None:
             self.report(SHORT_OF, [number + 1.0])
+            self.report(ROWS_WANTED, [rows])
             self._scopes[-1].items.append(Pause())
             self._scopes[-1].pauses = True
 

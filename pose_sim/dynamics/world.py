@@ -92,8 +92,9 @@ class Table(Generic[Row]):
 
 
 SHORT_OF = Field("short_of", Role.OUTPUT, "a table's number, from 1", "world")
+ROWS_WANTED = Field("rows_wanted", Role.OUTPUT, "rows", "world")
 PROGRESS = Field("progress", Role.OUTPUT, "steps of the present launch", "world")
-PAUSE_FIELDS = (SHORT_OF, PROGRESS)
+PAUSE_FIELDS = (SHORT_OF, ROWS_WANTED, PROGRESS)
 """What a routine needs in order to `require` rows."""
 
 

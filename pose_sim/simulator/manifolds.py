@@ -15,10 +15,8 @@ class Manifolds:
         used = int(counts.max())
         self.exists: Array = np.arange(used) < counts
         """(worlds, manifolds). Clearing an entry drops that manifold."""
-        self.rows = engine.rows(MANIFOLDS)[:, :used]
-        self.points = engine.rows(POINTS)[:, : used * pitch].reshape(
-            engine.worlds, used, pitch, POINTS.columns
-        )
+        self.rows = engine.rows(MANIFOLDS, used)
+        self.points = engine.rows(POINTS, used * pitch).reshape(engine.worlds, used, pitch, POINTS.columns)
 
     @property
     def columns(self) -> Manifold:

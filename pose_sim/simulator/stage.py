@@ -11,9 +11,10 @@ from pose_sim import rotations
 from pose_sim.analysis.arrays import Array, stacked
 from pose_sim.compiler.engine import Engine
 from pose_sim.dynamics.collision import broad, manifolds
-from pose_sim.dynamics.collision.tables import BODIES, TALLY
+from pose_sim.dynamics.collision.tables import BODIES, MANIFOLDS, PAIRS, POINTS, TALLY, Mobility
 from pose_sim.dynamics.contact import robot, solver
 from pose_sim.dynamics.contact.objects import OBJECT_POSES, OBJECTS, Object
+from pose_sim.dynamics.contact.tables import ROWS, TERMS
 from pose_sim.dynamics.math.rotation import Pose
 from pose_sim.dynamics.math.spatial import Vec3
 from pose_sim.dynamics.multibody.tree import Tree
@@ -121,6 +122,7 @@ class Stage:
     def _make_room(self, tree: Tree) -> None:
         """What grows as the worlds run starts with what a scene at rest usually takes."""
         scene, layout = self.scene, self.scene.layout
+        touching = 2 + scene.mobilities().count(Mobility.FREE)
         room: dict[Table[Any], int] = {
             **manifolds.SCRATCH,
             **dict.fromkeys((BODIES, *solver.BY_BODY), scene.bodies),
@@ -128,6 +130,9 @@ class Stage:
             broad.SHAPE_BOXES: len(layout.owners),
             broad.COLLIDER_BOXES: len(layout.colliders),
             robot.AXES: len(robot.terms(tree)),
+            **dict.fromkeys((PAIRS, broad.NEW_PAIRS), len(layout.owners)),
+            **dict.fromkeys((MANIFOLDS, TERMS), touching),
+            **dict.fromkeys((POINTS, ROWS), touching * scene.pitch),
         }
         self.engine.make_room(room)
 

@@ -1,0 +1,115 @@
+"""The fields and tables of all worlds of one routine, as the host reads and writes them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pose_sim.compiler import budget
+from pose_sim.compiler.routine import Routine
+from pose_sim.compiler.storage import Array, HostStorage, Storage, allocate
+from pose_sim.compiler.target import Target
+from pose_sim.dynamics.fields import POSITIONS
+from pose_sim.dynamics.world import Field, Role, Table
+
+
+class Memory:
+    def __init__(self, routine: Routine, target: Target, worlds: int) -> None:
+        self.routine, self.target, self.worlds = routine, target, worlds
+        self.layout: dict[Field | Table[Any], slice] = dict(routine.layout.items())
+        self._field_slots = sum(routine.lengths.values())
+        self._allocate({table: 1 for table in routine.tables if not table.shared})
+        self._shared: dict[Table[Any], tuple[Storage, int]] = {}
+        for table in (table for table in routine.tables if table.shared):
+            self.share(table, np.zeros((0, table.columns)))
+
+    def __getitem__(self, name: Field | Table[Any]) -> Array:
+        """A copy, as (worlds, length). A table's rows follow one another."""
+        return self._storage.read(self.layout[name])
+
+    def __setitem__(self, name: Field | Table[Any], values: Array | float) -> None:
+        self._storage.write(self.layout[name], values)
+
+    def write(self, field: Field, values: Array | float, worlds: Array | None) -> None:
+        """Only in the worlds of a mask, if there is one. The others keep their bits."""
+        self[field] = values if worlds is None else np.where(worlds[:, None], values, self[field])
+
+    def clear(self, *roles: Role, worlds: Array | None = None) -> None:
+        for field in self.routine.layout:
+            if field.role in roles:
+                self.write(field, 0.0, worlds)
+
+    def memory(self, name: Field | Table[Any]) -> Array:
+        """The memory itself, as (worlds, length). Only for a target on the host that has one lane."""
+        assert isinstance(self._storage, HostStorage)
+        return self._storage.view(self.layout[name])
+
+    def export(self, field: Field) -> Any:
+        """A copy of a field on the worlds' own device."""
+        return self._storage.export(self.layout[field])
+
+    def rows(self, table: Table[Any], count: int | None = None) -> Array:
+        """A copy of the first rows, or of all that there is room for, as (worlds, rows, columns)."""
+        start, count = self.layout[table].start, self.room[table] if count is None else count
+        cells = self._storage.read(slice(start, start + count * table.columns))
+        return cells.reshape(self.worlds, count, table.columns)
+
+    def set_rows(self, table: Table[Any], rows: Array) -> None:
+        """Its first rows, from (worlds or 1, rows, columns)."""
+        self.make_room({table: rows.shape[1]})
+        start = self.layout[table].start
+        self._storage.write(slice(start, start + rows[0].size), rows.reshape(len(rows), rows[0].size))
+
+    def share(self, table: Table[Any], rows: Array) -> None:
+        """Fills a shared table from (rows, columns)."""
+        storage = allocate(replace(self.target, lanes=1), 1, max(rows.size, table.columns))
+        storage.write(slice(0, rows.size), rows.reshape(1, -1))
+        self._shared[table] = storage, max(len(rows), 1)
+        self._moved()
+
+    def make_room(self, rows: Mapping[Table[Any], int]) -> None:
+        """Lets tables hold at least so many rows. All else stays as it is, and nothing is compiled."""
+        room = self.room
+        if more := {t: max(n, min(room[t] * 3 // 2, t.most)) for t, n in rows.items() if n > room[t]}:
+            cells = self._everything()
+            self._allocate(room | more)
+            self._fill(cells, room)
+
+    def _everything(self) -> Array:
+        return self._storage.read(slice(0, self._slots))
+
+    def _fill(self, cells: Array, room: Mapping[Table[Any], int]) -> None:
+        """From everything that a memory with no more room in its tables held."""
+        if room != self.room:
+            ends = np.cumsum([self._field_slots, *(rows * table.columns for table, rows in room.items())])
+            spare = [(self.room[table] - rows) * table.columns for table, rows in room.items()]
+            cells = np.insert(cells, ends[1:].repeat(spare), 0.0, axis=1)
+        self._storage.write(slice(0, self._slots), cells)
+
+    def _places(self) -> list[int]:
+        """Each table's two entries of a job."""
+        places = []
+        for table in self.routine.tables:
+            storage, rows = self._shared[table] if table.shared else (None, self.room[table])
+            places += [storage.address if storage else self.layout[table].start, rows]
+        return places
+
+    def _moved(self) -> None:
+        """Some table has another place now."""
+
+    def _require(self, slots: int, what: str) -> None:
+        budget.require(self.worlds * slots * self.target.dtype.itemsize, self.target.device, what)
+
+    def _allocate(self, room: dict[Table[Any], int]) -> None:
+        slots, tables = self._field_slots, {}
+        for table, rows in room.items():
+            tables[table] = slice(slots, slots := slots + rows * table.columns)
+        self._require(slots, f"{self.worlds:,} worlds")
+        self._storage: Storage = allocate(self.target, self.worlds, slots)
+        self._slots, self.room = slots, room
+        self.layout.update(tables.items())
+        is_one_row = self.worlds == self.target.lanes == 1 and not self.target.coalesced
+        self.present = self.memory(POSITIONS) if is_one_row and POSITIONS in self.layout else None
+        """One world's positions, with no copy."""
+        self._moved()
