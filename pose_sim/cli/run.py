@@ -45,7 +45,9 @@ def run(arguments: argparse.Namespace) -> int:
     def build() -> SimNode:
         node = SimNode({name: value for name, value in parameters.items() if value not in (None, "")})
         if arguments.demo:
-            node.companions = [Demonstration(node)]
+            node.companions = [
+                Demonstration(node, picks=parameters["robot"] == "arm" and not arguments.config)
+            ]
         return node
 
     return run_node(build, ["--ros-args", *arguments.ros_args])

@@ -29,3 +29,10 @@ def resolve_robot(
     if own and (config is None or config == {}):
         config = bundled("config", own)
     return bundled("urdf", urdf), config
+
+
+def is_bundled(robot: str | os.PathLike[str]) -> bool:
+    """Whether it is the file that one of those names resolves to. All of them are bolted down."""
+    return isinstance(robot, Path) and any(
+        robot == bundled("urdf", urdf) for urdf, _ in BUNDLED_ROBOTS.values()
+    )

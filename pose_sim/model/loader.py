@@ -11,7 +11,7 @@ import numpy as np
 from pose_sim.errors import ConfigError, ModelError, suggestion
 from pose_sim.model import inertia
 from pose_sim.model.bodies import WORLD, MountedTree, is_fixed_to_world, is_placed, mount
-from pose_sim.model.bundled import resolve_robot
+from pose_sim.model.bundled import is_bundled, resolve_robot
 from pose_sim.model.config.entries import assign, gather
 from pose_sim.model.config.extra_joints import check_unchanged, read_extra_joint
 from pose_sim.model.config.joints import configure_joints
@@ -46,7 +46,8 @@ def load_model(
         config: A YAML path or a mapping.
         worlds: How many entries a per-world array has.
         xacro_args: Arguments that take precedence over the configuration's.
-        ground: Adds a ground. The robot stands on it, unless its URDF fixes it to `world` or `base` is given.
+        ground: Adds a ground. The robot stands on it, unless it is bundled, its URDF fixes it to `world` or
+            `base` is given.
     """
     robot, config = resolve_robot(robot, config)
     notes = Notes()
@@ -59,7 +60,7 @@ def load_model(
         for section, limit in (("bodies", MAX_BODIES), ("extra_joints", MAX_EXTRA_JOINTS)):
             if (count := len(parsed.sections[section])) > limit:
                 raise KeyRefusedError((section,), f"there are {count}, and the limit is {limit}.")
-        model = _assemble(robot, parsed, notes, may_stand=ground)
+        model = _assemble(robot, parsed, notes, may_stand=ground and not is_bundled(robot))
         if ground:
             parsed.general.values["ground.enabled"] = True
         elif model.standing_joints:

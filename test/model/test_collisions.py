@@ -7,11 +7,19 @@ from model.files import ARM, BOX, joint, link, pendulum, robot, write
 
 from pose_sim import Simulator
 from pose_sim.model import load_model
+from pose_sim.model.bundled import BUNDLED_ROBOTS
 
 
 def colliding(*forms, origin=""):
     inside = "".join(f"<collision>{origin}<geometry>{form}</geometry></collision>" for form in forms)
     return pendulum(arm=link("arm", inside=inside))
+
+
+@pytest.mark.parametrize("name", BUNDLED_ROBOTS)
+def test_an_added_ground_leaves_a_bundled_robot_bolted_down(name):
+    model = load_model(name, ground=True)
+
+    assert model.settings.ground.enabled and model.joints == load_model(name).joints
 
 
 def test_every_kind_of_shape_is_read(tmp_path):

@@ -8,6 +8,7 @@ from std_msgs.msg import String
 from support.graph import by_name, trajectory
 
 from pose_sim import Simulator
+from pose_sim.paths import bundled
 from pose_sim.ros.node.frames import LATCHED
 
 TFMessage = pytest.importorskip("tf2_msgs.msg").TFMessage
@@ -62,10 +63,10 @@ def test_a_motor_side_encoder_differs_from_joint_states_by_the_play(graph):
 
 
 def test_an_added_ground_sets_the_base_free(graph):
-    node = Stepped(graph, "arm", add_ground=True, **{"ground.friction": 0.5})
+    node = Stepped(graph, str(bundled("urdf", "box.urdf")), add_ground=True, **{"ground.friction": 0.5})
     frames = graph.listen(TFMessage, "/tf")
     node.run(0.01)
 
     (transform,) = frames.until(lambda message: message.transforms).transforms
-    assert (transform.header.frame_id, transform.child_frame_id) == ("world", "base_link")
+    assert (transform.header.frame_id, transform.child_frame_id) == ("world", "base")
     assert (graph.get_parameter("ground.enabled"), graph.get_parameter("ground.friction")) == (True, 0.5)

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import re
 import signal
 import sys
 import time
@@ -161,12 +162,14 @@ def test_it_goes_on_stepping_while_a_take_over_compiles(graph, tmp_path):
     assert len(waiting) > 5
 
 
-def test_the_demonstration_tracks_in_all_three_ways(graph):
-    process = graph.start_sim(args=["--demo"], publish_clock=True, real_time_factor=2)
-    graph.wait(lambda: process.output.count("hybrid ") >= 5, "the third phase")
+def test_the_demonstration_tracks_in_all_three_ways_and_then_stacks_a_cube(graph):
+    process = graph.start_sim(args=["--demo"], publish_clock=True, real_time_factor=3)
+    graph.wait(lambda: "joint-only" in process.output.partition("from stacked")[2], "the second round")
 
     assert process.stop() == 0
-    assert all(phase in process.output for phase in ("joint-only", "link-only", "real-time factor"))
+    assert all(phase in process.output for phase in ("joint-only", "link-only", "hybrid", "real-time factor"))
+    misses = [float(miss) for miss in re.findall(r"cube +(\S+) mm from stacked", process.output)]
+    assert misses[0] > 200 and misses[-1] < 1  # mm. The tool tracks within half of that.
     assert "Refused" not in process.output
 
 

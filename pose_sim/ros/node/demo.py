@@ -1,13 +1,16 @@
-"""A demonstration: joint-only, link-only and hybrid tracking, commanded and measured over the topics."""
+"""A demonstration over the topics: joint-only, link-only and hybrid tracking, and then a pick."""
 
+import itertools
 import math
 import os
 import sys
+import threading
+from functools import partial
 from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion
+from geometry_msgs.msg import PoseStamped
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -16,11 +19,13 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from pose_sim.control.capacity import per_dof
 from pose_sim.errors import ConfigError
-from pose_sim.ros.node.messages import nanoseconds
+from pose_sim.ros.node.demo_pick import FINGER, OBJECTS, Pick
+from pose_sim.ros.node.messages import nanoseconds, to_pose
 from pose_sim.ros.node.simulator import SimNode
 from pose_sim.rotations import Array
 
 PHASES = ("joint-only", "link-only", "hybrid")
+PICK = "pick"
 
 _MOTION, _REST = 5.0, 1.5  # Seconds of each phase. The rest is for gains to change, and the arm to settle.
 _SHORTEST_INTERVAL = 0.015  # Seconds: every other state, at the default rate.
@@ -31,7 +36,8 @@ _HYBRID_GAINS = {"position.stiffness": 3000.0, "position.damping": 100.0, "rotat
 class Demonstration(Node):
     """Answers states with the command for their stamp, as a controller would."""
 
-    def __init__(self, target: SimNode) -> None:
+    def __init__(self, target: SimNode, *, picks: bool = False) -> None:
+        """`picks` is for the bundled arm."""
         super().__init__("pose_sim_demo", namespace=target.get_namespace(), use_global_arguments=False)
         assert target.loop
         commander, prefix = target.loop.commander, target.get_fully_qualified_name()
@@ -47,15 +53,26 @@ class Demonstration(Node):
         self._swing = np.zeros_like(self._home)
         self._swing[self._dofs] = (towards_room * np.minimum((upper - lower) / 4, _AMPLITUDE))[self._dofs]
 
+        self._pick: Pick | None = None
         if self._sim.model.settings.controller.mode == "implicit":
             # With a cold cache the link-only phase would spend its time waiting for its kernel.
             slices = {"position": {"stiffness": 1.0}, "rotation": {"stiffness": 1.0}}
             later = {"controller": {"gravity_compensation": True}, "links": {self._tip: slices}}
             target.loop.when_compiled(lambda: self._sim.prepare(later), lambda: None)
+            if picks and self._tip == "tool":
+                home = self._sim.link_poses([self._tip], self._home)[0, 0]
+                self._pick = Pick(
+                    target.loop, target.objects, home, float(self._home[self._sim.dofs(FINGER)][0])
+                )
+                # Not in the loop's queue, where the hybrid phase's gains would wait behind it.
+                compiling = partial(self._sim.prepare, {**later, "objects": OBJECTS})
+                thread = threading.Thread(target=compiling, name="demonstration", daemon=True)
+                target.loop.when_compiled(lambda: None, thread.start)
 
+        self._phases = itertools.cycle((*PHASES, PICK) if self._pick else PHASES)
         self._start: float | None = None
         self._answered = -math.inf
-        self._phase, self._shown, self._real_time_factor = PHASES[0], -math.inf, "-"
+        self._phase, self._shown, self._real_time_factor = next(self._phases), -math.inf, "-"
         self._joints = self.create_publisher(JointTrajectory, f"{prefix}/joint_trajectory", 10)
         self._poses = self.create_publisher(PoseStamped, f"{prefix}/target_pose", 10)
         self._tuning = self.create_client(SetParametersAtomically, f"{prefix}/set_parameters_atomically")
@@ -68,21 +85,43 @@ class Demonstration(Node):
         if abs(now - self._answered) < _SHORTEST_INTERVAL:
             return
         self._answered, self._start = now, now if self._start is None else self._start
-        count, elapsed = divmod(now - self._start, _REST + _MOTION)
-        self._enter(PHASES[int(count) % len(PHASES)])
+        if now - self._start >= _REST + (Pick.DURATION if self._phase == PICK else _MOTION):
+            self._start = now
+            self._enter(next(self._phases))
+        if self._pick and self._phase == PICK and not self._pick.ready:
+            self._start = now
+        due = abs(now - self._shown) >= (0.1 if sys.stdout.isatty() else 1.0)
+        self._shown = now if due else self._shown
+        if self._pick and self._phase == PICK:
+            self._stack(self._pick, state, now - self._start, due)
+        else:
+            self._track(state, now - self._start, due)
+
+    def _track(self, state: Any, elapsed: float, show: bool) -> None:
         # There and back, from rest to rest.
         targets = self._home + self._swing * math.sin(math.pi * max(elapsed - _REST, 0.0) / _MOTION) ** 4
         pose = self._sim.link_poses([self._tip], targets)[0, 0]
         if self._phase != "link-only":
-            point = JointTrajectoryPoint(positions=targets[self._dofs].tolist())
-            self._joints.publish(
-                JointTrajectory(header=state.header, joint_names=self._names, points=[point])
-            )
+            self._send(state, self._names, targets[self._dofs].tolist())
         if self._phase == "link-only" or (self._phase == "hybrid" and elapsed > _REST):
-            self._poses.publish(PoseStamped(header=state.header, pose=_to_pose(pose)))
-        if abs(now - self._shown) >= (0.1 if sys.stdout.isatty() else 1.0):
-            self._shown = now
-            self._show(np.array(state.position), targets, pose)
+            self._poses.publish(PoseStamped(header=state.header, pose=to_pose(pose)))
+        if show:
+            self._show(self._errors(np.array(state.position), targets, pose))
+
+    def _stack(self, pick: Pick, state: Any, elapsed: float, show: bool) -> None:
+        """The tool follows a link target, and the fingers a joint target."""
+        if elapsed < _REST:
+            self._send(state, self._names, self._home[self._dofs].tolist())
+        else:
+            pose, opening = pick.targets(elapsed - _REST)
+            self._poses.publish(PoseStamped(header=state.header, pose=to_pose(pose)))
+            self._send(state, [FINGER], [opening])
+        if show:
+            self._show(pick.progress())
+
+    def _send(self, state: Any, names: list[str], positions: list[float]) -> None:
+        point = JointTrajectoryPoint(positions=positions)
+        self._joints.publish(JointTrajectory(header=state.header, joint_names=names, points=[point]))
 
     def _enter(self, phase: str) -> None:
         if "hybrid" in (phase, self._phase) and phase != self._phase:
@@ -91,9 +130,11 @@ class Demonstration(Node):
                 for key, gain in _HYBRID_GAINS.items()
             ]
             self._tuning.call_async(SetParametersAtomically.Request(parameters=gains))
+        if self._pick and phase == PICK:
+            self._pick.lay_out()
         self._phase = phase
 
-    def _show(self, measured: Array, targets: Array, pose: Array) -> None:
+    def _errors(self, measured: Array, targets: Array, pose: Array) -> str:
         positions = targets.copy()
         positions[self._dofs] = measured
         misses = (positions - targets + np.pi) % (2 * np.pi) - np.pi
@@ -103,8 +144,10 @@ class Demonstration(Node):
             else f"{1e3 * np.abs(misses[self._dofs][self._driven]).max(initial=0):8.3f}"
         )
         tip = 1e3 * np.linalg.norm(self._sim.link_poses([self._tip], positions)[0, 0, :3] - pose[:3])
-        errors = f"joints {joints} mrad  tip {tip:7.3f} mm"
-        line = f"{self._phase:<10}  {errors}  real-time factor {self._real_time_factor}"
+        return f"joints {joints} mrad  tip {tip:7.3f} mm"
+
+    def _show(self, news: str) -> None:
+        line = f"{self._phase:<10}  {news:<36}  real-time factor {self._real_time_factor}"
         print(f"{line}\x1b[K\r" if sys.stdout.isatty() else f"{line}\n", end="", flush=True)
 
     def _on_diagnostics(self, message: Any) -> None:
@@ -116,8 +159,3 @@ class Demonstration(Node):
         if sys.stdout.isatty():
             print()  # The shell's prompt goes below the live line.
         super().destroy_node()
-
-
-def _to_pose(pose: Array) -> Any:
-    x, y, z, qx, qy, qz, qw = pose.tolist()
-    return Pose(position=Point(x=x, y=y, z=z), orientation=Quaternion(x=qx, y=qy, z=qz, w=qw))

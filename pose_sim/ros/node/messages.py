@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
+from geometry_msgs.msg import Point, Pose, Quaternion
 
 from pose_sim.control.commander import require_distinct
 from pose_sim.control.setpoints.track import LARGEST_VALUE, Samples
@@ -22,6 +23,11 @@ def nanoseconds(stamp: Any) -> int:
 def to_stamp(count: int) -> Time:
     sec, nanosec = divmod(count, 1_000_000_000)
     return Time(sec=sec, nanosec=nanosec)
+
+
+def to_pose(pose: Array) -> Any:
+    x, y, z, qx, qy, qz, qw = map(float, pose)
+    return Pose(position=Point(x=x, y=y, z=z), orientation=Quaternion(x=qx, y=qy, z=qz, w=qw))
 
 
 def joint_samples(trajectory: Any) -> Samples:
