@@ -40,6 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
         dict(arguments.xacro),
         controller_files(arguments),
         ground=arguments.ground,
+        planning_scene=arguments.planning_scene,
     )
     if not selection.robot:
         raise ConfigError("Name a robot, or a MoveIt package with --moveit-config.")

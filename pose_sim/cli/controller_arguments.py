@@ -14,6 +14,9 @@ _FILES = {
 def add_controller_arguments(parser: argparse.ArgumentParser) -> None:
     for name, (metavar, meaning) in _FILES.items():
         parser.add_argument(f"--{name.replace('_', '-')}", metavar=metavar, default="", help=meaning)
+    parser.add_argument(
+        "--planning-scene", action="store_true", help="keep the world and MoveIt's planning scene alike"
+    )
 
 
 def controller_files(arguments: argparse.Namespace) -> dict[str, str]:

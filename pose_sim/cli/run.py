@@ -14,6 +14,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_robot_arguments(parser, optional=True)
     add_ground_argument(parser)
     add_controller_arguments(parser)
+    parser.add_argument(
+        "--grasp", choices=("friction", "attach"), help="what holds an object that MoveIt attaches"
+    )
     parser.add_argument("--view", action="store_true", help="serve a view in the browser")
     parser.add_argument("--view-host", metavar="ADDRESS", help="where it listens; by default 127.0.0.1")
     parser.add_argument("--view-port", metavar="PORT", type=int, help="by default 8080; 0 is any free port")
@@ -34,6 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
         "xacro_args": shlex.join(f"{name}:={value}" for name, value in arguments.xacro),
         "add_ground": arguments.ground or None,
         **controller_files(arguments),
+        "planning_scene": arguments.planning_scene or None,
+        "grasp": arguments.grasp,
         "view": arguments.view or None,
         "view_host": arguments.view_host,
         "view_port": arguments.view_port,

@@ -58,6 +58,11 @@ class Commander:
     def time(self) -> float:
         return self.steps * self._time_step
 
+    @property
+    def has_goal(self) -> bool:
+        """Whether a controller's goal has any joint."""
+        return bool(self._ownership)
+
     def prepare(self) -> None:
         """Compiles now all that joint commands need."""
         self.sim.prepare()

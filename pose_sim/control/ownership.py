@@ -17,6 +17,9 @@ class Ownership:
     def __init__(self) -> None:
         self._dofs: dict[Owner, set[int]] = {}
 
+    def __bool__(self) -> bool:
+        return bool(self._dofs)
+
     def take(self, dofs: Indices, owner: Owner | None, reason: str) -> Indices:
         """Gives the DoFs to `owner`, or to nobody. Returns every DoF of the goals that this displaces."""
         wanted = set(dofs.tolist())

@@ -15,6 +15,7 @@ from pose_sim.ros.node.options import OPTIONS, Option, Text, xacro_arguments
 from pose_sim.ros.processes import Process, yaml_file
 from pose_sim.ros.ros2_control.real_manager import manager_processes
 from pose_sim.ros.ros2_control.topic_hardware import with_topic_hardware
+from pose_sim.ros.serving import check_planning_scene
 
 ARGUMENTS: Mapping[str, Option] = {
     **{"ground" if name == "add_ground" else name: option for name, option in OPTIONS.items()},
@@ -56,10 +57,17 @@ def sim_processes(given: Mapping[str, str]) -> list[Process]:
 
 
 def select(values: Mapping[str, Any]) -> Selection:
+    check_planning_scene(values)
     robot = values["robot"] or values.get("robot_description", "")
     arguments = xacro_arguments(values["xacro_args"])
     return Selection(
-        robot, values["config"] or None, arguments, values, namespace_of(values), ground=values["ground"]
+        robot,
+        values["config"] or None,
+        arguments,
+        values,
+        namespace_of(values),
+        ground=values["ground"],
+        planning_scene=values["planning_scene"],
     )
 
 

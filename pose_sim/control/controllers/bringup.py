@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pose_sim.control.controllers.files import MANAGER, ParameterFile
@@ -30,6 +30,8 @@ class Bringup:
     """What was assumed, or passed over. Asking for the controllers adds to it."""
     file_is_final: bool = False
     """Whether the user named the file, so that MoveIt's list may not add to it."""
+    awaited_objects: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """The entries of `objects` whose shapes are to come from MoveIt's planning scene."""
 
     @property
     def update_rate(self) -> float:

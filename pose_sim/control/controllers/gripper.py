@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 from typing import NamedTuple
 
@@ -13,6 +14,10 @@ from pose_sim.control.controllers.controller import Controller, Goal, Result, St
 from pose_sim.control.controllers.hardware import Hardware
 from pose_sim.control.controllers.parameters import Declaration, require_sound
 from pose_sim.control.setpoints.spline import Spline
+
+logger = logging.getLogger(__name__)
+
+_STANDSTILL = 0.1  # Seconds. A cancelled goal that has stood for less may just have begun.
 
 
 class Reading(NamedTuple):
@@ -79,6 +84,30 @@ class GripperController(Controller):
             grip.stalled = True  # It goes on pushing, which is how it holds what it has grasped.
             status = Status.SUCCEEDED if self._allow_stalling else Status.ABORTED
             grip.end(Result(status, f"{self.joints[0]!r} stalled at {grip.reading.position:.4g}."))
+            if not self._allow_stalling:
+                self._advise(grip, "is aborted, as in ros2_controllers", "allow_stalling: true")
+
+    def cancel(self, goal: Goal) -> None:
+        if (
+            isinstance(goal, Grip)
+            and goal.active
+            and (stood := self._commander.time - goal.last_moved) > _STANDSTILL
+        ):
+            settings = "" if self._allow_stalling else "allow_stalling: true and "
+            self._advise(
+                goal,
+                f"was cancelled {stood:.2f} s later, as MoveIt does with a late one. That ends the squeeze",
+                f"{settings}a stall_timeout below that, in place of {self._stall_timeout:g} s",
+            )
+        super().cancel(goal)
+
+    def _advise(self, grip: Grip, outcome: str, settings: str) -> None:
+        logger.warning(
+            "%s: %r stalled %.3g short of its goal, which %s. For a grasp to succeed, give the controller "
+            "%s, or ask for a position within its goal_tolerance of %g.",
+            *(self.name, self.joints[0], abs(grip.target - grip.reading.position)),
+            *(outcome, settings, self._tolerance),
+        )
 
     def _approach(self, grip: Grip, max_speed: float) -> Spline:
         """A ramp, by default at the joint's top speed: towards a step, a damped drive would only creep."""

@@ -15,6 +15,7 @@ from pose_sim.control.controllers.moveit.bounds import planning_bounds
 from pose_sim.control.controllers.moveit.controller_list import ControllerList
 from pose_sim.control.controllers.moveit.discovery import Discovery
 from pose_sim.control.controllers.moveit.initial_positions import with_initial_positions
+from pose_sim.control.controllers.moveit.objects import ready_for_objects, without_awaited_objects
 from pose_sim.control.controllers.moveit.package import MoveItPackage
 from pose_sim.control.controllers.moveit.srdf import fixes_robot, with_disabled_collisions
 from pose_sim.control.controllers.substitutions import Substitutions
@@ -39,12 +40,14 @@ class Selection:
         namespace: str = "/",
         *,
         ground: bool = False,
+        planning_scene: bool = False,
     ) -> None:
         """`files` may have `moveit_config`, `controllers` and any of `PACKAGE_FILES`. Empty is not given.
 
         `ground` adds one, and stands the robot on it unless it is fixed to the world or `base` is configured.
+        `planning_scene` turns contact on, and lets an object go without a shape until MoveIt gives it one.
         """
-        self._ground = ground
+        self._ground, self._planning_scene = ground, planning_scene
         self.package = MoveItPackage.find(files["moveit_config"]) if files.get("moveit_config") else None
         self._config, self.config = config, read_config(config)
         self.robot, self.xacro_args = robot, dict(xacro_args)
@@ -70,6 +73,7 @@ class Selection:
         """The robot, or one that has come since, with what the files say about it."""
         source, config = resolve_robot(robot or self.robot, self._config)
         config = merge_config(config, overrides) if overrides else config
+        config, awaited = without_awaited_objects(config) if self._planning_scene else (config, {})
         notes = Notes()
         model = self._model(source, config, notes)
         file, listed, moveit = self._given, self._given_list, None
@@ -81,6 +85,8 @@ class Selection:
             model, listed = with_disabled_collisions(model, moveit), moveit.controller_list
             if not file.path and self.serves_controllers:
                 file = self._file(moveit.ros2_controllers(self._namespace))
+        if self._planning_scene:
+            model = ready_for_objects(model, awaited)
         bounds = planning_bounds(model, moveit.joint_limits if moveit else None)
         if self.package:
             model = with_initial_positions(model, read_config(config), self.package, bounds)
@@ -94,6 +100,7 @@ class Selection:
             moveit,
             notes,
             file_is_final=bool(self._given.path),
+            awaited_objects=awaited,
         )
 
     def _stands_by_default(self, model: Model, config: ConfigLike) -> bool:

@@ -35,6 +35,10 @@ ARGUMENTS: Mapping[str, Option] = {
 def moveit_processes(given: Mapping[str, str]) -> list[Process]:
     """The processes for the launch arguments, which are text. Bad input is refused before any starts."""
     values = launch_values(ARGUMENTS, given)
+    if values["planning_scene"] and values["move_group"] and not values["publish_monitored_planning_scene"]:
+        raise ConfigError(
+            "planning_scene:=true follows what publish_monitored_planning_scene:=false turns off."
+        )
     selection = select(values)
     bringup = selection.load()
     moveit = bringup.moveit

@@ -68,7 +68,7 @@ class Inbox:
         self, message_type: type, name: str, read: Reader, qos: QoSProfile = COMMAND_QOS
     ) -> Subscription:
         """`read` checks a message in the executor, and returns the job that applies it."""
-        topic = _Topic(name, lambda data: read(_deserialized(data, message_type)))
+        topic = _Topic(name, lambda data: read(deserialized(data, message_type)))
         topic.subscription = Subscription(self._node, message_type, name, qos, partial(self._receive, topic))
         return topic.subscription
 
@@ -140,7 +140,7 @@ class Inbox:
         self._credit = max(self._credit - spent, -_BURST / 10)  # A stall must not mute the topics for long.
 
 
-def _deserialized(data: bytes, message_type: type) -> Any:
+def deserialized(data: bytes, message_type: type) -> Any:
     if len(data) > MAX_MESSAGE_BYTES:
         raise CommandError(f"The message is over the limit of {MAX_MESSAGE_BYTES >> 20} MiB.")
     try:

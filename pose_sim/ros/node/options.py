@@ -59,6 +59,13 @@ OPTIONS: Mapping[str, Option] = {
     ),
     "joint_limits": Option(Text(), "", "Its joint limits for MoveIt, likewise"),
     "srdf": Option(Text(), "", "Its SRDF, if it has several or none"),
+    "planning_scene": Option(Flag(), False, "Keeps the world and MoveIt's planning scene alike"),
+    "grasp": Option(
+        Choice(("friction", "attach")),
+        "friction",
+        "What holds an object that MoveIt attaches. `attach` fixes it to the link, as a suction cup would",
+        live=True,
+    ),
     "device": Option(Choice(("auto", "cpu", "cuda")), "auto", "Where the step runs"),
     "publish_clock": Option(
         Flag(), False, "Publishes `/clock`, and stamps in simulation time, not wall time"

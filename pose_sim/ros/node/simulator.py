@@ -27,7 +27,7 @@ from pose_sim.ros.node.parameters import LiveParameters, initial_config, warn_of
 from pose_sim.ros.node.process import LoopNode
 from pose_sim.ros.node.topics import CommandTopics
 from pose_sim.ros.node.view import serve_view
-from pose_sim.ros.serving import serve_controllers
+from pose_sim.ros.serving import check_planning_scene, scene_follower, serve_controllers
 from pose_sim.simulator import Simulator
 
 logger = logging.getLogger(__name__)
@@ -39,6 +39,7 @@ class SimNode(LoopNode):
         overrides = [Parameter(name, value=value) for name, value in (parameters or {}).items()]
         super().__init__("pose_sim", parameter_overrides=overrides)
         self.options = declare_options(self)
+        check_planning_scene(self.options)
         self.xacro_args = xacro_arguments(self.options["xacro_args"])
         robot, config = self._robot()
         self._selection = Selection(
@@ -48,6 +49,7 @@ class SimNode(LoopNode):
             self.options,
             self.get_namespace(),
             ground=self.options["add_ground"],
+            planning_scene=self.options["planning_scene"],
         )
         self.xacro_args = self._selection.xacro_args
         if self._selection.robot:
@@ -106,7 +108,8 @@ class SimNode(LoopNode):
         self.set_parameters([Parameter("tip_link", value=self.tip_link)])
         sim = Simulator(model, device=self.options["device"])
         model, loop = sim.model, Loop(Commander(sim), self._pace())
-        self._attach(loop, Inbox(self, loop), bringup)
+        self._attach(loop, inbox := Inbox(self, loop), bringup)
+        follow_scene = scene_follower(self, loop, inbox, self.objects, bringup, self.options)
         self._apply_options(loop)
         LiveParameters(self, loop, model, lambda changes: self._read_options(loop, changes))
         warn_of_unknown(self)
@@ -115,6 +118,7 @@ class SimNode(LoopNode):
         logger.info("Simulating %s: %d DoFs, in steps of %g s.", model.name, model.num_dofs, sim.time_step)
         self.loop = loop
         loop.start()  # Last, since whoever sees the first state expects commands to be taken.
+        follow_scene()
 
     def _read_options(self, loop: Loop, changes: Mapping[str, Any]) -> Job:
         if "tip_link" in changes:
