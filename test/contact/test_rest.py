@@ -50,16 +50,25 @@ def test_a_can_comes_to_rest(on_ground, turn, start, height):
     assert force(motion.sim, "can") == pytest.approx([0, 0, 0.3 * G], abs=3e-3)
 
 
+def gyration(keys):
+    """The principal moments of a solid of 1 kg."""
+    if "sphere" in keys:
+        return 0.4 * keys["sphere"] ** 2
+    radius, length = keys.get("cylinder", (0, 0))
+    squares = (
+        np.square(keys["box"]) / 12 if "box" in keys else np.square([radius, radius, length]) / [4, 4, 12]
+    )
+    return squares.sum() - squares
+
+
 def energy(sim, scene):
-    """Of the free objects, which are solid boxes and balls."""
+    """Of the free objects."""
     total = 0
     for name, keys in scene.config["objects"].items():
         if "mass" in keys:
             pose, twist = sim.object_pose(name)[0], sim.object_velocity(name)[0]
-            sides = np.square(keys.get("box", 0))
-            gyration = 0.4 * keys["sphere"] ** 2 if "sphere" in keys else (sides.sum() - sides) / 12
             spin = Rotation.from_quat(pose[3:]).inv().apply(twist[3:])
-            kinetic = (twist[:3] @ twist[:3] + np.sum(gyration * spin**2)) / 2
+            kinetic = (twist[:3] @ twist[:3] + np.sum(gyration(keys) * spin**2)) / 2
             total += keys["mass"] * (kinetic - pose[:3] @ scene.config["gravity"])
     return total
 
@@ -106,3 +115,16 @@ def test_a_tumbling_object_keeps_its_energy_for_five_minutes(rate):
 
     # A method of second order is off by about (ωh)², which is 0.3% at the higher rate, and does not drift.
     assert history == pytest.approx(history[0], rel=3e-3)
+
+
+@pytest.mark.parametrize(("tilt", "precession", "spin"), [(1.2, -5, -30), (0.6, 30, -25), (0.3, 40, -40)])
+def test_a_coin_that_rolls_on_its_rim_gains_no_energy(tilt, precession, spin):
+    radius, length, turn = 0.04, 0.01, Rotation.from_rotvec([tilt, 0, 0])
+    arm, rate = turn.apply([0, -radius, -length / 2]), turn.apply([0, 0, spin]) + [0, 0, precession]
+    coin = {"cylinder": [radius, length], "mass": 1, "pose": at(z=-arm[2], turn=(tilt, 0, 0))}
+    scene = scenes.loose({"coin": coin}, twists={"coin": [*np.cross(arm, rate), *rate]}, friction=0.8)
+    history = energies(scene, 20, 500)
+
+    # Velocities are half a step behind positions, so the energy wavers by about h times the rate of fall.
+    assert history.max() < history[0] * (1 + 2e-3)
+    assert history[-50:].mean() < history[:50].mean() * (1 + 1e-4)

@@ -19,6 +19,7 @@ from pose_sim.dynamics.collision.tables import (
     SURFACE_POINTS,
     TALLY,
     Couple,
+    Kind,
     Manifold,
     Pair,
     Point,
@@ -155,6 +156,7 @@ def _find_points(world: World, index: Scalar) -> None:
         friction=minimum(first.friction, second.friction),
         radius=second.radius,
         centre=second.frame.translation,
+        axle=second.frame.rotation.transpose().z * where(second.kind == Kind.CYLINDER, 1.0, 0.0),
         size=second.half.norm() + second.radius,
     )
 

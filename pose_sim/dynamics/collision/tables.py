@@ -219,7 +219,9 @@ class Manifold(NamedTuple):
     """Its points pull as well as push, and are never sought again. Its bodies do not collide."""
     friction: Scalar = 0.0
     centre: Vec3 = ZERO
-    """Of the second shape in its body, as are the next two."""
+    """Of the second shape in its body, as are the next three."""
+    axle: Vec3 = ZERO
+    """A cylinder's, or zero."""
     radius: Scalar = 0.0
     size: Scalar = 0.0
 

@@ -23,6 +23,10 @@ class Object(NamedTuple):
     origin: Pose = Pose(ZERO, UNROTATED)
     """The frame that users know it by, in its own."""
 
+    @property
+    def mobility(self) -> Vec3:
+        return Vec3(*(1 / (moment + TINY * TINY) for moment in self.moments))
+
 
 OBJECTS = Table("objects", Object())
 OBJECT_POSES = Table("object_poses", Object().pose)
@@ -35,7 +39,10 @@ def place(world: World) -> None:
     for index in world.each(census.objects):
         own, body = world.row(OBJECTS, index), census.bodies - census.objects + index
         frame = own.pose.transform()
-        world.update(BODIES, body, frame=frame, twist=Spatial(own.velocity, frame.rotation.apply(own.spin)))
+        twist, wobble = Spatial(own.velocity, frame.rotation.apply(own.spin)), _wobble(own, own.spin)
+        world.update(
+            BODIES, body, frame=frame, twist=twist, acceleration=Spatial(angular=frame.rotation.apply(wobble))
+        )
         is_free = world.row(BODIES, body).mobility == Mobility.FREE
         world.set_row(CHANGES, body, Spatial(either(is_free, fall, ZERO)))
 
@@ -59,17 +66,22 @@ def advance(world: World) -> None:
         world.when(world.row(BODIES, body).mobility == Mobility.FREE, _advance, index, body)
 
 
+def _wobble(own: Object, spin: Vec3) -> Vec3:
+    """The rate of its spin with no torque, by Euler's equations."""
+    return spin.times(own.moments).cross(spin).times(own.mobility)
+
+
 def _advance(world: World, index: Scalar, body: Scalar) -> None:
     """It turns about its spin at mid-step, which keeps both its angular momentum and its energy."""
     own, change, (h,) = world.row(OBJECTS, index), world.row(CHANGES, body), world[TIME_STEP]
     velocity = own.velocity + change.linear
     spin = middle = own.spin + world.row(BODIES, body).frame.rotation.transpose().apply(change.angular)
-    momentum, mobility = spin.times(own.moments), Vec3(*(1 / moment for moment in own.moments))
+    momentum = spin.times(own.moments)
     for _ in range(2):
-        middle = spin + middle.times(own.moments).cross(middle).times(mobility) * (0.5 * h)
+        middle = spin + _wobble(own, middle) * (0.5 * h)
     turn = rotation.exp(middle * h)
     turned = turn.matrix().transpose().apply(momentum)
-    after = turned.times(mobility)
+    after = turned.times(own.mobility)
     scale = sqrt((spin.dot(momentum) + TINY * TINY) / (after.dot(turned) + TINY * TINY))  # For what is left.
 
     vector, w = own.pose.rotation.times(turn)

@@ -7,13 +7,14 @@ the impulse on the second body are in the world's axes, at that body's origin.
 from typing import NamedTuple
 
 from pose_sim.dynamics.collision.manifolds import basis
-from pose_sim.dynamics.collision.tables import BODIES, CENSUS, MANIFOLDS, POINTS, TALLY, Body, Manifold
+from pose_sim.dynamics.collision.tables import BODIES, CENSUS, MANIFOLDS, POINTS, TALLY
+from pose_sim.dynamics.contact.drift import Drift
 from pose_sim.dynamics.contact.law import Bounds, Compliance, respond, sliding_size
 from pose_sim.dynamics.contact.tables import CHANGES, ROWS, TERMS, Row
 from pose_sim.dynamics.fields import TIME_STEP
 from pose_sim.dynamics.math import blocks
-from pose_sim.dynamics.math.scalar import TINY, Scalar, maximum, minimum, sqrt, where
-from pose_sim.dynamics.math.spatial import EYE, Mat3, Spatial, Vec3
+from pose_sim.dynamics.math.scalar import TINY, Scalar, maximum, minimum, where
+from pose_sim.dynamics.math.spatial import EYE, Mat3, Spatial
 from pose_sim.dynamics.nests import either
 from pose_sim.dynamics.world import UNLIMITED, World
 
@@ -21,8 +22,6 @@ TOLERANCE = 3e-4
 """By what share a manifold's impulses may differ from their linear model, in a solution."""
 LAG = 0.05
 """By what share an island's friction may differ from what the solution's own normal impulses allow."""
-MOST_DRIFT = 0.02
-"""In m/s. More comes only from motion too abrupt for the last velocities to foretell."""
 
 
 def prepare(world: World, count: Scalar) -> None:
@@ -35,7 +34,8 @@ def prepare(world: World, count: Scalar) -> None:
         first, second = (world.row(BODIES, body) for body in manifold.bodies)
         offset, is_weld = second.frame.translation - first.frame.translation, manifold.is_weld > 0
         twist = second.twist.minus(first.twist.seen_at(offset))
-        twist = twist.plus(_drift(world, manifold, first, second, twist))
+        drift = Drift(world[TIME_STEP][0], manifold, first, second, twist)
+        twist = twist.plus(drift.twist)
         world.update(TERMS, index, offset=offset, is_open=where(manifold.points > 0, 1.0, 0.0), renewals=0.0)
         for row in world.each(manifold.points, index * pitch):
             point, rotation = world.row(POINTS, row), first.frame.rotation
@@ -44,33 +44,12 @@ def prepare(world: World, count: Scalar) -> None:
             )
             anchor = second.frame.rotation.apply(point.anchor)
             arm, gap = anchor - axes.z * manifold.radius, axes.z.dot(anchor + offset) - point.offset
-            start = law.trial(gap, axes.apply(twist.velocity_at(arm)), point.held, is_weld)
+            start = law.trial(
+                gap, axes.apply(twist.velocity_at(arm) + drift.at(anchor, axes.z)), point.held, is_weld
+            )
             bounds = Bounds(manifold.friction * point.held.z, where(is_weld, -UNLIMITED, 0.0))
             iterate = either(point.held.z > 0, point.trial, start)
             world.set_row(ROWS, row, Row(arm, axes, bounds, start, iterate))
-
-
-def _drift(world: World, manifold: Manifold, first: Body, second: Body, twist: Spatial) -> Spatial:
-    """What the curves of the bodies' paths add to their relative twist, on average over the step.
-
-    Without it, whatever an arm swings round in its hand creeps outwards, by h / 2 times its acceleration.
-    """
-    centre = second.frame.rotation.apply(manifold.centre)
-    arm, spin = centre + second.frame.translation - first.frame.translation, first.twist.angular
-
-    def acceleration(body: Body, at: Vec3) -> Vec3:
-        return body.acceleration.velocity_at(at) + body.twist.angular.cross(body.twist.angular.cross(at))
-
-    linear = (
-        acceleration(second, centre) - acceleration(first, arm) - spin.cross(twist.velocity_at(centre)) * 2.0
-    )
-    angular = second.acceleration.angular - first.acceleration.angular - spin.cross(twist.angular)
-    size = sqrt(linear.dot(linear) + angular.dot(angular) * manifold.size * manifold.size + TINY)
-    return (
-        Spatial(linear, angular)
-        .seen_at(-centre)
-        .scaled(minimum(0.5 * world[TIME_STEP][0], MOST_DRIFT / size))
-    )
 
 
 class _Sums(NamedTuple):
