@@ -20,6 +20,8 @@ from pose_sim.compiler.target import Target
 
 sys.path.append(str(Path(__file__).parents[1] / "test"))
 from compiler import variants
+from contact import scene
+from contact_races import RACES
 
 WORLDS, STEPS = 64, 500
 RESULTS = ("positions", "velocities", "efforts")
@@ -37,6 +39,12 @@ def cases(precision):
         targets = scenario.targets(WORLDS, STEPS)
         sim.set_state(targets[:, 0])
         yield name, sim, targets[:, 1:]
+    for name in ("pick", "trot"):
+        scenes = [RACES[name].scene(seed) for seed in range(WORLDS)]
+        sim = scene.build(*scenes, precision=precision, device="cpu")
+        targets = scene.commands(sim, scenes)["targets"]
+        sim.rollout(targets[:, :-STEPS], record=())
+        yield RACES[name].title, sim, targets[:, -STEPS:]
 
 
 def pack(sim, targets, architecture, stem):
@@ -45,15 +53,22 @@ def pack(sim, targets, architecture, stem):
     _, source = kernels.generate(engine.routine, target)
     with tempfile.TemporaryDirectory() as folder:
         shutil.copy(kernels.compile_for_cuda(source, architecture, Path(folder)), f"{stem}.cubin")
-    start = engine.image()
+    snapshot = sim.snapshot()
     expected = sim.rollout(targets, record=RESULTS)
-    np.savez_compressed(
-        stem, memory=start.memory, targets=targets, **{k: v[:, 9::10] for k, v in vars(expected).items()}
-    )
+    sim.restore(snapshot)  # Its tables keep the room that the run took, so the GPU will not pause.
+    start, shared = engine.image(), {}
+    if own := sim._batch.scene:
+        shared = {table.name: rows for table, rows in (*own.layout.polyhedra.tables(), *own.shared_rows())}
+    results = {name: values[:, 9::10] for name, values in vars(expected).items()}
+    np.savez_compressed(stem, memory=start.memory, targets=targets, **results, **shared)
     return {
         "file": stem.name,
         "block_dim": target.block_dim,
         "job": [entry.name for entry in Job][: Job.TABLES],
+        "tables": [
+            table.name if table.shared else [engine.layout[table].start, engine.room[table]]
+            for table in engine.routine.tables
+        ],
         "history": start.history.shape[1:],
         "slots": {field.name: slots.start for field, slots in engine.layout.items()},
     }

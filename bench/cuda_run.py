@@ -40,6 +40,11 @@ class Case:
         self.entry, self.data = entry, dict(np.load(folder / f"{entry['file']}.npz"))
         module = cupy.RawModule(path=str(folder / f"{entry['file']}.cubin"))
         self.kernel = module.get_function("run_cuda_kernel_forward")
+        names, dtype = (
+            (own for own in entry["tables"] if isinstance(own, str)),
+            self.data["memory"].dtype,
+        )
+        self.shared = {name: cupy.asarray(np.append(self.data[name], np.zeros(16)), dtype) for name in names}
         _, self.steps, self.dofs = self.data["targets"].shape
 
     def runner(self, worlds, record=()):
@@ -54,6 +59,8 @@ class Case:
         entries = {"STEPS": self.steps, "INPUTS": 1, "OUTPUTS": len(record), "WORLDS": worlds, "DEPTH": depth}
         entries |= {"MEMORY": memory.data.ptr, "SLOTS": len(memory), "HISTORY": history.data.ptr}
         job = [entries.get(name, 0) for name in self.entry["job"]]
+        for own in self.entry["tables"]:  # A shared one's name, or another's first slot and rows.
+            job += [self.shared[own].data.ptr, max(len(self.data[own]), 1)] if isinstance(own, str) else own
         for field, rows in zip(("target", *record), (targets, *results), strict=True):
             job += [rows.data.ptr, 1, self.dofs * worlds, worlds, self.entry["slots"][field], self.dofs]
         orders, block = cupy.asarray(job, "i8"), self.entry["block_dim"]

@@ -143,7 +143,7 @@ class Engine(Memory):
 
     def _run_with_pauses(self, steps: int, sources: Streams, sinks: Streams, *, reports: bool) -> None:
         """The work of such a step depends on what its tables hold, so launches are paced by the clock."""
-        first = 0
+        first, refusals = 0, list[PoseSimError]()
         while first < steps:
             launcher, count, began = self.prepare(), min(steps - first, self._pace), time.perf_counter()
             entries = partial(self._entries, sources, sinks, first, reports)
@@ -151,13 +151,15 @@ class Engine(Memory):
                 launcher.run(launcher.job(entries()) if sources or sinks else self._plain_job, count)
             finally:  # Even on Ctrl-C, no world is left behind.
                 if np.count_nonzero(self[SHORT_OF]):
-                    self._resume(count, entries)
+                    refusals += self._resume(count, entries)
             in_time = int(count * _LAUNCH_SECONDS / (time.perf_counter() - began))
             first, self._pace = first + count, max(min(in_time, 8 * self._pace, launcher.longest), 1)
+        if refusals:
+            raise refusals[0]
 
-    def _resume(self, steps: int, entries: Callable[[], list[int]]) -> None:
+    def _resume(self, steps: int, entries: Callable[[], list[int]]) -> list[PoseSimError]:
         """Makes the room that worlds have paused for. Those that can have none are halted."""
-        refusal = None
+        refusals = []
         while (short := self[SHORT_OF][:, 0]).any():
             self[SHORT_OF] = 0.0
             for number in np.unique(short[short > 0]):
@@ -166,15 +168,14 @@ class Engine(Memory):
                 except PoseSimError as error:
                     if self[HALTED][short == number].all():  # Even that takes more room than there is.
                         raise
-                    refusal = refusal or error
+                    refusals.append(error)
                     self.write(HALTED, 1.0, short == number)
             launcher = self.prepare()
             job = launcher.job(entries())
             job[Job.RESUMES] = 1
             self.ticks.count -= steps
             launcher.run(job, steps)
-        if refusal:
-            raise refusal
+        return refusals
 
     def _grow(self, table: Table[Any], worlds: Array) -> None:
         if self.room[table] >= table.most:

@@ -89,7 +89,8 @@ def warnings(batch: Batch) -> Iterator[str]:
     if len(halted):
         names = ", ".join(map(str, halted[:_NAMED_WORLDS])) + (", ..." if len(halted) > _NAMED_WORLDS else "")
         share = f"{len(halted)} of {batch.engine.worlds}"
-        yield f"World {names} halted ({share}): its state stopped being finite."
+        crowded = ", or it had more contacts than there was room for" if batch.features.contact else ""
+        yield f"World {names} halted ({share}): its state stopped being finite{crowded}."
     if batch.engine[fields.CUT_STEPS].any():
         yield CUT
     yield from open_gaps(batch)

@@ -143,5 +143,6 @@ def test_every_variant_compiles_for_a_gpu_without_one(variant, precision, archit
 def test_those_variants_cover_every_feature():
     used = [dataclasses.asdict(simulator(variant)._batch.features) for variant in VARIANTS]
 
-    assert all(any(features[name] for features in used) for name in used[0])
+    # Contact takes long to compile, and has tests of its own for every target.
+    assert all(any(features[name] for features in used) for name in used[0].keys() - {"contact"})
     assert set().union(*(features["laws"] for features in used)) == set(LAWS)

@@ -120,7 +120,7 @@ def test_a_tumbling_object_keeps_its_energy_for_five_minutes(rate):
 @pytest.mark.parametrize(("tilt", "precession", "spin"), [(1.2, -5, -30), (0.6, 30, -25), (0.3, 40, -40)])
 def test_a_coin_that_rolls_on_its_rim_gains_no_energy(tilt, precession, spin):
     radius, length, turn = 0.04, 0.01, Rotation.from_rotvec([tilt, 0, 0])
-    arm, rate = turn.apply([0, -radius, -length / 2]), turn.apply([0, 0, spin]) + [0, 0, precession]
+    arm, rate = turn.apply([0, -radius, -length / 2]), turn.apply([0, 0, spin]) + np.r_[0, 0, precession]
     coin = {"cylinder": [radius, length], "mass": 1, "pose": at(z=-arm[2], turn=(tilt, 0, 0))}
     scene = scenes.loose({"coin": coin}, twists={"coin": [*np.cross(arm, rate), *rate]}, friction=0.8)
     history = energies(scene, 20, 500)

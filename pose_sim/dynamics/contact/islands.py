@@ -18,7 +18,7 @@ from pose_sim.dynamics.world import Table, World
 
 State = TypeVar("State")
 
-MAX_PASSES = 100
+MAX_PASSES = 200
 MAX_RENEWALS = 3
 MAX_SEARCHES = 40
 FLAT = 0.1
