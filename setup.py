@@ -53,7 +53,7 @@ setup(
     extras_require={
         "calibration": ["matplotlib>=3.6", "rosbags>=0.11", "tqdm>=4.66", *SCIPY, CONTOURPY],
         "contact": ["coacd>=1.0.7", "pycollada>=0.8", "trimesh>=4.6", *SCIPY],
-        "view": ["pycollada>=0.8", "trimesh>=4.6", "viser>=1.1,<2", *SCIPY],
+        "view": ["pycollada>=0.8", "trimesh>=4.6", "viser>=1.1,<1.2", *SCIPY],
         "test": ["pytest"],  # Tells `colcon test` what to run.
     },
 )

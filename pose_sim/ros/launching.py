@@ -138,6 +138,13 @@ def _rviz_file(model: Model | None) -> str:
         }
         for body, topic in robots.items()
     ]
+    displays += [
+        {"Class": "rviz_default_plugins/MarkerArray", "Name": name, "Enabled": on, "Topic": {"Value": topic}}
+        for name, topic, on in (
+            ("Objects", "pose_sim/objects", True),
+            ("Contacts", "pose_sim/contacts", False),
+        )
+    ]
     manager = {
         "Global Options": {"Fixed Frame": model.world_frame if model else "world"},
         "Displays": [{"Class": "rviz_default_plugins/Grid", "Name": "Grid", "Enabled": True}, *displays],

@@ -23,10 +23,6 @@ def serve_controllers(
 ) -> None:
     """Serves all that the installed interface packages allow."""
     level = logging.WARNING if selection.names_files else logging.INFO
-    if _installed("simulation_interfaces", "The standard simulation services", logging.INFO):
-        from pose_sim.ros.simulation_interfaces import SimulationServices
-
-        SimulationServices(node, loop, inbox)
     if selection.serves_controllers and _installed("control_msgs", "Controllers", level):
         from pose_sim.ros.ros2_control.host import Host
 
@@ -35,6 +31,21 @@ def serve_controllers(
             from pose_sim.ros.ros2_control.manager_services import ManagerServices
 
             ManagerServices(host, loop)
+
+
+def serve_world(node: Node, loop: Loop, inbox: Inbox, objects: WorldObjects) -> None:
+    """Likewise."""
+    if _installed("simulation_interfaces", "The standard simulation services", logging.INFO):
+        from pose_sim.ros.simulation_interfaces import SimulationServices
+
+        SimulationServices(node, loop, inbox, objects)
+    level = logging.WARNING if objects.settings else logging.DEBUG
+    if all(
+        _installed(each, "Objects' markers and frames", level) for each in ("visualization_msgs", "tf2_msgs")
+    ):
+        from pose_sim.ros.node.scenery import Scenery
+
+        Scenery(node, loop, objects)
 
 
 def check_planning_scene(options: Mapping[str, Any]) -> None:

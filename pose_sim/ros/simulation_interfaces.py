@@ -1,4 +1,4 @@
-"""simulation_interfaces: features, state, reset and step."""
+"""simulation_interfaces: features, state, reset and step. Entities have a package of their own."""
 
 import signal
 import threading
@@ -12,16 +12,20 @@ from simulation_interfaces import action, msg, srv
 
 from pose_sim.control.controllers.controller import Result, Status
 from pose_sim.errors import PoseSimError
+from pose_sim.ros.entities import services as entities
 from pose_sim.ros.node.goal_server import GoalServer
 from pose_sim.ros.node.inbox import Inbox
 from pose_sim.ros.node.loop import Loop
+from pose_sim.ros.node.objects import WorldObjects
 from pose_sim.ros.node.slow_services import answer_on
 
 _State, _Codes = msg.SimulationState, msg.Result
 _Scopes, _Transitions = srv.ResetSimulation.Request, srv.SetSimulationState.Response
 _FEATURES = (
+    *entities.FEATURES,
     "SIMULATION_RESET",
     "SIMULATION_RESET_STATE",
+    "SIMULATION_RESET_SPAWNED",
     "SIMULATION_STATE_GETTING",
     "SIMULATION_STATE_SETTING",
     "SIMULATION_STATE_PAUSE",
@@ -57,8 +61,9 @@ class Stepping:
 
 
 class SimulationServices:
-    def __init__(self, node: Node, loop: Loop, inbox: Inbox) -> None:
-        self._node, self._loop = node, loop
+    def __init__(self, node: Node, loop: Loop, inbox: Inbox, objects: WorldObjects) -> None:
+        self._node, self._loop, self._objects = node, loop, objects
+        entities.EntityServices(node, loop, objects)
         self._stopped_at: int | None = None
         stepper = ThreadPoolExecutor(1, "stepping")
         answer_on(stepper, node, node.create_service(srv.StepSimulation, "step_simulation", self._step))
@@ -83,6 +88,7 @@ class SimulationServices:
 
     def _features(self, _: Any, response: Any) -> Any:
         response.features.features = [getattr(msg.SimulatorFeatures, name) for name in _FEATURES]
+        response.features.spawn_formats = list(entities.FORMATS)
         return response
 
     def _step(self, request: Any, response: Any) -> Any:
@@ -123,10 +129,14 @@ class SimulationServices:
         if not everything and request.scope & ~(_Scopes.SCOPE_STATE | _Scopes.SCOPE_SPAWNED):
             return (
                 _Codes.RESULT_FEATURE_UNSUPPORTED,
-                "Only the state can be reset: the clock never turns back.",
+                "Only the state and what was spawned can be reset: the clock never turns back.",
             )
-        if everything or request.scope & _Scopes.SCOPE_STATE:
+        if everything or request.scope == _Scopes.SCOPE_STATE | _Scopes.SCOPE_SPAWNED:
             self._loop.reset()
+        elif request.scope == _Scopes.SCOPE_STATE:
+            self._objects.reset_keeping_spawned()
+        else:
+            self._objects.remove_spawned()
         return None
 
 

@@ -1,4 +1,4 @@
-"""What users can operate: the buttons, a slider for each joint, a link's handle, and the links themselves."""
+"""What users can operate: the buttons, a slider for each joint, a link's handle, links and objects."""
 
 import math
 import threading
@@ -13,9 +13,10 @@ from pose_sim.model.description import Model
 from pose_sim.rotations import Array
 from pose_sim.viewer.messages import Action, Frame, Request
 from pose_sim.viewer.pushing import Pushing
-from pose_sim.viewer.scene import place
+from pose_sim.viewer.scene import Scene, place
 from pose_sim.viewer.sliders import LEFT_ALONE, JointSlider, commanded_joints
 from pose_sim.viewer.status import Status
+from pose_sim.viewer.world import World
 
 _NO_LINK = "(none)"
 _HOW_TO_AIM = "Drag the handle or a slider to move the robot."
@@ -30,8 +31,9 @@ class Controls:
         server: viser.ViserServer,
         model: Model,
         tip_link: str | None,
-        links: Mapping[str, viser.FrameHandle],
+        scene: Scene,
     ) -> None:
+        links = scene.movable_links
         self._lock = threading.Lock()
         self._request = Request()
         self._dragged_at = -math.inf
@@ -51,6 +53,7 @@ class Controls:
             hint="Drag the handle in the scene to give this link a target.",
         )
         self._release = self._add_button(gui, "Release links", viser.Icon.HAND_OFF, "release")
+        self._world = World(server, scene, self._pushing, self._status.notice)
         with gui.add_folder("Joint targets"):
             self._sliders = [
                 JointSlider(gui, model, joint, self._aim, self._status.notice)
@@ -71,7 +74,8 @@ class Controls:
         """What users did since the last call."""
         with self._lock:
             request, self._request = self._request, Request()
-        request.grab = self._pushing.grab
+        request.grab, request.forces = self._pushing.grab, self._world.forces_wanted
+        request.drop = self._world.drops.pop(0) if self._world.drops else None
         return request
 
     def enter(self, slider_id: str, text: str) -> None:
@@ -80,6 +84,7 @@ class Controls:
                 slider.enter(text)
 
     def show(self, frame: Frame, link_poses: Mapping[str, Array]) -> None:
+        self._world.show(frame)
         self._pause.visible, self._resume.visible = not frame.paused, frame.paused
         self._status.show(frame, _HOW_TO_PUSH if self._pushing.on else frame.why_no_handle or _HOW_TO_AIM)
         for slider in self._sliders:

@@ -11,8 +11,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from pose_sim.model.contact_settings import ObjectSettings
 from pose_sim.model.description import Model
 from pose_sim.rotations import Array
+from pose_sim.viewer.looks import Arrows
 
 Action = Literal["pause", "resume", "reset", "release"]
 
@@ -28,13 +30,24 @@ class Setup:
 
 @dataclass(frozen=True)
 class Grab:
-    """A user's hold on a link."""
+    """A user's hold on a link or an object."""
 
     link: str
+    """Or the object's name, which no link has."""
     point: Array
-    """In the link's frame."""
+    """In its frame."""
     pointer: Array
     """Where that point is pulled to, in the world."""
+
+
+@dataclass(frozen=True)
+class Drop:
+    """A cube to be dropped in, and the floor that it needs if there is no ground."""
+
+    side: float
+    position: Array
+    floor: float
+    floor_width: float
 
 
 @dataclass
@@ -46,6 +59,9 @@ class Request:
     action: Action | None = None
     grab: Grab | None = None
     """In every request for as long as it lasts."""
+    drop: Drop | None = None
+    forces: bool = False
+    """Whether the frame is to have the contact forces."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +83,12 @@ class Frame:
     why_no_handle: str
     """Empty if links take targets."""
     refusal: str
-    """Why the request was not carried out, if it was not."""
+    """Why the request was not carried out as it was given, if it was not."""
     compiling: bool
     push_force: float | None
+    ground: float | None
+    """Its height."""
+    objects: Mapping[str, ObjectSettings] | None
+    """None if they are those of the last frame."""
+    object_poses: Array
+    arrows: Arrows | None

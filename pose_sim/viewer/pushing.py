@@ -1,4 +1,4 @@
-"""Dragging a link's own shape pushes it, while that is switched on."""
+"""Dragging a link's own shape pushes it, while that is switched on. Dragging an object carries it."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -27,24 +27,33 @@ class Pushing:
     def on(self) -> bool:
         return self._switch.value
 
+    def allow(self, name: str, node: viser.FrameHandle, allowed: bool) -> None:
+        """Whether a link or an object can be dragged."""
+        node.remove_drag_callback()
+        if allowed:
+            node.on_drag(partial(self._on_drag, name))
+        else:
+            self.let_go_of(name)
+
+    def let_go_of(self, name: str) -> None:
+        if (grab := self.grab) and grab.link == name:
+            self.grab = self._holder = None
+
     async def _on_switch(self, _: viser.GuiEvent[Any]) -> None:
         """It takes a switch, because a link that can be dragged keeps the pointer from a handle within it."""
-        self.grab = self._holder = None
         for link, node in self._links.items():
-            node.remove_drag_callback()
-            if self.on:
-                node.on_drag(partial(self._on_drag, link))
+            self.allow(link, node, self.on)
 
     async def _on_drag(self, link: str, event: viser.SceneNodeDragEvent[Any]) -> None:
         if event.phase == "end":
             await self._on_disconnect(event.client)
-        elif event.phase == "start" and self.on:
+        elif event.phase == "start" and (self.on or link not in self._links):
             link_from_world = rotations.conjugate(np.roll(event.target.wxyz, -1))
             point = rotations.rotate(link_from_world, np.array(event.start_position) - event.target.position)
             self._holder = event.client_id
             self._hold(link, point, event.end_position)
-        elif self.grab and event.client_id == self._holder:
-            self._hold(link, self.grab.point, event.end_position)
+        elif (grab := self.grab) and event.client_id == self._holder:
+            self._hold(link, grab.point, event.end_position)
 
     def _hold(self, link: str, point: Array, pointer: tuple[float, float, float]) -> None:
         if np.isfinite([*point, *pointer]).all():

@@ -40,6 +40,22 @@ def moving_joint(model: Model, link: str | None) -> Joint | None:
     return None
 
 
+def add_parts(scene: viser.SceneApi, parent: str, parts: list[Part]) -> list[viser.SceneNodeHandle]:
+    def add(name: str, part: Part) -> viser.SceneNodeHandle:
+        if part.color is None:
+            return scene.add_mesh_trimesh(name, part.mesh)
+        return scene.add_mesh_simple(
+            name,
+            part.mesh.vertices,
+            part.mesh.faces,
+            color=np.clip(part.color[:3], 0.0, 1.0),
+            opacity=part.color[3] if part.color[3] < 1 else None,
+            flat_shading=True,
+        )
+
+    return [add(f"{parent}/{i}", part) for i, part in enumerate(parts)]
+
+
 def _inset(mesh: trimesh.Trimesh) -> Array:
     """The vertices, moved inwards a little: a surface that a ghost shares with its link would flicker."""
     return np.asarray(mesh.vertices - 0.005 * mesh.scale * mesh.vertex_normals)
@@ -49,19 +65,20 @@ class Scene:
     def __init__(self, server: viser.ViserServer, model: Model) -> None:
         self._model = model
         self._mechanism = Mechanism(model)
-        self._scene = server.scene
+        self._scene, self.tree = server.scene, self._mechanism.tree
+        self.visuals: list[viser.SceneNodeHandle] = []
         parts = link_parts(model)
         self._names = list(parts)
         # Nodes are numbered because viser reads a slash in a name as a level of its tree.
         self._links = [self._add_link(f"/links/{i}", drawn) for i, drawn in enumerate(parts.values())]
         self._ghosts = [self._add_ghost(f"/ghosts/{i}", drawn) for i, drawn in enumerate(parts.values())]
+        self.links = dict(zip(self._names, self._links, strict=True))
         (initial,) = self._mechanism.link_poses(self._names, self._mechanism.initial_positions())
         self._set_stage(server.initial_camera, parts, initial)
 
     @property
     def movable_links(self) -> dict[str, viser.FrameHandle]:
-        nodes = zip(self._names, self._links, strict=True)
-        return {link: node for link, node in nodes if moving_joint(self._model, link)}
+        return {link: node for link, node in self.links.items() if moving_joint(self._model, link)}
 
     def show(self, frame: Frame, *, ghost: bool) -> dict[str, Array]:
         """Draws a frame, and returns each link's pose in it."""
@@ -69,6 +86,8 @@ class Scene:
             self._names, np.stack([frame.positions, self._model.coupled(frame.joint_targets)])
         )
         self._move_to_targets(wanted, frame.link_targets)
+        self.floor = self._lowest if frame.ground is None else frame.ground
+        self._grid.position = (0.0, 0.0, self.floor)
         distance, angle = separation(actual, wanted)
         apart = (distance > _GHOST_DISTANCE) | (angle > _GHOST_ANGLE)
         for i, (link, double) in enumerate(zip(self._links, self._ghosts, strict=True)):
@@ -95,18 +114,7 @@ class Scene:
 
     def _add_link(self, name: str, parts: list[Part]) -> viser.FrameHandle:
         node = self._scene.add_frame(name, show_axes=False)
-        for i, part in enumerate(parts):
-            if part.color is None:
-                self._scene.add_mesh_trimesh(f"{name}/{i}", part.mesh)
-                continue
-            self._scene.add_mesh_simple(
-                f"{name}/{i}",
-                part.mesh.vertices,
-                part.mesh.faces,
-                color=np.clip(part.color[:3], 0.0, 1.0),
-                opacity=part.color[3] if part.color[3] < 1 else None,
-                flat_shading=True,
-            )
+        self.visuals += add_parts(self._scene, name, parts)
         return node
 
     def _add_ghost(self, name: str, parts: list[Part]) -> viser.FrameHandle:
@@ -138,14 +146,15 @@ class Scene:
             ]
         )
         low, high = points.min(axis=0), points.max(axis=0)
-        size = max(float(np.linalg.norm(high - low)), 0.1)
+        self.size = size = max(float(np.linalg.norm(high - low)), 0.1)
         # viser's shadows are made for rooms: they start a hand's breadth away from what casts them.
         self._scene.configure_default_lights(cast_shadow=False)
         camera.fov = np.radians(35)
         camera.look_at = (low + high) / 2
         camera.position = (low + high) / 2 + size * np.array([1.25, -1.7, 0.7])
         cell = 10.0 ** round(np.log10(size / 10))
-        self._scene.add_grid(
+        self.floor = self._lowest = min(float(low[2]), 0.0)
+        self._grid = self._scene.add_grid(
             "/floor",
             infinite_grid=True,
             cell_size=cell,
@@ -155,5 +164,5 @@ class Scene:
             fade_from="origin",
             fade_distance=3 * size + float(np.linalg.norm(high)),
             shadow_opacity=0.0,
-            position=(0.0, 0.0, min(low[2], 0.0)),
+            position=(0.0, 0.0, self.floor),
         )

@@ -30,7 +30,7 @@ def serve(simulation: Connection) -> None:
     with guarding(setup.host):
         server = _Server(setup.host, setup.port, label=setup.model.name, verbose=False)
     scene = Scene(server, setup.model)
-    controls = Controls(server, setup.model, setup.tip_link, scene.movable_links)
+    controls = Controls(server, setup.model, setup.tip_link, scene)
     plots = Plots(server, setup.model)
     set_up_page(server, setup.model.name, plots.panel, controls.enter)
     simulation.send(server.get_port())

@@ -2,11 +2,14 @@
 
 import logging
 from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 import trimesh
 
-from pose_sim.model.description import Model, Shape
+from pose_sim.model.contact_settings import ObjectSettings
+from pose_sim.model.description import IDENTITY, Model, Shape
+from pose_sim.viewer.looks import object_color
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +35,13 @@ def link_parts(model: Model) -> dict[str, list[Part]]:
     return parts
 
 
+def object_parts(name: str, settings: ObjectSettings) -> list[Part]:
+    red, green, blue = (channel / 255 for channel in object_color(name, settings))
+    size = settings.scale if settings.mesh else np.atleast_1d(getattr(settings, settings.shape)).tolist()
+    kind = cast(Any, settings.shape)
+    return _parts(Shape(kind, IDENTITY, tuple(size), settings.mesh, (red, green, blue, 1.0)))
+
+
 def _parts(shape: Shape) -> list[Part]:
     link_from_shape = trimesh.transformations.quaternion_matrix(np.roll(shape.link_from_shape[3:], 1))
     link_from_shape[:3, 3] = shape.link_from_shape[:3]
@@ -47,6 +57,8 @@ def _meshes(shape: Shape) -> list[trimesh.Trimesh]:
         return [trimesh.creation.cylinder(shape.size[0], shape.size[1], sections=96)]
     if shape.kind == "sphere":
         return [trimesh.creation.icosphere(subdivisions=4, radius=shape.size[0])]
+    if shape.kind == "capsule":
+        return [trimesh.creation.capsule(height=shape.size[1], radius=shape.size[0])]
     if shape.path is None:
         return []
     try:

@@ -32,7 +32,7 @@ def state_of(served):
 
 def test_steps_are_exact_and_a_reset_restores_the_state_but_not_the_time(own_node):
     features = own_node.graph.call(srv.GetSimulatorFeatures, "get_simulator_features").features.features
-    assert list(features) == [20, 22, 24, 25, 26, 31, 32, 33]
+    assert list(features) == [0, 1, 9, 10, 11, 20, 22, 23, 24, 25, 26, 31, 32, 33]
 
     own_node.send("joint_trajectory", trajectory(ARM, [(2.5, (1, 0))]))
     assert step(own_node, 1250) == Result.RESULT_OK

@@ -22,7 +22,8 @@ class Stepped:
     def run(self, duration):
         """The state after so many seconds."""
         if (steps := round(duration * 1000)) != self._steps_per_call:
-            assert self.graph.set_parameters({"steps_per_call": steps}).successful
+            result = self.graph.set_parameters({"steps_per_call": steps})
+            assert result.successful, result.reason
             self._steps_per_call = steps
         assert self.graph.call(Trigger, "pose_sim/step").success
         self.time += steps / 1000

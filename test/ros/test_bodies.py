@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 from ros.stepped import Stepped, pose_of
+from ros.world import Entities
 from sensor_msgs.msg import JointState
+from simulation_interfaces.msg import Result
 from std_msgs.msg import String
 from support.graph import by_name, trajectory
 
@@ -50,6 +52,17 @@ def test_a_box_is_picked_up_carried_and_released_by_a_parameter(graph):
     assert "<robot" in graph.listen(String, "box/robot_description", LATCHED).latest.data
 
 
+def test_a_floating_body_is_put_anywhere_with_any_twist(graph):
+    node, world = Stepped(graph, "hanging_box", **{"extra_joints.grasp.enabled": False}), Entities(graph)
+    pose, twist = [1, 2, 3, 0.5, 0.5, 0.5, 0.5], [1, 0, 0, 0.1, 0.2, 0.3]
+
+    assert world.names == ["arm", "box"]
+    assert world.set("box", pose, twist).result == Result.RESULT_OK
+    assert (world.pose("box"), world.twist("box")) == (pytest.approx(pose), pytest.approx(twist))
+    node.run(0.1)
+    assert world.twist("box")[:3] == pytest.approx([1, 0, -0.981], abs=1e-3)  # It turns too.
+
+
 def test_a_motor_side_encoder_differs_from_joint_states_by_the_play(graph):
     node = Stepped(graph, "backlash_arm")
     encoders = graph.listen(JointState, "pose_sim/encoders")
@@ -70,3 +83,7 @@ def test_an_added_ground_sets_the_base_free(graph):
     (transform,) = frames.until(lambda message: message.transforms).transforms
     assert (transform.header.frame_id, transform.child_frame_id) == ("world", "base")
     assert (graph.get_parameter("ground.enabled"), graph.get_parameter("ground.friction")) == (True, 0.5)
+
+    world, pose = Entities(graph), [1, 2, 3, 0.5, 0.5, 0.5, 0.5]
+    assert world.set("box", pose).result == Result.RESULT_OK
+    assert world.pose("box") == pytest.approx(pose)

@@ -40,7 +40,7 @@ def test_rviz_shows_the_robot_and_every_body():
     manager = yaml.safe_load(file.read_text())["Visualization Manager"]
     file.unlink()
 
-    topics = [display["Description Topic"]["Value"] for display in manager["Displays"][1:]]
+    topics = [display["Description Topic"]["Value"] for display in manager["Displays"][1:-2]]
     assert topics == ["robot_description", "box/robot_description"]
     assert manager["Global Options"]["Fixed Frame"] == "base_link"
 

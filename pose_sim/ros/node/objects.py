@@ -14,9 +14,11 @@ from pose_sim.dynamics.contact.objects import OBJECT_POSES
 from pose_sim.errors import ConfigError, PoseSimError
 from pose_sim.model import without_object
 from pose_sim.model.contact_settings import GROUND, ObjectSettings
+from pose_sim.model.description import IDENTITY
 from pose_sim.ros.node.loop import Loop
 from pose_sim.rotations import Array
 from pose_sim.simulator import batch_of
+from pose_sim.viewer.looks import Arrows
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +37,8 @@ class WorldObjects:
         self._loop, self._sim, self._batch = loop, loop.commander.sim, batch_of(loop.commander.sim)
         self.revision = 0
         """Grows whenever an object comes, goes or gets other settings; not when one moves."""
+        self.origins: Mapping[str, Array] = {}
+        """Object from frame, for those that ROS knows by another frame than their shape's."""
         self._lasting, self._excluded = dict(self.settings), self._batch.declared.settings.contact.exclude
         self._keeps_spawned = False
         loop.on_reset.append(self._restore)
@@ -44,7 +48,12 @@ class WorldObjects:
         """Of all that exist now, in their order. The mapping is never changed in place."""
         return self._batch.declared.settings.objects
 
-    def add(self, name: str, keys: Keys, *, lasting: bool = False) -> Future[None]:
+    def origin(self, name: str) -> Array:
+        return self.origins.get(name, np.array(IDENTITY))
+
+    def add(
+        self, name: str, keys: Keys, *, lasting: bool = False, origin: Array | None = None
+    ) -> Future[None]:
         """Refuses a name that is taken."""
 
         def prepare() -> None:
@@ -52,7 +61,12 @@ class WorldObjects:
                 raise ConfigError(f"There is an object named {name!r} already.")
             self._sim.prepare({"objects": {name: keys}})
 
-        return self._loop.when_compiled(prepare, partial(self._put, {name: keys}, lasting))
+        def then() -> None:
+            self._put({name: keys}, lasting)
+            if origin is not None and not np.array_equal(origin, IDENTITY):
+                self.origins = {**self.origins, name: origin}
+
+        return self._loop.when_compiled(prepare, then)
 
     def put(self, objects: Mapping[str, Keys], *, lasting: bool = False) -> Future[None]:
         """Adds those that are new, and changes the keys given of the others. Another `pose` moves one."""
@@ -74,6 +88,11 @@ class WorldObjects:
         if not self.settings:
             return np.zeros((0, 7))
         return self._batch.engine.rows(OBJECT_POSES)[0, : len(self.settings)].astype(float)
+
+    def arrows(self) -> Arrows:
+        """The last step's contact forces."""
+        rows = np.array([(each.position, each.force) for each in self._sim.contacts()]).reshape(-1, 2, 3)
+        return Arrows.of(rows[:, 0], rows[:, 1])
 
     def remove_spawned(self) -> None:
         """Those that a reset would."""
@@ -99,6 +118,7 @@ class WorldObjects:
             model = without_object(model, name)
         self._batch.configure(model)
         self.revision += 1
+        self.origins = {name: own for name, own in self.origins.items() if name in self.settings}
         if lasting:
             self._lasting = {name: own for name, own in self._lasting.items() if name not in names}
 
@@ -116,5 +136,8 @@ class WorldObjects:
                 replace(model, settings=replace(model.settings, objects=objects, contact=contact))
             )
             self.revision += 1
+            self.origins = {
+                name: own for name, own in self.origins.items() if objects.get(name) is present[name]
+            }
         except PoseSimError as error:  # The mesh of a deleted object may have gone too.
             logger.error("The reset left the objects that exist as they were: %s", error)

@@ -27,7 +27,7 @@ from pose_sim.ros.node.parameters import LiveParameters, initial_config, warn_of
 from pose_sim.ros.node.process import LoopNode
 from pose_sim.ros.node.topics import CommandTopics
 from pose_sim.ros.node.view import serve_view
-from pose_sim.ros.serving import check_planning_scene, scene_follower, serve_controllers
+from pose_sim.ros.serving import check_planning_scene, scene_follower, serve_controllers, serve_world
 from pose_sim.simulator import Simulator
 
 logger = logging.getLogger(__name__)
@@ -77,8 +77,9 @@ class SimNode(LoopNode):
         publish_frames(self, loop)
         Health(self, loop, inbox)
         CommandTopics(self, loop, inbox).subscribe(lambda: self.tip_link)
+        serve_world(self, loop, inbox, self.objects)
         serve_controllers(self, loop, inbox, self._selection, bringup, self._state)
-        serve_view(self.options, loop, inbox)
+        serve_view(self.options, loop, inbox, self.objects)
         self._serve("~/pause", lambda: loop.call(loop.pause))
         self._serve("~/resume", lambda: loop.call(loop.resume))
         self._serve("~/reset", lambda: loop.call(loop.reset))

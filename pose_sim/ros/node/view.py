@@ -15,6 +15,8 @@ from pose_sim.errors import PoseSimError
 from pose_sim.model import Model
 from pose_sim.ros.node.inbox import Inbox
 from pose_sim.ros.node.loop import Loop
+from pose_sim.ros.node.objects import WorldObjects
+from pose_sim.ros.node.view_objects import Dropper, carry
 from pose_sim.rotations import Array
 from pose_sim.viewer.messages import Frame, Grab, Request, Setup
 from pose_sim.viewer.process import Viewer
@@ -23,21 +25,22 @@ _LEAD = 0.1  # s. Targets lie this far ahead, so that the hold joins up a drag's
 _GRAB_LASTS = 1.0  # s of wall time, so that a view that hangs or dies leaves no push behind.
 
 
-def serve_view(options: Mapping[str, Any], loop: Loop, inbox: Inbox) -> None:
+def serve_view(options: Mapping[str, Any], loop: Loop, inbox: Inbox, objects: WorldObjects) -> None:
     """Starts the view, if the node's parameters ask for it."""
     if not options["view"]:
         return
     model = loop.commander.sim.model
     viewer = Viewer(Setup(model, options["tip_link"] or None, options["view_host"], options["view_port"]))
-    pusher = _Pusher(loop, inbox)
-    loop.on_tick += [partial(viewer.answer, _Responder(loop, inbox, pusher).respond), pusher.tick]
+    pusher = _Pusher(loop, inbox, objects)
+    loop.on_tick += [partial(viewer.answer, _Responder(loop, inbox, pusher, objects).respond), pusher.tick]
     loop.on_shutdown.append(viewer.close)
 
 
 class _Pusher:
-    """Turns a user's grab into a force, anew at each tick."""
+    """Turns a user's grab into a force on a link, or the motion of an object, anew at each tick."""
 
-    def __init__(self, loop: Loop, inbox: Inbox) -> None:
+    def __init__(self, loop: Loop, inbox: Inbox, objects: WorldObjects) -> None:
+        self._objects = objects
         self.force: float | None = None
         self._loop, self._inbox, self._sim = loop, inbox, loop.commander.sim
         self._grab: Grab | None = None
@@ -45,7 +48,7 @@ class _Pusher:
         self._pull: Pull | None = None
 
     def hold(self, grab: Grab | None) -> None:
-        if grab and not self._grab and not can_be_pushed(self._sim):
+        if self._on_link(grab) and not self._on_link(self._grab) and not can_be_pushed(self._sim):
             self._loop.when_compiled(partial(compile_pushes, self._sim), partial(allow_pushes, self._sim))
         self._grab, self._lapses_at = grab, time.monotonic() + _GRAB_LASTS
 
@@ -54,17 +57,23 @@ class _Pusher:
         if self._pull and not (grab and grab.link == self._pull.link):
             self._pull.end()
             self._pull = self.force = None
-        if grab and can_be_pushed(self._sim):
-            self._pull = self._pull or Pull(self._sim, grab.link)
-            try:
+        try:
+            if grab and grab.link in self._objects.settings:
+                carry(self._loop, self._objects, grab)
+            elif grab and self._on_link(grab) and can_be_pushed(self._sim):
+                self._pull = self._pull or Pull(self._sim, grab.link)
                 self.force = float(np.linalg.norm(self._pull.apply(grab.point, grab.pointer)))
-            except PoseSimError as error:
-                self._grab = None
-                self._inbox.refuse("the view", error)
+        except PoseSimError as error:
+            self._grab = None
+            self._inbox.refuse("the view", error)
+
+    def _on_link(self, grab: Grab | None) -> bool:
+        return grab is not None and grab.link in self._sim.model.settings.links
 
 
 class _Responder:
-    def __init__(self, loop: Loop, inbox: Inbox, pusher: _Pusher) -> None:
+    def __init__(self, loop: Loop, inbox: Inbox, pusher: _Pusher, objects: WorldObjects) -> None:
+        self._objects, self._dropper, self._revision = objects, Dropper(loop, objects), -1
         self._loop, self._inbox, self._pusher, self._commander = loop, inbox, pusher, loop.commander
         self._due = 0.0
         """When the view's newest targets are."""
@@ -80,7 +89,7 @@ class _Responder:
         except PoseSimError as error:
             refusal = str(error)
             self._inbox.refuse("the view", error)
-        return self._frame(refusal)
+        return self._frame(refusal or self._dropper.news(), request.forces)
 
     def _carry_out(self, request: Request) -> None:
         loop, commander = self._loop, self._commander
@@ -88,6 +97,8 @@ class _Responder:
             commander.release_links(commander.link_targets())
         elif request.action:
             {"pause": loop.pause, "resume": loop.resume, "reset": loop.reset}[request.action]()
+        if request.drop:
+            self._dropper.drop(request.drop)
         if commander.time >= self._due:
             self._aimed_dofs, self._aimed_links = set(), set()
         if request.joint_targets or request.link_targets:
@@ -103,7 +114,7 @@ class _Responder:
             commander.track({link: Samples(times, pose[None])})
             self._aimed_links.add(link)
 
-    def _frame(self, refusal: str) -> Frame:
+    def _frame(self, refusal: str, forces: bool) -> Frame:
         commander, sim = self._commander, self._commander.sim
         if sim.model is not self._model:
             self._model, self._sprung = sim.model, per_dof(sim, "stiffness") > 0
@@ -115,6 +126,8 @@ class _Responder:
             driven[chain] = True
             pulled[chain] |= link not in link_targets
         positions, implicit = sim.positions[0], sim.model.settings.controller.mode == "implicit"
+        objects, ground = self._objects, sim.model.settings.ground
+        sent, self._revision = self._revision, objects.revision
         return Frame(
             time=commander.time,
             paused=self._loop.paused,
@@ -130,6 +143,10 @@ class _Responder:
             refusal=refusal,
             compiling=self._loop.compiling,
             push_force=self._pusher.force,
+            ground=float(ground.height) if ground.enabled else None,
+            objects=None if sent == objects.revision else objects.settings,
+            object_poses=objects.poses(),
+            arrows=objects.arrows() if forces else None,
         )
 
     def _targets(self, ahead: bool) -> tuple[Array, dict[str, Array]]:
