@@ -1,9 +1,10 @@
-"""The node between real processes: start-up time, and loss, CPU, jitter and command delay at 1 kHz.
+"""The node between real processes: start-up time, and at 1 kHz loss, CPU, jitter, command delay and a pick.
 
 python bench/node.py [--seconds 20]
 """
 
 import argparse
+import gc
 import math
 import sys
 import tempfile
@@ -15,7 +16,9 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 import numpy as np
 import psutil
 import rclpy
+from moveit import move_group
 from sensor_msgs.msg import JointState
+from simulation_interfaces.srv import GetEntityState
 from support.files import PANDA
 from support.graph import Graph, seconds, trajectory
 from trajectory_msgs.msg import JointTrajectory
@@ -65,15 +68,53 @@ def hold_rate(graph, process, recorder, duration, stream_rate):
         time.sleep(1 / (stream_rate or 10))
     cpu = (sum(node.cpu_times()[:2]) - used) / elapsed
     time.sleep(0.5)
+    report(f"1 kHz, {stream_rate} Hz of commands", node, cpu, states + recorder.take(), start, elapsed)
 
-    within = [
-        (at, state)
-        for at, state in states + recorder.take()
-        if 0 <= seconds(state.header.stamp) - start < elapsed
-    ]
+
+def pick(duration):
+    """Cubes appear in a planning scene, and are picked by friction and put down."""
+    with Graph() as graph:
+        scene, states = move_group.MoveGroup(graph, [move_group.table()], period=0.25), []
+        arguments, height = move_group.panda_arguments(graph), move_group.TABLE_TOP + move_group.SIDE / 2
+        process = graph.start_sim(PANDA, move_group.panda_config(), args=arguments, publish_rate=RATE)
+        recorder, node = Recorder(graph, 4 * RATE), psutil.Process(process.pid)
+
+        def run(length):
+            time.sleep(length)
+            states.extend(graph.wait(recorder.take))
+            return states[-1][1]
+
+        graph.wait(lambda: "Following the planning scene" in process.output)
+        picker, errors = move_group.Picker(graph, scene, run), []
+        picker.grip(move_group.OPEN)
+        gc.disable()  # A collection among the states would hold up the goals.
+        used, start = sum(node.cpu_times()[:2]), time.time()
+        while (elapsed := time.time() - start) < duration:
+            scene.add(move_group.box(name := f"cube{len(errors)}", (0.45, -0.1, height)))
+            picker.reach(name)
+            picker.grip(move_group.CLOSED)
+            picker.attach(name)
+            picker.move(0.45, -0.1, height + 0.1)
+            picker.move(0.45, 0.1, height + 0.0005)
+            picker.grip(move_group.OPEN)
+            picker.detach(name)
+            picker.move(0.45, 0.1, height + 0.1)
+            found = graph.call(GetEntityState, "get_entity_state", GetEntityState.Request(entity=name))
+            errors.append(math.dist(move_group.numbers(found.state.pose)[:3], (0.45, 0.1, height)))
+            scene.remove(name)
+        cpu = (sum(node.cpu_times()[:2]) - used) / elapsed
+        run(0.5)
+        gc.enable()
+        report(f"1 kHz, {len(errors)} picks", node, cpu, states, start, elapsed)
+        stalls = process.output.count("gave that time up")
+        print(f"{'':<28} placed within {max(errors) * 1e3:.2f} mm, fell behind real time {stalls} times")
+
+
+def report(title, node, cpu, states, start, elapsed):
+    within = [(at, state) for at, state in states if 0 <= seconds(state.header.stamp) - start < elapsed]
     loss = max(1 - len(within) / (elapsed * RATE), 0)
     jitter = np.abs(np.diff([at for at, _ in within]) - 1 / RATE)
-    print(f"{f'1 kHz, {stream_rate} Hz of commands':<28} lost {loss:.2%}, CPU {cpu:.1%} of a core,", end=" ")
+    print(f"{title:<28} lost {loss:.2%}, CPU {cpu:.1%} of a core,", end=" ")
     print(f"jitter {percentiles(jitter)}, memory {node.memory_info().rss / 1e6:.0f} MB")
 
 
@@ -115,6 +156,7 @@ def main():
             hold_rate(graph, process, recorder, duration, stream_rate)
         delays = command_delays(graph, recorder, int(10 * duration))
         print(f"{'Command to joint_states':<28} {percentiles(delays)}")
+    pick(duration)
 
 
 if __name__ == "__main__":

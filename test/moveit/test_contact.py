@@ -5,6 +5,7 @@ from model.files import joint, link, robot
 
 from pose_sim.cli import main
 from pose_sim.control.controllers.selection import Selection
+from pose_sim.errors import ConfigError
 from pose_sim.ros.launching import sim_processes
 from pose_sim.ros.moveit.launching import moveit_processes
 
@@ -63,3 +64,42 @@ def test_the_launch_argument_reaches_the_node():
 def test_check_shows_the_robot_as_the_flag_stands_it(capsys):
     assert main(["check", ROBOT, "--ground"]) == 0
     assert "floating_base" in capsys.readouterr().out
+
+
+def test_the_planning_scene_turns_contact_on_and_an_object_may_wait_for_its_shape():
+    config = {"objects": {"cube": {"mass": 0.2}, "ball": {"sphere": 0.1}}}
+    bringup = Selection(ROBOT, config, {}, {}, planning_scene=True).load()
+    parameters = sim_processes({"robot": "arm", "planning_scene": "true", "grasp": "attach"})[0].parameters
+
+    assert Selection(ROBOT, None, {}, {}, planning_scene=True).load().model.settings.has_contact
+    assert (list(bringup.model.settings.objects), bringup.awaited_objects) == (
+        ["ball"],
+        {"cube": {"mass": 0.2}},
+    )
+    assert (parameters["planning_scene"], parameters["grasp"]) == (True, "attach")
+
+
+@pytest.mark.parametrize(
+    ("objects", "reason"),
+    [
+        ({"a": {"mass": 1}}, "name of a link"),
+        ({"cube": {"mass": -1}}, "mass"),
+        ({"cube": {"pose": [0, 0, 0, 0, 0, 0, 1]}}, "only a mass and a friction"),
+    ],
+)
+def test_a_bad_object_without_a_shape_is_refused_at_the_start(objects, reason):
+    with pytest.raises(ConfigError, match=reason):
+        Selection(ROBOT, {"objects": objects}, {}, {}, planning_scene=True).load()
+
+
+@pytest.mark.parametrize(
+    ("given", "reason"),
+    [
+        ({"grasp": "attach"}, "planning_scene:=true too"),
+        ({"grasp": "glue", "planning_scene": "true"}, "friction"),
+        ({"planning_scene": "true", "publish_monitored_planning_scene": "false"}, "turns off"),
+    ],
+)
+def test_arguments_that_would_leave_the_planning_scene_unheard_are_refused(given, reason):
+    with pytest.raises(ConfigError, match=reason):
+        moveit_processes(given)

@@ -45,6 +45,17 @@ def test_a_blocked_finger_is_still_and_its_goal_reports_the_stall(parameters, ti
     assert grip.reading == approx((0.08, 0.0, 40.0), abs=1e-9)
 
 
+@pytest.mark.parametrize(("after", "is_advised"), [(0.2, False), (0.9, True)])
+def test_a_goal_that_is_cancelled_while_it_stalls_gets_advice(caplog, after, is_advised):
+    rig = gripper()
+    grip = rig.controller.start(BLOCKED)
+    rig.run(after)
+    rig.controller.cancel(grip)
+
+    assert result(grip).status == Status.CANCELED
+    assert ("allow_stalling: true and a stall_timeout below" in caplog.text) == is_advised
+
+
 def test_a_finger_slower_than_the_threshold_has_stalled():
     rig = gripper(stall_velocity_threshold=0.02)
     grip = rig.controller.start(0.08, max_speed=0.01)
