@@ -27,19 +27,24 @@ def as_stl(shapes: Sequence[Shape]) -> bytes:
 
 
 def _placed(shape: Shape) -> Array:
-    corners = read_corners(shape.path, shape.size) if shape.path else _primitive(shape)
+    corners = (
+        read_corners(shape.path, shape.size) if shape.path else primitive_corners(shape.kind, shape.size)
+    )
     placed: Array = shape.link_from_shape[:3] + rotations.rotate(shape.link_from_shape[3:], corners)
     return placed
 
 
-def _primitive(shape: Shape) -> Array:
-    if shape.kind == "box":
+def primitive_corners(kind: str, size: Sequence[float]) -> Array:
+    """(T, 3, 3). The size of what is round is its radius, and then its length."""
+    if kind == "box":
         box = _turned([(0, -1), (2**0.5, -1), (2**0.5, 1), (0, 1)], 4)
-        box *= np.array(shape.size) / 2 - _APART
+        box *= np.array(size) / 2 - _APART
         return box
-    radius, half = shape.size[0] - _APART, 0.0 if shape.kind == "sphere" else shape.size[1] / 2 - _APART
-    if shape.kind == "cylinder":
+    radius, half = size[0] - _APART, 0.0 if kind == "sphere" else size[1] / 2 - _APART
+    if kind == "cylinder":
         return _turned([(0, -half), (radius, -half), (radius, half), (0, half)], SIDES)
+    if kind == "cone":
+        return _turned([(0, -half), (radius, -half), (0, half)], SIDES)
     angles = np.linspace(0, np.pi / 2, SIDES // 4 + 1)
     lower = list(zip(radius * np.sin(angles), -half - radius * np.cos(angles), strict=True))
     return _turned([*lower, *((x, -z) for x, z in lower[::-1][0 if half else 1 :])], SIDES)

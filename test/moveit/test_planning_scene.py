@@ -215,17 +215,20 @@ def test_objects_move_and_vanish_and_what_stands_still_is_never_sent_back(cell):
     cell.moveit.applied.clear()
     cell.add(offset)
     cell.run(0.3)
-    assert cell.truth("post") == approx([0.6, 0.2, 0.6], abs=1e-9)
+    assert cell.truth("post") == approx([0.6, 0.2, 0.5], abs=1e-9)
 
-    offset.pose = pose(0.6, 0.2, 0.5, np.sqrt(0.5), 0, 0, np.sqrt(0.5))
+    offset.pose = pose(0.6, 0.3, 0.5, np.sqrt(0.5), 0, 0, np.sqrt(0.5))
     cell.moveit.add(offset)
     cell.moveit.remove("table")
     cell.catch_up()
     cell.moveit.publisher.publish(cell.moveit.whole())
     cell.catch_up()
-    assert cell.truth("post") == approx([0.6, 0.1, 0.5], abs=1e-9)
+    assert cell.truth("post") == approx([0.6, 0.3, 0.5], abs=1e-9)
     assert cell.objects() == {"shelf", "ball", "post"}
     assert {each.id for each in cell.moveit.applied} == {"marker"}
+
+    cell.add(box("heavy", (0.6, 0.2, 0.6)))  # Over where the turn has taken the post's shape.
+    assert cell.run(0.3) and cell.truth("heavy") == approx([0.6, 0.2, 0.5 + SIDE], abs=1e-4)
 
 
 def test_a_late_echo_does_not_stop_a_fall(cell):
@@ -278,7 +281,7 @@ def test_a_plane_and_an_object_of_several_shapes_bear_a_cube(cell):
     drum = SolidPrimitive(type=SolidPrimitive.CYLINDER, dimensions=[0.2, 0.1])
     several = thing("several", (2, 0, 0), primitives=[drum], primitive_poses=[pose(0, 1, 0)])
     several.meshes, several.mesh_poses = [tetrahedron()], [pose(0, 0, 0, 1, 0, 0, 0)]
-    cell.add(several, thing("floor", (0, 0, -0.5), planes=[Plane(coef=[0.0, 0.0, 2.0, 1.0])]))
+    cell.add(several, thing("floor", (0, 0, -0.5), planes=[Plane(coef=[0.0, 0.0, 2.0, -1.0])]))
 
     for x, y, top in ((2, 1, 0.1), (2.03, -0.03, 0.0), (2, 0.5, -1.0)):
         cell.moveit.add(box("heavy", (x, y, top + 0.05)))
@@ -315,9 +318,14 @@ def test_bad_objects_are_refused_with_their_reasons_and_the_world_stays(cell):
     assert cell.truth("table") == approx([0.5, 0, TABLE_TOP - 0.02], abs=1e-9)
 
 
-def test_a_new_move_group_gets_the_simulations_own_objects_and_the_old_ones_go(cell):
+def test_a_new_move_group_gets_the_simulations_own_objects_and_is_followed_even_if_it_is_mute(cell):
     cell.moveit.stop()
-    cell.moveit = MoveGroup(cell.graph, [box("new", (0, 0, -2))])
+    cell.moveit = MoveGroup(cell.graph, [box("new", (0, 0, -2))], period=1e3)
     cell.picker = Picker(cell.graph, cell.moveit, cell.run)
 
     assert cell.alike("shelf", "ball", "new")["ball"].operation == CollisionObject.ADD
+    cell.add(box("newer", (0, 0, -3)))
+    cell.moveit.stop()
+    cell.moveit = MoveGroup(cell.graph)
+    cell.picker = Picker(cell.graph, cell.moveit, cell.run)
+    cell.alike("shelf", "ball")

@@ -51,7 +51,7 @@ def test_boxes_that_share_a_face_or_a_corner_stay_convex_parts(tmp_path):
 def test_the_face_of_a_planes_plate_is_the_plane(tmp_path, normal):
     keys, offset, _ = as_one_shape([shape("plane", [*normal, 0.7])], tmp_path / "a.obj")
     face = np.array([[1, 1, 1], [-1, 1, 1], [1, -1, 1], [0, 0, -1]]) * keys["box"] / 2
-    heights = (rotations.rotate(offset[3:], face) + offset[:3]) @ normal + 0.7
+    heights = (rotations.rotate(offset[3:], face) + offset[:3]) @ normal - 0.7  # As FCL reads it.
 
     assert heights / np.linalg.norm(normal) == approx([0, 0, 0, -0.001], abs=1e-12)
 

@@ -68,10 +68,24 @@ class WorldObjects:
 
         return self._loop.when_compiled(prepare, then)
 
-    def put(self, objects: Mapping[str, Keys], *, lasting: bool = False) -> Future[None]:
+    def put(
+        self,
+        objects: Mapping[str, Keys],
+        *,
+        lasting: bool = False,
+        origins: Mapping[str, Array] | None = None,
+    ) -> Future[None]:
         """Adds those that are new, and changes the keys given of the others. Another `pose` moves one."""
-        prepare = partial(self._sim.prepare, {"objects": objects})
-        return self._loop.when_compiled(prepare, partial(self._put, objects, lasting))
+
+        def then() -> None:
+            self._put(objects, lasting)
+            if origins:
+                merged = {**self.origins, **origins}
+                self.origins = {
+                    name: own for name, own in merged.items() if not np.array_equal(own, IDENTITY)
+                }
+
+        return self._loop.when_compiled(partial(self._sim.prepare, {"objects": objects}), then)
 
     def remove(self, names: Collection[str], *, lasting: bool = False) -> Future[None]:
         return self._loop.when_compiled(lambda: None, partial(self._remove, names, lasting))

@@ -19,6 +19,7 @@ from rclpy.qos import qos_profile_action_status_default
 
 from pose_sim.errors import PoseSimError
 from pose_sim.ros.moveit.scene.grasps import Grasps
+from pose_sim.ros.moveit.scene.messages import empty_diff
 from pose_sim.ros.moveit.scene.mirror import Mirror
 from pose_sim.ros.node.inbox import Inbox, deserialized
 from pose_sim.ros.node.loop import Job, Loop
@@ -36,6 +37,7 @@ _WHOLE = (
     | PlanningSceneComponents.WORLD_OBJECT_GEOMETRY
 )
 _PERIOD = 0.1  # Seconds between looks at the world.
+_POLL = 0.25  # Seconds between questions to a move_group that publishes nothing.
 _PATIENCE = 10.0  # Seconds, for move_group to appear or to answer.
 _MOST_WAITING = 256 << 20  # Bytes of scenes. Beyond that they are passed over, and the scene is asked for.
 
@@ -45,6 +47,9 @@ class SceneFollower:
 
     Its diffs come up to a quarter of a second late, in which a hand would slide off an object that is still
     fixed. So it is also asked for its objects' names whenever a motion begins.
+
+    On a busy machine, move_group's publishing thread can end as soon as it starts. So until a diff has come,
+    the whole scene is asked for again and again.
     """
 
     def __init__(
@@ -67,6 +72,7 @@ class SceneFollower:
         self._asked: Any = None
         self._deadline = 0.0
         self._changes_heard = 0
+        self._is_mute, self._poll_at, self._warn_at = True, 0.0, math.inf
         self._complain_at = time.monotonic() + _PATIENCE
         self._under_way: set[str] = set()
 
@@ -134,7 +140,7 @@ class SceneFollower:
             if self._publishers - publishers:
                 self._under_way.clear()
             self._publishers, self._is_joined, self._is_current = publishers, False, False
-            self._complain_at = time.monotonic() + _PATIENCE
+            self._complain_at, self._is_mute = time.monotonic() + _PATIENCE, True
             self._give_up_asking()
         elif not (publishers and self._get.service_is_ready() and self._apply.service_is_ready()):
             if time.monotonic() > self._complain_at:
@@ -146,10 +152,20 @@ class SceneFollower:
             self._ask(_WHOLE)
         else:
             self._tell()
+            if self._is_mute:
+                self._poll()
+
+    def _poll(self) -> None:
+        if time.monotonic() > self._warn_at:
+            self._warn_at = math.inf
+            logger.warning("move_group publishes nothing on %s, so it is being asked instead.", self._topic)
+        if time.monotonic() > self._poll_at:
+            self._ask(_WHOLE)
 
     def _read(self, data: bytes) -> None:
         self._bytes_out += len(data)
         scene = deserialized(data, PlanningScene)
+        self._is_mute &= not scene.is_diff
         self._changes_heard += bool(
             not scene.is_diff or scene.world.collision_objects or scene.robot_state.attached_collision_objects
         )
@@ -189,17 +205,27 @@ class SceneFollower:
         elif changes_heard == self._changes_heard:  # Otherwise it may be older than what has been heard.
             self._is_current = True
             self._mirror.read(scene, asked_for=True)
+            # A scene of large meshes is dear, and is asked for less often.
+            spent = time.monotonic() - (self._deadline - _PATIENCE)
+            self._poll_at = time.monotonic() + max(_POLL, 4 * spent)
             if not self._is_joined:
-                logger.info("Following the planning scene on %s.", self._topic)
-            self._is_joined, self._complain_at = True, math.inf
+                self._join()
         if not self._is_current:
             self._ask(_WHOLE)
+
+    def _join(self) -> None:
+        logger.info("Following the planning scene on %s.", self._topic)
+        self._is_joined, self._complain_at, self._warn_at = True, math.inf, time.monotonic() + _PATIENCE
+        self._send(empty_diff())  # A move_group that can publish answers even that with a diff.
 
     def _tell(self) -> None:
         is_moving = self._under_way or self._loop.commander.has_goal
         if self._is_current and not is_moving and (diff := self._mirror.changes()):
-            future = self._apply.call_async(ApplyPlanningScene.Request(scene=diff))
-            future.add_done_callback(partial(self._later, self._applied))
+            self._send(diff)
+
+    def _send(self, diff: PlanningScene) -> None:
+        future = self._apply.call_async(ApplyPlanningScene.Request(scene=diff))
+        future.add_done_callback(partial(self._later, self._applied))
 
     def _applied(self, future: Any) -> None:
         """A refusal means that an object has been attached or removed meanwhile."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import Point, Pose, Quaternion
-from moveit_msgs.msg import CollisionObject
+from moveit_msgs.msg import CollisionObject, PlanningScene, RobotState
 from shape_msgs.msg import Mesh, MeshTriangle, SolidPrimitive
 
 from pose_sim import rotations
@@ -103,6 +103,10 @@ def to_object(
             message.primitives.append(primitive)
             message.primitive_poses.append(to_pose(shape.object_from_shape))
     return message
+
+
+def empty_diff() -> PlanningScene:
+    return PlanningScene(is_diff=True, robot_state=RobotState(is_diff=True))
 
 
 def _primitive(message: Any, pose: Array) -> Shape:

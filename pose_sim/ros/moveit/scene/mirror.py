@@ -19,10 +19,17 @@ from moveit_msgs.msg import AttachedCollisionObject, CollisionObject, PlanningSc
 from pose_sim import rotations
 from pose_sim.errors import CommandError, PoseSimError, suggestion
 from pose_sim.model.contact_settings import SHAPE_KEYS, ObjectSettings
-from pose_sim.model.description import IDENTITY
 from pose_sim.ros.moveit.scene.frames import Frames
 from pose_sim.ros.moveit.scene.grasps import Grasps
-from pose_sim.ros.moveit.scene.messages import Shape, are_alike, is_near, read_pose, read_shapes, to_object
+from pose_sim.ros.moveit.scene.messages import (
+    Shape,
+    are_alike,
+    empty_diff,
+    is_near,
+    read_pose,
+    read_shapes,
+    to_object,
+)
 from pose_sim.ros.moveit.scene.shapes import as_one_shape, shapes_of
 from pose_sim.ros.node.loop import Loop
 from pose_sim.ros.node.objects import Keys, WorldObjects
@@ -137,8 +144,7 @@ class Mirror:
         self._delete_unused_files(settings)
         frame, now = self._frames.planning_frame, time.monotonic()
         poses = rotations.compose(rotations.invert(self._frames.world_from(frame)), poses)
-        diff = PlanningScene(is_diff=True)
-        diff.robot_state.is_diff = True
+        diff = empty_diff()
         for name, twin in self._twins.items():
             if name in self._grasps and (name in self._to_detach or name not in settings):
                 detach = AttachedCollisionObject(object=to_object(name, CollisionObject.REMOVE))
@@ -166,11 +172,13 @@ class Mirror:
             return
         else:
             try:
-                twin = self._twins[name] = _Twin(shapes_of(own), np.array(IDENTITY), form, is_own=True)
+                offset = rotations.invert(self._objects.origin(name))
+                twin = self._twins[name] = _Twin(shapes_of(own, offset), offset, form, is_own=True)
             except PoseSimError as error:  # Its file has gone.
                 self._unsendable[name] = form
                 logger.warning("%r cannot go into the planning scene: %s", name, error)
                 return
+            pose = rotations.compose(pose, rotations.invert(offset))
             yield to_object(name, CollisionObject.ADD, frame, pose, twin.shapes)
         twin.sent.append(pose)
         twin.quiet_until = time.monotonic() + _ECHO_WAIT
@@ -223,7 +231,7 @@ class Mirror:
         converted, is_new = as_one_shape(shapes, file), name not in self._objects.settings
         pose = rotations.compose(world_from_object, converted.offset).tolist()
         keys = {**(self._configured.get(name, {}) if is_new else {}), **converted.keys, **more, "pose": pose}
-        self._loop.wait(self._objects.put({name: keys}))
+        self._loop.wait(self._objects.put({name: keys}, origins={name: rotations.invert(converted.offset)}))
         self._grasps.end(name)
         if not is_new:  # Its `pose` may have been this one already.
             self._loop.wait(self._objects.move(name, pose))

@@ -1,14 +1,17 @@
 """Between MoveIt's objects, which have any number of shapes, and the simulation's, which have one."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pose_sim import rotations
 from pose_sim.errors import CommandError
+from pose_sim.geometry.compound import SIDES, primitive_corners
 from pose_sim.geometry.files import read_corners
 from pose_sim.geometry.hulls import hull_of
 from pose_sim.geometry.mass import volume_of
@@ -22,8 +25,7 @@ from pose_sim.rotations import Array
 PLANE_WIDTH, PLANE_THICKNESS = 100.0, 0.001
 """Metres. MoveIt's plane is thin too: either side of it is free."""
 
-_SIDES = 32
-_GAP = 3e-6  # m. Parts of a mesh that shared vertices would be one concave part.
+_GAP = 3e-6  # m. Each part shrinks by another amount, or two that are flush would be welded into one.
 
 
 class Converted(NamedTuple):
@@ -40,6 +42,8 @@ def as_one_shape(shapes: Sequence[Shape], file: Path) -> Converted:
     notes = []
     if any(shape.kind == "plane" for shape in shapes):
         notes.append(f"a plane is a plate {PLANE_WIDTH:g} m wide and {PLANE_THICKNESS * 1e3:g} mm thick")
+        if any(shape.kind == "plane" and shape.numbers[3] for shape in shapes):
+            notes[-1] += ". It is where MoveIt's collision checks have it, at ax + by + cz = d, not -d"
         shapes = [_plate(shape) if shape.kind == "plane" else shape for shape in shapes]
     if len(shapes) == 1 and (only := shapes[0]).kind in ("box", "sphere", "cylinder"):
         sizes = only.numbers.tolist()
@@ -47,15 +51,23 @@ def as_one_shape(shapes: Sequence[Shape], file: Path) -> Converted:
         return Converted(keys, only.object_from_shape, notes)
     if round_ones := [shape for shape in shapes if shape.kind in ("sphere", "cylinder", "cone")]:
         error = max(
-            shape.numbers[-1] * (1 - math.cos(math.pi / _SIDES) ** (1 + (shape.kind == "sphere")))
+            shape.numbers[-1] * (1 - math.cos(math.pi / SIDES) ** (1 + (shape.kind == "sphere")))
             for shape in round_ones
         )
-        notes.append(f"its round shapes have {_SIDES} sides, up to {error * 1e3:.2g} mm within the true ones")
+        notes.append(f"its round shapes have {SIDES} sides, up to {error * 1e3:.2g} mm within the true ones")
     _write(file, [_as_mesh(shape, _GAP * (index % 8)) for index, shape in enumerate(shapes)])
     return Converted({"mesh": str(file), "scale": 1.0}, np.array(IDENTITY), notes)
 
 
-def shapes_of(settings: ObjectSettings) -> list[Shape]:
+def shapes_of(settings: ObjectSettings, offset: ArrayLike = IDENTITY) -> list[Shape]:
+    """For an object of MoveIt's in whose frame the simulation's has that pose."""
+    return [
+        replace(each, object_from_shape=rotations.compose(offset, each.object_from_shape))
+        for each in _shapes_of(settings)
+    ]
+
+
+def _shapes_of(settings: ObjectSettings) -> list[Shape]:
     if settings.mesh:
         mesh = Mesh.welded(read_corners(settings.mesh, settings.scale))
         return [Shape("mesh", mesh.vertices, triangles=mesh.triangles)]
@@ -89,7 +101,7 @@ def _plate(plane: Shape) -> Shape:
     *normal, offset = plane.numbers / np.linalg.norm(plane.numbers[:3])
     # The shortest turn from z to the normal, of which there is none to -z.
     turn = (1.0, 0.0, 0.0, 0.0) if normal[2] < 1e-12 - 1 else (-normal[1], normal[0], 0.0, 1 + normal[2])
-    pose = [*np.multiply(normal, -offset - PLANE_THICKNESS / 2), *np.divide(turn, np.linalg.norm(turn))]
+    pose = [*np.multiply(normal, offset - PLANE_THICKNESS / 2), *np.divide(turn, np.linalg.norm(turn))]
     sizes = np.array([PLANE_WIDTH, PLANE_WIDTH, PLANE_THICKNESS])
     return Shape("box", sizes, rotations.compose(plane.object_from_shape, pose))
 
@@ -99,40 +111,10 @@ def _as_mesh(shape: Shape, shrinkage: float) -> Mesh:
     if shape.kind == "mesh":
         mesh = Mesh(shape.numbers, shape.triangles)
     else:
-        sizes = np.maximum(shape.numbers - shrinkage, shape.numbers / 2)
-        mesh = _revolved(shape.kind, sizes)
+        sizes = np.maximum(shape.numbers - shrinkage, shape.numbers / 2).tolist()
+        mesh = Mesh.welded(primitive_corners(shape.kind, sizes if shape.kind == "box" else sizes[::-1]))
     pose = shape.object_from_shape
     return Mesh(rotations.rotate(pose[3:], mesh.vertices) + pose[:3], mesh.triangles)
-
-
-def _revolved(kind: str, sizes: Array) -> Mesh:
-    """Rings about z, from the bottom up, between two points on the axis. A box has four sides."""
-    if kind == "sphere":
-        latitudes = np.linspace(-math.pi / 2, math.pi / 2, _SIDES // 2 + 1)[1:-1]
-        rings, scale = np.column_stack([np.cos(latitudes), np.sin(latitudes)]), sizes[[0, 0, 0]]
-    elif kind == "box":
-        rings, scale = np.array([[math.sqrt(2), -1], [math.sqrt(2), 1]]), sizes / 2
-    else:
-        rings = np.array([[1, -1]] if kind == "cone" else [[1, -1], [1, 1]])
-        scale = sizes[[1, 1, 0]] * [1, 1, 0.5]
-    sides = 4 if kind == "box" else _SIDES
-    angles = (np.arange(sides) + 0.5) * math.tau / sides
-    points = [
-        (radius * math.cos(angle), radius * math.sin(angle), z) for radius, z in rings for angle in angles
-    ]
-    count = len(points)
-
-    def triangles() -> Iterator[tuple[int, int, int]]:
-        for a in range(count):
-            b = a + 1 if (a + 1) % sides else a + 1 - sides
-            if a < sides:
-                yield count, b, a
-            if a < count - sides:
-                yield from ((a, b, b + sides), (a, b + sides, a + sides))
-            else:
-                yield a, b, count + 1
-
-    return Mesh(np.array([*points, (0, 0, -1), (0, 0, 1)]) * scale, np.array(list(triangles())))
 
 
 def _write(file: Path, parts: Sequence[Mesh]) -> None:
