@@ -44,6 +44,35 @@ control_msgs:
     InterfaceValue[] interface_values
   msg/SpeedScalingFactor: |
     float64 factor
+  msg/MultiDOFCommand: |
+    string[] dof_names
+    float64[] values
+    float64[] values_dot
+  msg/SingleDOFState: |
+    string name
+    float64 reference
+    float64 feedback
+    float64 feedback_dot
+    float64 error
+    float64 error_dot
+    float64 time_step
+    float64 output
+  msg/MultiDOFStateStamped: |
+    std_msgs/Header header
+    SingleDOFState[] dof_states
+  msg/AdmittanceControllerState: |
+    std_msgs/Float64MultiArray mass
+    std_msgs/Float64MultiArray damping
+    std_msgs/Float64MultiArray stiffness
+    geometry_msgs/Quaternion rot_base_control
+    geometry_msgs/TransformStamped ref_trans_base_ft
+    std_msgs/Int8MultiArray selected_axes
+    std_msgs/String ft_sensor_frame
+    geometry_msgs/TransformStamped admittance_position
+    geometry_msgs/TwistStamped admittance_acceleration
+    geometry_msgs/TwistStamped admittance_velocity
+    geometry_msgs/WrenchStamped wrench_base
+    sensor_msgs/JointState joint_state
   srv/QueryTrajectoryState: |
     builtin_interfaces/Time time
     ---

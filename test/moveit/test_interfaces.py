@@ -24,6 +24,13 @@ HASHES = {
     "control_msgs/msg/JointTrajectoryControllerState": (
         "51d8dd89cc624cbe9daaeeb4d80d6de9b86168ffdc3be41fefc0953e3c26e480"
     ),
+    "control_msgs/msg/MultiDOFCommand": ("033fb0fa1ffc63a872ca73c61a49ded83a22daa5cc3f074cc28949f73359e677"),
+    "control_msgs/msg/MultiDOFStateStamped": (
+        "08e47e3e734a7d08131b57e14e9f740782f3bf9a1aadabd2a16b54d27e551f0a"
+    ),
+    "control_msgs/msg/AdmittanceControllerState": (
+        "8a23c54184ba101c9a733a0a882001edae478c8c3ea37132f9aae1d82fad0b73"
+    ),
     "tf2_msgs/msg/TFMessage": "e369d0f05a23ae52508854b66f6aa0437f3449d652e8cbf22d5abe85d020f087",
     "simulation_interfaces/srv/ResetSimulation": (
         "4ce285d7ff9b8ac70dcc95161f32bf54c05a6f4b13427990e41ab40c36c39646"
