@@ -107,7 +107,7 @@ class Commander:
 
     def sample(self, dofs: Indices, samples: Samples) -> None:
         """Hands timed samples to the configured hold."""
-        _require_room(self._joints.schedule.queued(samples.times[0]))
+        require_room(self._joints.schedule.queued(samples.times[0]))
         hold = self._hold()
         self._take(dofs, None, "a joint trajectory", beside=hold)
         self._joints.sample(dofs, samples, hold)
@@ -145,7 +145,7 @@ class Commander:
         if self._step_of(when) <= self.steps:
             apply()
         else:
-            _require_room(len(self._waiting))
+            require_room(len(self._waiting))
             heapq.heappush(self._waiting, (when, next(self._order), apply))
             self._discard_table()
 
@@ -155,7 +155,7 @@ class Commander:
         def claim(chain: Indices) -> None:
             self._joints.stop(self._ownership.take(chain, None, "Its joints were taken by a link target."))
 
-        _require_room(self._links.queued(max(samples.times[0] for samples in targets.values())))
+        require_room(self._links.queued(max(samples.times[0] for samples in targets.values())))
         self._links.sample(targets, self._hold(), claim, self.when_compiled)
         self._discard_table()
 
@@ -264,6 +264,6 @@ def require_distinct(names: Sequence[str], kind: str) -> None:
         raise CommandError(f"{kind} {Counter(names).most_common(1)[0][0]!r} is named twice.")
 
 
-def _require_room(queued: int) -> None:
+def require_room(queued: int) -> None:
     if queued >= MAX_QUEUED:
         raise CommandError(f"The limit of {MAX_QUEUED} queued commands has been reached.")

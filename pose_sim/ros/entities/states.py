@@ -27,7 +27,7 @@ class States:
 
     def __init__(self, commander: Commander, objects: WorldObjects) -> None:
         self._commander, self._sim, self._objects = commander, commander.sim, objects
-        self._bases = _bases(self._sim.model)
+        self._bases = base_joints(self._sim.model)
 
     @property
     def names(self) -> list[str]:
@@ -82,7 +82,7 @@ def _shifted(pose: Array, twist: Array, own_from_other: Array) -> tuple[Array, A
     return other, np.concatenate([twist[:3] + np.cross(twist[3:], other[:3] - pose[:3]), twist[3:]])
 
 
-def _bases(model: Model) -> dict[str, Joint]:
+def base_joints(model: Model) -> dict[str, Joint]:
     """The joint of the robot's base, and of each body's: its mount, or the URDF's own that it moves on."""
     bases = {}
     mounts = [joint for joint in model.joints if joint.parent is None]

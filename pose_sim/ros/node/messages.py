@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Point, Pose, Quaternion
+from geometry_msgs.msg import Point, Pose, Quaternion, Twist, Vector3, Wrench
 
 from pose_sim.control.commander import require_distinct
 from pose_sim.control.setpoints.track import LARGEST_VALUE, Samples
@@ -28,6 +28,27 @@ def to_stamp(count: int) -> Time:
 def to_pose(pose: Array) -> Any:
     x, y, z, qx, qy, qz, qw = map(float, pose)
     return Pose(position=Point(x=x, y=y, z=z), orientation=Quaternion(x=qx, y=qy, z=qz, w=qw))
+
+
+def to_vector(vector: Array) -> Any:
+    x, y, z = map(float, vector)
+    return Vector3(x=x, y=y, z=z)
+
+
+def to_twist(twist: Array) -> Any:
+    return Twist(linear=to_vector(twist[:3]), angular=to_vector(twist[3:]))
+
+
+def to_wrench(wrench: Array) -> Any:
+    return Wrench(force=to_vector(wrench[:3]), torque=to_vector(wrench[3:]))
+
+
+def wrench_of(wrench: Any) -> Array:
+    values = np.array([[part.x, part.y, part.z] for part in (wrench.force, wrench.torque)], float).ravel()
+    if not (sound := np.abs(values) <= LARGEST_VALUE).all():
+        part, axis = divmod(int(sound.argmin()), 3)
+        raise CommandError(f"The {('force', 'torque')[part]}'s {'xyz'[axis]} is {values[~sound][0]}.")
+    return values
 
 
 def joint_samples(trajectory: Any) -> Samples:

@@ -6,14 +6,17 @@ from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import Quaternion, Transform, Vector3
+from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState, MultiDOFJointState
 
+from pose_sim import rotations
 from pose_sim.control.controllers.reported_state import FIELDS, ReportedState
+from pose_sim.ros.entities.states import base_joints
 from pose_sim.ros.node.loop import Loop
-from pose_sim.ros.node.messages import to_stamp
+from pose_sim.ros.node.messages import to_pose, to_stamp, to_twist
 from pose_sim.rotations import Array
 
 STATE_QOS = QoSProfile(depth=250)
@@ -54,6 +57,9 @@ class Outputs:
         self._efforts = JointPublisher(node, "~/controller_efforts", dof_names, ["effort"])
         self._setpoints = JointPublisher(node, "~/setpoints", dof_names, ["position", "velocity"])
         self._link_poses = node.create_publisher(MultiDOFJointState, "~/link_poses", STATE_QOS)
+        base = next(iter(base_joints(self._sim.model).values()))
+        self._base = base.child
+        self._truth = node.create_publisher(Odometry, "~/ground_truth", STATE_QOS) if base.dof_count else None
         if loop.pace.publish_clock:
             self._clock = node.create_publisher(Clock, "/clock", STATE_QOS)
             self._clock_stamp = -1
@@ -63,6 +69,8 @@ class Outputs:
 
     def _publish(self) -> None:
         sim, dofs, stamp = self._sim, self._state.dofs, self._loop.stamp()
+        if self._truth and self._truth.get_subscription_count():
+            self._publish_truth(self._truth, stamp)  # First, for those who act on joint_states.
         positions, velocities, efforts = self._state.read()
         self._states.publish(stamp, positions, velocities, efforts)
         if self._encoders.wanted:
@@ -75,6 +83,17 @@ class Outputs:
             self._setpoints.publish(stamp, *self._loop.commander.setpoint()[:2])
         if self._link_poses.get_subscription_count():
             self._publish_link_poses(stamp)
+
+    def _publish_truth(self, publisher: Any, stamp: int) -> None:
+        """The twist is in the base's own axes, as Odometry has it."""
+        sim = self._sim
+        pose, in_world = sim.link_pose(self._base)[0], sim.link_jacobian(self._base)[0] @ sim.velocities[0]
+        twist = rotations.rotate(rotations.conjugate(pose[3:]), in_world.reshape(2, 3)).ravel()
+        if np.isfinite(twist).all():
+            message = Odometry(child_frame_id=self._base)
+            message.header.stamp, message.header.frame_id = to_stamp(stamp), sim.model.world_frame
+            message.pose.pose, message.twist.twist = to_pose(pose), to_twist(twist)
+            publisher.publish(message)
 
     def _publish_link_poses(self, stamp: int) -> None:
         poses = self._sim.link_poses()[0]

@@ -4,18 +4,19 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PoseStamped, WrenchStamped
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory, MultiDOFJointTrajectory
 
 from pose_sim import rotations
+from pose_sim.control import pushes
 from pose_sim.control.direct import spread
 from pose_sim.control.setpoints.track import LARGEST_VALUE, Samples
 from pose_sim.errors import CommandError, suggestion
 from pose_sim.ros.node.inbox import Inbox
 from pose_sim.ros.node.loop import Job, Loop
-from pose_sim.ros.node.messages import joint_samples, link_samples, nanoseconds, pose_sample
+from pose_sim.ros.node.messages import joint_samples, link_samples, nanoseconds, pose_sample, wrench_of
 from pose_sim.rotations import Array
 
 
@@ -34,6 +35,10 @@ class CommandTopics:
         self._commands = self._inbox.subscribe(JointState, "~/joint_commands", self.joint_commands)
         self._inbox.subscribe(MultiDOFJointTrajectory, "~/link_targets", self._link_targets)
         self._inbox.subscribe(PoseStamped, "~/target_pose", target_pose)
+        self._pushes = pushes.Pushes(self._commander)
+        self._loop.every(pushes.RATE, self._pushes.renew, self._pushes.busy)
+        self._loop.on_reset.append(self._pushes.forget)
+        self._inbox.subscribe(WrenchStamped, "~/wrench", self._wrench)
 
     def joint_trajectory(self, message: Any) -> Job:
         dofs, samples = self._commander.dofs(message.joint_names), joint_samples(message)
@@ -63,6 +68,13 @@ class CommandTopics:
                 f"The {interface} for {message.name[int(wild.argmax())]!r} is {values[wild][0]}."
             )
         return values
+
+    def _wrench(self, message: Any) -> Job:
+        link, links = message.header.frame_id.lstrip("/"), self._model.link_index
+        if link not in links:
+            raise CommandError(f"Its frame_id, {link!r:.80}, is no link to push. {suggestion(link, links)}")
+        wrench, stamp = wrench_of(message.wrench), nanoseconds(message.header.stamp)
+        return lambda: self._pushes.push(link, wrench, self._loop.time_of(stamp))
 
     def _link_targets(self, message: Any) -> Job:
         return self._track(link_samples(message), message.header)
