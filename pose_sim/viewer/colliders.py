@@ -16,11 +16,13 @@ from pose_sim.scene.colliders import Collider, Part
 _COLORS = ((45, 212, 191), (125, 211, 252), (190, 242, 100))  # So that the parts of a split mesh show.
 
 
-def add_collider(scene: viser.SceneApi, parent: str, collider: Collider) -> viser.FrameHandle:
+def add_collider(
+    scene: viser.SceneApi, parent: str, collider: Collider, first_color: tuple[int, int, int] | None = None
+) -> viser.FrameHandle:
     """Under the node of its link or object."""
     node = scene.add_frame(f"{parent}/collider", show_axes=False)
     for i, (vertices, faces) in enumerate(triangles(collider)):
-        color = _COLORS[i % len(_COLORS)]
+        color = first_color if first_color and not i else _COLORS[i % len(_COLORS)]
         scene.add_mesh_simple(
             f"{node.name}/{i}", vertices, faces, color=color, opacity=0.5, flat_shading=True
         )

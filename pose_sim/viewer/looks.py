@@ -9,9 +9,9 @@ from pose_sim.model.contact_settings import ObjectSettings
 from pose_sim.rotations import Array
 
 MAX_ARROWS = 200
-FORCE_COLOR = (244, 63, 94)
+FORCE_COLOR = (225, 20, 30)
 
-_FIXED_COLOR = (88, 98, 116)
+_FIXED_COLOR = (56, 62, 76)
 _FREE_COLORS = ((251, 146, 60), (250, 204, 21), (74, 222, 128), (167, 139, 250), (96, 165, 250))
 _LENGTH = 0.03
 """Of one newton's arrow. Lengths go with the root of the force, so a cube's and a foot's both show."""

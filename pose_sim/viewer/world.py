@@ -15,7 +15,7 @@ from pose_sim.model.description import IDENTITY
 from pose_sim.rotations import Array
 from pose_sim.scene.colliders import of_links, of_object
 from pose_sim.viewer.colliders import add_collider
-from pose_sim.viewer.looks import FORCE_COLOR, Arrows
+from pose_sim.viewer.looks import FORCE_COLOR, Arrows, object_color
 from pose_sim.viewer.messages import Drop, Frame
 from pose_sim.viewer.pushing import Pushing
 from pose_sim.viewer.scene import Scene, add_parts, place
@@ -52,7 +52,7 @@ class World:
             self._forces = gui.add_checkbox("Contact forces", False)
             self._shapes = gui.add_checkbox("Collision shapes", False)
             self._fixed = gui.add_checkbox(
-                "Drag fixed objects", False, hint="Free ones can always be dragged."
+                "Drag fixed", False, hint="Lets you drag fixed objects, as you can free ones."
             )
 
     @property
@@ -110,13 +110,15 @@ class World:
         for name, drawn in self._objects.items():
             if not drawn.collider:
                 collider = of_object(name, drawn.settings).collider
-                drawn.collider = add_collider(self._api, drawn.node.name, collider)
+                drawn.collider = add_collider(
+                    self._api, drawn.node.name, collider, object_color(name, drawn.settings)
+                )
 
     def _show_arrows(self, arrows: Arrows | None) -> None:
         if arrows and arrows.cut:
             self._notice(arrows.cut)
         if arrows and len(arrows.forces):
-            width = self._scene.size / 450
+            width = self._scene.size / 650
             self._arrows = self._api.add_arrows(
                 "/forces",
                 arrows.ends(),

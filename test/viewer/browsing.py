@@ -19,6 +19,17 @@ LOCATE = """name => {
     const z_pixel = pixel(node.localToWorld(three.clone().set(0, 0, 0.01)));
     return {world, pixel: pixel(three), z_pixel, visible: node.visible};
 }"""
+# With no GPU, a page that draws whenever it can leaves the processor to nothing else, such as its own clicks.
+FEW_FRAMES = """{
+    const draw = requestAnimationFrame, cancelled = new Set();
+    let count = 0;
+    window.cancelAnimationFrame = id => cancelled.add(id);
+    window.requestAnimationFrame = callback => {
+        const id = ++count;
+        setTimeout(() => draw(time => cancelled.delete(id) || callback(time)), 200 - performance.now() % 200);
+        return id;
+    };
+}"""
 SCENE = "() => window.__viserMutable.canvas.getBoundingClientRect().toJSON()"
 
 
@@ -34,6 +45,7 @@ class View:
         page.set_default_timeout(1000 * DEADLINE)
         page.on("request", lambda request: self.requests.append(request.url))
         page.on("websocket", lambda socket: self.requests.append(socket.url))
+        page.add_init_script(FEW_FRAMES)
         page.goto(f"{self.url}/?fixedDpr=0.2")  # With no GPU, each pixel is the processor's work.
         self.status = page.get_by_role("status").filter(visible=True)
         return self

@@ -20,7 +20,6 @@ def served(browser):
         config = graph.file("config.yaml", yaml.safe_dump(WITH_CONTACT))
         view = View(graph, browser, "arm", f"--config={config}").open(800, 600)
         view.wait_for("/handle")
-        view.choose("Handle on", "(none)")
         yield view
 
 
@@ -78,7 +77,7 @@ def test_a_dropped_box_lands_and_can_be_lifted_but_not_dragged_through_the_floor
 def test_a_fixed_object_is_dragged_while_paused_and_shows_its_collision_shape(view):
     world, name, start = Entities(view.graph), "<img src=x>/a", [0.3, -0.3, 0.2]
     view.graph.call(Trigger, "pose_sim/pause")
-    view.page.get_by_label("Drag fixed objects").check()
+    view.page.get_by_label("Drag fixed").check()
     world.spawn(name, urdf(collision("<sphere radius='0.06'/>"), mass=0), [*start, *UPRIGHT])
     ball = node_at(view, start)
 

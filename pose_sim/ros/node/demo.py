@@ -15,7 +15,7 @@ from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
-from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint, MultiDOFJointTrajectory
 
 from pose_sim.control.capacity import per_dof
 from pose_sim.errors import ConfigError
@@ -71,10 +71,11 @@ class Demonstration(Node):
 
         self._phases = itertools.cycle((*PHASES, PICK) if self._pick else PHASES)
         self._start: float | None = None
-        self._answered = -math.inf
+        self._answered, self._pick_sent = -math.inf, False
         self._phase, self._shown, self._real_time_factor = next(self._phases), -math.inf, "-"
         self._joints = self.create_publisher(JointTrajectory, f"{prefix}/joint_trajectory", 10)
         self._poses = self.create_publisher(PoseStamped, f"{prefix}/target_pose", 10)
+        self._links = self.create_publisher(MultiDOFJointTrajectory, f"{prefix}/link_targets", 10)
         self._tuning = self.create_client(SetParametersAtomically, f"{prefix}/set_parameters_atomically")
         self.create_subscription(JointState, target.resolve_topic_name("joint_states"), self._on_state, 1)
         self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 1)
@@ -88,7 +89,7 @@ class Demonstration(Node):
         if now - self._start >= _REST + (Pick.DURATION if self._phase == PICK else _MOTION):
             self._start = now
             self._enter(next(self._phases))
-        if self._pick and self._phase == PICK and not self._pick.ready:
+        if self._pick and self._phase == PICK and not (self._pick.ready and self._tuned.done()):
             self._start = now
         due = abs(now - self._shown) >= (0.1 if sys.stdout.isatty() else 1.0)
         self._shown = now if due else self._shown
@@ -102,26 +103,24 @@ class Demonstration(Node):
         targets = self._home + self._swing * math.sin(math.pi * max(elapsed - _REST, 0.0) / _MOTION) ** 4
         pose = self._sim.link_poses([self._tip], targets)[0, 0]
         if self._phase != "link-only":
-            self._send(state, self._names, targets[self._dofs].tolist())
+            point = JointTrajectoryPoint(positions=targets[self._dofs].tolist())
+            self._joints.publish(
+                JointTrajectory(header=state.header, joint_names=self._names, points=[point])
+            )
         if self._phase == "link-only" or (self._phase == "hybrid" and elapsed > _REST):
             self._poses.publish(PoseStamped(header=state.header, pose=to_pose(pose)))
         if show:
             self._show(self._errors(np.array(state.position), targets, pose))
 
     def _stack(self, pick: Pick, state: Any, elapsed: float, show: bool) -> None:
-        """The tool follows a link target, and the fingers a joint target."""
-        if elapsed < _REST:
-            self._send(state, self._names, self._home[self._dofs].tolist())
-        else:
-            pose, opening = pick.targets(elapsed - _REST)
-            self._poses.publish(PoseStamped(header=state.header, pose=to_pose(pose)))
-            self._send(state, [FINGER], [opening])
+        """Sent whole and ahead, since on a busy machine a stream has gaps, which jolt the cube."""
+        if elapsed > 0 and not self._pick_sent:
+            self._pick_sent = True
+            tool, fingers = pick.trajectories(state.header, self._tip, _REST)
+            self._links.publish(tool)
+            self._joints.publish(fingers)
         if show:
             self._show(pick.progress())
-
-    def _send(self, state: Any, names: list[str], positions: list[float]) -> None:
-        point = JointTrajectoryPoint(positions=positions)
-        self._joints.publish(JointTrajectory(header=state.header, joint_names=names, points=[point]))
 
     def _enter(self, phase: str) -> None:
         if "hybrid" in (phase, self._phase) and phase != self._phase:
@@ -129,9 +128,10 @@ class Demonstration(Node):
                 Parameter(f"links.{self._tip}.{key}", value=gain * (phase == "hybrid")).to_parameter_msg()
                 for key, gain in _HYBRID_GAINS.items()
             ]
-            self._tuning.call_async(SetParametersAtomically.Request(parameters=gains))
+            self._tuned = self._tuning.call_async(SetParametersAtomically.Request(parameters=gains))
         if self._pick and phase == PICK:
             self._pick.lay_out()
+            self._pick_sent = False
         self._phase = phase
 
     def _errors(self, measured: Array, targets: Array, pose: Array) -> str:

@@ -4,9 +4,17 @@ from concurrent.futures import Future
 from typing import Any
 
 import numpy as np
+from rclpy.duration import Duration
+from trajectory_msgs.msg import (
+    JointTrajectory,
+    JointTrajectoryPoint,
+    MultiDOFJointTrajectory,
+    MultiDOFJointTrajectoryPoint,
+)
 
 from pose_sim.ros.node.loop import Loop
 from pose_sim.ros.node.objects import WorldObjects
+from pose_sim.ros.node.outputs import to_transform
 from pose_sim.rotations import Array
 
 FINGER = "finger_joint"
@@ -15,6 +23,7 @@ _SIDE, _TABLE = 0.04, 0.1  # m
 _FROM, _ONTO = np.array([0.48, -0.12, _TABLE + _SIDE / 2]), np.array([0.48, 0.12, _TABLE + _SIDE / 2])
 _UP = np.array([0.0, 0.0, 1.0])
 _TO = _ONTO + _SIDE * _UP
+_INTERVAL = 0.02  # s between samples.
 _OPEN = 0.035
 _SHUT = 0.008
 """The fingers meet the cube at 0.018, and their drive's stiffness makes the rest 10 N."""
@@ -63,7 +72,18 @@ class Pick:
         for name, keys in OBJECTS.items():
             self._laid_out = self._objects.move(name, keys["pose"])
 
-    def targets(self, time: float) -> tuple[Array, float]:
+    def trajectories(self, header: Any, tool: str, delay: float) -> tuple[Any, Any]:
+        """A link target for the tool, and a joint target for the fingers."""
+        links = MultiDOFJointTrajectory(header=header, joint_names=[tool])
+        joints = JointTrajectory(header=header, joint_names=[FINGER])
+        for time in np.linspace(0.0, self.DURATION, round(self.DURATION / _INTERVAL) + 1):
+            (pose, opening), when = self._targets(time), Duration(seconds=delay + time).to_msg()
+            transforms = [to_transform(pose.tolist())]
+            links.points.append(MultiDOFJointTrajectoryPoint(transforms=transforms, time_from_start=when))
+            joints.points.append(JointTrajectoryPoint(positions=[opening], time_from_start=when))
+        return links, joints
+
+    def _targets(self, time: float) -> tuple[Array, float]:
         """Of the tool and the fingers, along lines and from rest to rest."""
         index, part = divmod(float(np.interp(time, _TIMES, np.arange(len(_TIMES)))), 1.0)
         before, after = self._stops[int(index)], self._stops[min(int(index) + 1, len(_TIMES) - 1)]
