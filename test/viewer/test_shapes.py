@@ -7,7 +7,11 @@ import pytest
 import trimesh
 
 from pose_sim.model import load_model
-from pose_sim.viewer.shapes import link_parts
+from pose_sim.model.contact_settings import ObjectSettings
+from pose_sim.scene.colliders import of_object
+from pose_sim.viewer.colliders import triangles
+from pose_sim.viewer.looks import Arrows
+from pose_sim.viewer.shapes import link_parts, object_parts
 
 
 def parts_of(visual):
@@ -83,3 +87,35 @@ def test_a_vendors_meshes_keep_their_own_colours(ur5):
 
     assert {part.color for part in parts} == {None}
     assert 0.425 < np.ptp(bounds(parts), axis=0).max() < 0.6  # Its joints are 0.425 m apart.
+
+
+@pytest.mark.parametrize(
+    ("keys", "half"),
+    [
+        ({"box": (0.2, 0.4, 0.6)}, [0.1, 0.2, 0.3]),
+        ({"sphere": 0.1}, [0.1] * 3),
+        ({"cylinder": (0.1, 0.6)}, [0.1, 0.1, 0.3]),
+        ({"capsule": (0.1, 0.6)}, [0.1, 0.1, 0.4]),
+        ({}, None),
+    ],
+)
+def test_an_object_and_its_collision_shape_are_drawn_alike(tmp_path, keys, half):
+    bounds = half and np.array([np.negative(half), half])
+    if not keys:  # A free mesh collides in its principal frame, which is not its own.
+        mesh = trimesh.creation.box(
+            [1, 2, 3], trimesh.transformations.compose_matrix(None, None, (1, 2, 3), (4, 5, 6))
+        )
+        mesh.export(tmp_path / "a.stl")
+        keys, bounds = {"mesh": str(tmp_path / "a.stl")}, mesh.bounds
+    settings = ObjectSettings(mass=1.0, **keys)
+
+    (visual,), (collider,) = object_parts("a", settings), triangles(of_object("a", settings).collider)
+    for drawn in (visual.mesh, trimesh.Trimesh(*collider)):
+        assert drawn.is_volume and drawn.bounds == pytest.approx(bounds, abs=1e-3)  # Round ones have facets.
+
+
+def test_of_too_many_arrows_the_strongest_are_kept_and_that_is_said():
+    arrows = Arrows.of(np.zeros((300, 3)), np.outer(np.arange(1, 301), [0, 0, -1]))
+
+    assert arrows.forces[:, 2].tolist() == list(range(300, 100, -1))
+    assert arrows.cut == "Only the 200 strongest of 300 contacts are shown."
