@@ -231,6 +231,12 @@ def test_objects_move_and_vanish_and_what_stands_still_is_never_sent_back(cell):
     assert cell.run(0.3) and cell.truth("heavy") == approx([0.6, 0.2, 0.5 + SIDE], abs=1e-4)
 
 
+def test_what_is_fixed_comes_before_what_could_fall_through_it(cell):
+    cell.add(box("heavy", (0.6, 0.2, 0.54)), box("stand", (0.6, 0.2, 0.5)), box("upper", (0, 0, 3)))
+
+    assert cell.graph.call(GetEntities, "get_entities").entities[-3:] == ["stand", "upper", "heavy"]
+
+
 def test_a_late_echo_does_not_stop_a_fall(cell):
     cell.add(box("heavy", (0.6, 0.2, 3.0)))
     cell.moveit.is_late = True

@@ -124,7 +124,7 @@ class Mirror:
         for name, each in held.items():
             with self._refusing(f"the attached object {name!r}"):
                 self._attach(each)
-        for name in (name for name in world if name not in gone and name not in held):
+        for name in sorted(world.keys() - gone - held.keys(), key=lambda name: self._turn(world[name])):
             with self._refusing(f"the object {name!r}"):
                 self._place(world[name], is_news=is_diff and name not in self._foreseen)
 
@@ -182,6 +182,12 @@ class Mirror:
             yield to_object(name, CollisionObject.ADD, frame, pose, twin.shapes)
         twin.sent.append(pose)
         twin.quiet_until = time.monotonic() + _ECHO_WAIT
+
+    def _turn(self, message: Any) -> tuple[bool, float, str]:
+        """The world runs on between two objects, so what may bear another comes before it."""
+        own = self._objects.settings.get(message.id)
+        mass = own.mass if own else self._configured.get(message.id, {}).get("mass")
+        return mass is not None, message.pose.position.z, message.id
 
     def _place(self, message: Any, *, is_news: bool) -> None:
         """`is_news`: somebody has put it there just now, even if MoveIt had it there before."""
