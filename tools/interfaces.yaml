@@ -73,6 +73,31 @@ control_msgs:
     geometry_msgs/TwistStamped admittance_velocity
     geometry_msgs/WrenchStamped wrench_base
     sensor_msgs/JointState joint_state
+  msg/MecanumDriveControllerState: |
+    std_msgs/Header header
+    float64 front_left_wheel_velocity
+    float64 back_left_wheel_velocity
+    float64 back_right_wheel_velocity
+    float64 front_right_wheel_velocity
+    geometry_msgs/Twist reference_velocity
+  msg/SteeringControllerStatus: |
+    std_msgs/Header header
+    float64[] traction_wheels_position
+    float64[] traction_wheels_velocity
+    float64[] steer_positions
+    float64[] linear_velocity_command  # only Jazzy
+    float64[] traction_command  # not Jazzy
+    float64[] steering_angle_command
+  srv/SetOdometry: |
+    float64 x
+    float64 y
+    float64 z
+    float64 roll
+    float64 pitch
+    float64 yaw
+    ---
+    bool success
+    string message
   srv/QueryTrajectoryState: |
     builtin_interfaces/Time time
     ---
