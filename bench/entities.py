@@ -1,6 +1,6 @@
-"""Spawns and deletes boxes while the node publishes at 1 kHz. No state may be lost, nor memory grow.
+"""Spawns and deletes boxes while the node publishes. No state may be lost, nor memory grow.
 
-python bench/entities.py [--count 1000]
+python bench/entities.py [--count 1000] [--rate 1000]
 """
 
 import argparse
@@ -28,13 +28,13 @@ def spread(durations):
     return " / ".join(f"{value:.1f}" for value in 1e3 * np.percentile(durations, [50, 99, 100]))
 
 
-def run(graph, count):
-    process = graph.start_sim("arm", {**WITH_CONTACT, "ground": {}}, publish_rate=1000, publish_clock=True)
+def run(graph, count, rate):
+    process = graph.start_sim("arm", {**WITH_CONTACT, "ground": {}}, publish_rate=rate, publish_clock=True)
     world, received, spawns, deletes, memory = Entities(graph), [], [], [], []
     graph.node.create_subscription(
         JointState, "joint_states", lambda data: received.append((time.monotonic(), data)), 1000, raw=True
     )
-    graph.wait(lambda: len(received) > 1000 and world.names)
+    graph.wait(lambda: len(received) > rate and world.names)
     received.clear()
     for number in range(count + ALIVE):
         if number >= ALIVE:
@@ -49,7 +49,7 @@ def run(graph, count):
 
     arrivals, states = zip(*list(received), strict=True)
     stamps = [seconds(deserialize_message(state, JointState).header.stamp) for state in states]
-    lost = round(1000 * (stamps[-1] - stamps[0])) + 1 - len(stamps)
+    lost = round(rate * (stamps[-1] - stamps[0])) + 1 - len(stamps)
     factor = (stamps[-1] - stamps[0]) / (arrivals[-1] - arrivals[0])
     print(f"p50 / p99 / worst, in ms: spawn {spread(spawns)}, delete {spread(deletes)}")
     print(f"between states {spread(np.diff(arrivals))}")
@@ -61,6 +61,7 @@ def run(graph, count):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--rate", type=int, default=1000, choices=(100, 500, 1000))
     default_ament_prefix()
     with Graph() as graph:
-        sys.exit(not run(graph, parser.parse_args().count))
+        sys.exit(not run(graph, **vars(parser.parse_args())))
