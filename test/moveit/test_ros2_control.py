@@ -167,7 +167,7 @@ def test_a_watched_joint_is_judged_against_the_trajectory():
     assert "error of 'roll'" in motion.result.result().reason
 
 
-def test_command_joints_of_a_chained_controller_go_to_the_drives(caplog):
+def test_command_joints_of_a_controller_that_is_not_served_go_to_the_drives(caplog):
     rig = Rig.arm(command_joints=["pid/pan", "pid/roll"])
 
     assert rig.controller.claims == ["pan/position", "roll/position"]

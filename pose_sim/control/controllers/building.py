@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 from pose_sim.control.controllers.broadcaster import Broadcaster
+from pose_sim.control.controllers.chaining.passthrough import PassthroughController
+from pose_sim.control.controllers.chaining.pid_controller import PidController
 from pose_sim.control.controllers.controller import Controller
 from pose_sim.control.controllers.forward import ForwardController
 from pose_sim.control.controllers.gripper import GripperController
@@ -26,6 +28,8 @@ TYPES: Mapping[str, Callable[[Declaration, Hardware], Controller]] = {
     "velocity_controllers/JointGroupVelocityController": partial(ForwardController, interface="velocity"),
     "effort_controllers/JointGroupEffortController": partial(ForwardController, interface="effort"),
     BROADCASTER: Broadcaster,
+    "pid_controller/PidController": PidController,
+    "passthrough_controller/PassthroughController": PassthroughController,
 }
 
 
@@ -65,12 +69,19 @@ def shortcomings(controller: Controller, model: Model) -> Iterator[str]:
         yield f"commands {', '.join(followers)} in vain: a mimic joint follows its leader alone."
     gains = {joint.name: settings[joint.name] for joint in joints if not joint.mimic}
     passive = [name for name, own in gains.items() if not (own.stiffness or own.damping)]
-    if passive and not (
-        isinstance(controller, ForwardController) and "effort" in controller.command_interfaces
-    ):
+    writes = isinstance(controller, ForwardController | PidController | PassthroughController)
+    if passive and not (writes and "effort" in controller.command_interfaces):
         yield f"commands {', '.join(passive)} in vain: there is no drive. Configure its gains."
     chained = controller.declaration.parameters.get("command_joints")
-    if isinstance(chained, list) and set(chained) - set(controller.commanded):
-        yield "commands its joints' own drives, since controllers are not chained here."
+    if isinstance(chained, list) and (
+        absent := [name for name in chained if name not in controller.commanded]
+    ):
+        yield f"is not chained, since no controller here has {absent[0]}. It commands the joints' own drives."
+    if (
+        controller.action_type
+        and controller.outlet.following
+        and "position" not in controller.command_interfaces
+    ):
+        yield "passes on no positions, and its gains close no loop here. Chain it through positions."
     if isinstance(controller, Broadcaster) and controller.absent_interfaces:
         yield f"leaves out {', '.join(controller.absent_interfaces)}, which no joint has here."

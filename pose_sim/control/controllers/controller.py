@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from enum import Enum, IntEnum
 from typing import Literal
 
 from pose_sim.control.commander import Commander
+from pose_sim.control.controllers.chaining.references import References
 from pose_sim.control.controllers.hardware import Hardware
+from pose_sim.control.controllers.outlet import Outlet
 from pose_sim.control.controllers.parameters import Declaration
 from pose_sim.control.setpoints.spline import Spline
 from pose_sim.errors import CommandError
@@ -46,6 +48,7 @@ class Goal:
     def __init__(self, commander: Commander) -> None:
         self._commander = commander
         self.result: Future[Result] = Future()
+        self.on_displaced: Callable[[], None] = lambda: None
 
     @property
     def active(self) -> bool:
@@ -57,7 +60,9 @@ class Goal:
             self.result.set_result(result)
 
     def displaced(self, reason: str) -> None:
-        self.end(Result(Status.ABORTED, reason, Code.INVALID_GOAL))
+        if self.active:
+            self.end(Result(Status.ABORTED, reason, Code.INVALID_GOAL))
+            self.on_displaced()
 
 
 class Controller:
@@ -65,6 +70,14 @@ class Controller:
 
     action_type = ""
     """MoveIt's name for the type of its action, if it has one."""
+    can_chain = False
+    """Whether all its commands go through `outlet`, so that it may claim another controller's references."""
+    references: References | None = None
+    """Its own, if others can be chained to it."""
+    exported_states: Sequence[str] = ()
+    """The state interfaces that others may read under its name."""
+    sensor_interfaces: Sequence[str] = ()
+    """The state interfaces that it reads beside those of its joints."""
 
     def __init__(
         self,
@@ -74,23 +87,40 @@ class Controller:
         command_interfaces: tuple[str, ...],
         state_interfaces: tuple[str, ...],
         commanded: tuple[str, ...] | None = None,
+        claims: Sequence[str] | None = None,
     ) -> None:
-        """It reads `joints`, and commands those too unless `commanded` names others."""
+        """It reads `joints`, and commands those too unless `commanded` names others.
+
+        It claims every command interface of each, unless `claims` says which.
+        """
         self.declaration, self.name, self.type = declaration, declaration.name, declaration.type
         self.joints, self.commanded = joints, joints if commanded is None else commanded
         self.command_interfaces, self.state_interfaces = command_interfaces, state_interfaces
-        self.claims = interface_names(self.commanded, command_interfaces)
+        self.claims = list(claims or interface_names(self.commanded, command_interfaces))
         self.update_rate = hardware.achievable_rate(declaration.number("update_rate"))
+        self.period = max(1 / self.update_rate, hardware.commander.sim.time_step)
         self.state: State = "inactive"
         self.goal: Goal | None = None
         """The latest, which may have ended."""
         self._hardware, self._commander = hardware, hardware.commander
-        self._dofs = self._commander.dofs(self.commanded)
+        self._dofs = (hardware if self.can_chain else self._commander).dofs(self.commanded)
+        self.outlet = Outlet(hardware, self.claims)
 
     @property
     def busy(self) -> bool:
         """Whether `update` has anything to do."""
         return bool(self.goal and self.goal.active)
+
+    @property
+    def moving(self) -> bool:
+        """Whether new parameters would cut a motion short."""
+        return self.busy
+
+    def activate(self) -> None:
+        """It has become active."""
+
+    def reset(self) -> None:
+        """The simulation was reset."""
 
     def update(self) -> None:
         """Judges the active goal by the present state."""
@@ -113,9 +143,7 @@ class Controller:
 
     def _hold(self) -> None:
         commander = self._commander
-        self._hardware.follow(
-            self._dofs, Spline.constant(commander.time, commander.sim.positions[0, self._dofs])
-        )
+        self.outlet.follow(Spline.constant(commander.time, commander.sim.positions[0, self.outlet.dofs]))
 
 
 def interface_names(joints: Iterable[str], interfaces: Sequence[str]) -> list[str]:

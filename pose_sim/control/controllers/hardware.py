@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from pose_sim.control.commander import Commander
+from pose_sim.control.controllers.chaining.references import References
 from pose_sim.control.controllers.reported_state import ReportedState
 from pose_sim.control.ownership import Owner
 from pose_sim.control.setpoints.spline import Indices, Spline
+from pose_sim.errors import ConfigError, suggestion
+from pose_sim.rotations import Array
 
 _FASTEST = 0xFFFF  # list_controllers has 16 bits for a rate.
 
@@ -21,6 +26,30 @@ class Hardware:
         """The command interfaces of the active controllers, as `joint/interface`."""
         self.efforts = np.zeros(len(commander.dof_names))
         """What effort controllers last wrote. Beside a position or a velocity, it is a feedforward."""
+        self.references: dict[str, References] = {}
+        """Those of each chainable controller."""
+
+    def exporter_of(self, joint: str) -> str:
+        """The chainable controller that `controller/joint` names. Empty for a joint of the robot."""
+        names = (name for name in self.references if joint.startswith(f"{name}/"))
+        return "" if joint in self.commander.dof_names else max(names, key=len, default="")
+
+    def joint_behind(self, joint: str) -> str:
+        """The robot's joint that a name stands for, through any chain."""
+        if not (exporter := self.exporter_of(joint)):
+            return joint
+        known, name = self.references[exporter].joints, joint.removeprefix(f"{exporter}/")
+        if name not in known:
+            raise ConfigError(f"{exporter!r} has no joint {name!r}. {suggestion(name, known)}")
+        return known[name]
+
+    def dofs(self, joints: Sequence[str]) -> Indices:
+        return self.commander.dofs([self.joint_behind(joint) for joint in joints])
+
+    def measure(self, interface: str) -> Array:
+        """The position, velocity or effort of every DoF, as a loop around the encoders has it."""
+        name = {"position": "encoder_positions", "velocity": "encoder_velocities", "effort": "efforts"}
+        return np.array(getattr(self.commander.sim, name[interface])[0])
 
     def achievable_rate(self, wanted: float) -> int:
         """A controller runs in every nth cycle of the manager. 0 asks for all."""

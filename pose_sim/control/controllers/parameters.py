@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from typing import Any, TypeGuard
 
 from pose_sim.control.setpoints.track import LARGEST_VALUE
 from pose_sim.errors import CommandError, ConfigError, suggestion
@@ -62,6 +63,25 @@ class Declaration:
             raise ConfigError(f"{key} must be a number of 0 or more, not {value!r}.")
         return float(value)
 
+    def real(self, key: str, default: float = 0.0) -> float:
+        """Of either sign. It may be infinite if the default is."""
+        value = self._get(key, default)
+        if not _is_real(value) or not (abs(value) <= LARGEST_VALUE or math.isinf(default)):
+            raise ConfigError(f"{key} must be a number within ±{LARGEST_VALUE:g}, not {value!r}.")
+        return float(value)
+
+    def reals(self, key: str, count: int, default: tuple[float, ...] | None = None) -> tuple[float, ...]:
+        values = self._list(key, count, default)
+        if not all(_is_real(value) and abs(value) <= LARGEST_VALUE for value in values):
+            raise ConfigError(f"{key} must be {count} numbers within ±{LARGEST_VALUE:g}, not {values!r}.")
+        return tuple(map(float, values))
+
+    def flags(self, key: str, count: int) -> tuple[bool, ...]:
+        values = self._list(key, count, None)
+        if not all(isinstance(value, bool) for value in values):
+            raise ConfigError(f"{key} must be {count} of true or false, not {values!r}.")
+        return tuple(values)
+
     def text(self, key: str, default: str | None = None, choices: Collection[str] = ()) -> str:
         value = self._get(key, default)
         if not isinstance(value, str):
@@ -86,6 +106,13 @@ class Declaration:
             _check_choice(key, name, choices)
         return names
 
+    def _list(self, key: str, count: int, default: object) -> list[Any]:
+        if (values := self._get(key, default)) is None:
+            raise ConfigError(f"{key} is missing.")
+        if not isinstance(values, list | tuple) or len(values) != count:
+            raise ConfigError(f"{key} must be a list of {count}, not {values!r}.")
+        return list(values)
+
     def _expanded(self, name: str) -> str:
         namespace = self.remappings.get("__ns", self.namespace).rstrip("/")
         node = self.remappings.get("__node", self.remappings.get("__name", self.name))
@@ -101,6 +128,10 @@ def require_ros_name(name: str) -> str:
     if len(name) > _LONGEST_NAME or not re.fullmatch(rf"/?{_TOKEN}(/{_TOKEN})*", name, re.ASCII):
         raise ConfigError(f"{name!r} is not a ROS name: use letters, digits and underscores, no digit first.")
     return name
+
+
+def _is_real(value: object) -> TypeGuard[float]:
+    return isinstance(value, int | float) and not isinstance(value, bool) and value == value
 
 
 def _check_choice(key: str, value: str, choices: Collection[str]) -> None:

@@ -74,14 +74,15 @@ class TrajectoryGoal(Goal):
 class TrajectoryController(Controller):
     goal: TrajectoryGoal | None
     action_type = "FollowJointTrajectory"
+    can_chain = True
 
     def __init__(self, declaration: Declaration, hardware: Hardware) -> None:
         joints = declaration.names("joints")
-        command_joints, self._commanded_columns = _command_joints(declaration, joints)
+        command_joints, self._commanded_columns = _command_joints(declaration, joints, hardware)
         commanded = declaration.names("command_interfaces", ("position",), INTERFACES)
         measured = declaration.names("state_interfaces", ("position", "velocity"), INTERFACES)
         super().__init__(declaration, hardware, joints, commanded, measured, command_joints)
-        self._measured_dofs = self._commander.dofs(joints)
+        self._measured_dofs = hardware.dofs(joints)
         self.actions = declaration.actions("follow_joint_trajectory")
         self.topics = {name: declaration.topic(f"~/{name}") for name in _TOPICS}
         self.feedback_rate = declaration.number("action_monitor_rate", 20.0)
@@ -101,7 +102,10 @@ class TrajectoryController(Controller):
         self._judges_velocity = "velocity" in measured and not {"velocity", "effort"}.isdisjoint(commanded)
         described = self._commander.sim.model.joint
         self._continuous = np.array(
-            [name in described and described[name].type == "continuous" for name in joints]
+            [
+                name in described and described[name].type == "continuous"
+                for name in map(hardware.joint_behind, joints)
+            ]
         )
 
     def start(self, trajectory: Trajectory, tolerances: Tolerances | None = None) -> TrajectoryGoal:
@@ -150,12 +154,14 @@ class TrajectoryController(Controller):
         return np.array(spline.at(time))
 
     def _reference(self) -> Array:
-        """What the drives are asked for. A joint that is only watched has the trajectory's own."""
-        setpoint = np.array(self._commander.setpoint())
-        reference = setpoint[:, self._measured_dofs]
-        if len(self._dofs) < len(self.joints) and (motion := self.goal) and motion.active:
-            reference = np.array(motion.timing.applied(motion.spline).at(self._commander.time))
-        reference[:, self._commanded_columns] = setpoint[:, self._dofs]
+        """What its commands ask for. A joint that is only watched has the trajectory's own."""
+        reference = np.empty((3, len(self.joints)))
+        if len(self._dofs) < len(self.joints):
+            if (motion := self.goal) and motion.active:
+                reference[:] = motion.timing.applied(motion.spline).at(self._commander.time)
+            else:
+                reference[:] = np.array(self._commander.setpoint())[:, self._measured_dofs]
+        reference[:, self._commanded_columns] = self.outlet.setpoint()
         return reference
 
     def _begin(self, trajectory: Trajectory, tolerances: Tolerances, *, streamed: bool) -> TrajectoryGoal:
@@ -228,15 +234,13 @@ class TrajectoryController(Controller):
     def _follow(self, motion: TrajectoryGoal) -> None:
         whole, columns = motion.timing.applied(motion.spline), self._commanded_columns
         spline = Spline(whole.knots, whole.origins[:, columns], whole.rates[..., columns])
-        self._hardware.follow(
-            self._dofs, spline, motion, own_velocities="velocity" in self.command_interfaces
-        )
+        self.outlet.follow(spline, motion, own_velocities="velocity" in self.command_interfaces)
         self._add_efforts(motion)
 
     def _add_efforts(self, motion: TrajectoryGoal) -> None:
         if motion.efforts:
             efforts = motion.efforts.at(motion.progress).position
-            self._commander.add_efforts(self._dofs, efforts[self._commanded_columns])
+            self.outlet.add_efforts(efforts[self._commanded_columns], motion)
 
     def _judge_path(self, motion: TrajectoryGoal) -> None:
         motion.judged = True
@@ -263,20 +267,31 @@ class TrajectoryController(Controller):
         self._stop(motion, Result(Status.ABORTED, reason, code))
 
     def _hold(self) -> None:
-        if self._decelerations is None:
-            super()._hold()
+        # An admittance controller behind it keeps the joints off the reference on purpose.
+        offset = self._from_setpoint and self.outlet.following
+        tracking, now = self.tracking(), self._commander.time
+        state = (tracking.reference[:2] if offset else tracking.measured)[:, self._commanded_columns]
+        if self._decelerations is not None:
+            self.outlet.follow(
+                deceleration(now, state[0], state[1], self._decelerations[self._commanded_columns])
+            )
+        elif offset:
+            self.outlet.follow(Spline.constant(now, state[0]))
         else:
-            rows = np.vstack([self.tracking().measured, self._decelerations])[:, self._commanded_columns]
-            self._hardware.follow(self._dofs, deceleration(self._commander.time, *rows))
+            super()._hold()
 
 
-def _command_joints(declaration: Declaration, joints: tuple[str, ...]) -> tuple[tuple[str, ...], list[int]]:
+def _command_joints(
+    declaration: Declaration, joints: tuple[str, ...], hardware: Hardware
+) -> tuple[tuple[str, ...], list[int]]:
     """The joints that get commands, and the column of the trajectory that each of them gets."""
     named = declaration.names("command_joints", joints)
     if len(named) == len(joints):
-        # Controllers are not chained here, so `next_controller/joint` goes to the joint's own drive.
-        pairs = zip(named, joints, strict=True)
-        commanded = tuple(joint if name.endswith(f"/{joint}") else name for name, joint in pairs)
+        # If the controller behind is not served, `its_name/joint` goes to the joint's own drive.
+        commanded = tuple(
+            joint if name.endswith(f"/{joint}") and not hardware.exporter_of(name) else name
+            for name, joint in zip(named, joints, strict=True)
+        )
         return commanded, list(range(len(joints)))
     if not set(named) < set(joints):
         raise ConfigError("command_joints must be as many as joints, or else some of them.")

@@ -11,6 +11,8 @@ from pose_sim.control.controllers.controller import Goal
 from pose_sim.ros.node.goal_server import GoalServer
 from pose_sim.ros.node.inbox import Inbox
 from pose_sim.ros.node.loop import Loop
+from pose_sim.ros.node.outputs import STATE_QOS
+from pose_sim.ros.node.subscription import Subscription
 
 GoalT = TypeVar("GoalT", bound=Goal)
 
@@ -28,6 +30,31 @@ class Endpoints:
 
     def destroy(self) -> None:
         """Takes the names off the graph."""
+
+
+class StateTopic(Endpoints):
+    """One topic that gets a message in each cycle while it has a subscriber, and any that are listened to."""
+
+    def __init__(self, node: Node, message_type: type, topic: str) -> None:
+        self._node, self._publisher = node, node.create_publisher(message_type, topic, STATE_QOS)
+        self.subscriptions: list[Subscription] = []
+
+    @abstractmethod
+    def message(self) -> Any:
+        """None withholds it."""
+
+    @property
+    def has_listeners(self) -> bool:
+        return bool(self._publisher.get_subscription_count())
+
+    def report(self) -> None:
+        if self.has_listeners and (message := self.message()) is not None:
+            self._publisher.publish(message)
+
+    def destroy(self) -> None:
+        self._node.destroy_publisher(self._publisher)
+        for subscription in self.subscriptions:
+            subscription.destroy()
 
 
 class ControllerAction(GoalServer[GoalT], Endpoints):

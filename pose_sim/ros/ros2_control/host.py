@@ -10,6 +10,8 @@ from rclpy.node import Node
 
 from pose_sim.control.controllers.bringup import Bringup
 from pose_sim.control.controllers.broadcaster import Broadcaster
+from pose_sim.control.controllers.chaining.passthrough import PassthroughController
+from pose_sim.control.controllers.chaining.pid_controller import PidController
 from pose_sim.control.controllers.controller import Controller
 from pose_sim.control.controllers.files import MANAGER
 from pose_sim.control.controllers.forward import ForwardController
@@ -20,6 +22,7 @@ from pose_sim.control.controllers.reported_state import ReportedState
 from pose_sim.control.controllers.trajectory_controller import TrajectoryController
 from pose_sim.ros.node.inbox import Inbox
 from pose_sim.ros.node.loop import Loop
+from pose_sim.ros.ros2_control.chained_endpoints import PidTopics
 from pose_sim.ros.ros2_control.endpoints import Endpoints
 from pose_sim.ros.ros2_control.gripper_endpoints import GripperAction, ParallelGripperAction
 from pose_sim.ros.ros2_control.topic_endpoints import BroadcasterTopics, ForwardTopic
@@ -137,7 +140,9 @@ def _endpoints_of(controller: Controller, node: Node, loop: Loop, inbox: Inbox) 
     if isinstance(controller, GripperController):
         server = GripperAction if controller.action_type == "GripperCommand" else ParallelGripperAction
         return [server(controller, name, node, loop, inbox) for name in controller.actions]
-    if isinstance(controller, ForwardController):
+    if isinstance(controller, ForwardController | PassthroughController):
         return [ForwardTopic(controller, inbox)]
+    if isinstance(controller, PidController):
+        return [PidTopics(controller, node, loop, inbox)]
     assert isinstance(controller, Broadcaster)
     return [BroadcasterTopics(controller, node, loop)]

@@ -8,6 +8,8 @@ from typing import Any
 from controller_manager_msgs import msg, srv
 
 from pose_sim.control.controllers.building import TYPES
+from pose_sim.control.controllers.chaining.chainable import ChainableController
+from pose_sim.control.controllers.chaining.order import preceding
 from pose_sim.control.controllers.controller import Controller, interface_names
 from pose_sim.control.controllers.manager import Strictness
 from pose_sim.errors import PoseSimError
@@ -66,12 +68,14 @@ class ManagerServices:
         return response
 
     def _list_controllers(self, _: Any, response: Any) -> Any:
-        # Only services change what is listed, so the executor may read it without asking the loop.
-        loaded = [each for each in self._manager.controllers.values() if each.state != "unloaded"]
         # A spawner keeps its files to itself if it finds its controller loaded, as all are here by default.
         unasked = self._manager.presumed if self._spawners.at_work() else set()
-        response.controller = [self._described(each) for each in loaded if each not in unasked]
+        response.controller = [self._described(each) for each in self._loaded() if each not in unasked]
         return response
+
+    def _loaded(self) -> list[Controller]:
+        """Only services change what is listed, so the executor may read it without asking the loop."""
+        return [each for each in self._manager.controllers.values() if each.state != "unloaded"]
 
     def _described(self, controller: Controller) -> Any:
         state = msg.ControllerState(
@@ -80,7 +84,18 @@ class ManagerServices:
             state=controller.state,
             claimed_interfaces=controller.claims if controller.state == "active" else [],
             required_command_interfaces=controller.claims,
-            required_state_interfaces=interface_names(controller.joints, controller.state_interfaces),
+            required_state_interfaces=[
+                *interface_names(controller.joints, controller.state_interfaces),
+                *controller.sensor_interfaces,
+            ],
+            is_chainable=bool(controller.references or controller.exported_states),
+            is_chained=any(each.state == "active" for each in preceding(controller, self._loaded())),
+            reference_interfaces=list(controller.references.names if controller.references else ()),
+            exported_state_interfaces=list(controller.exported_states),
+            chain_connections=[
+                msg.ChainConnection(name=name, reference_interfaces=claimed)
+                for name, claimed in controller.outlet.following.items()
+            ],
         )
         if hasattr(state, "update_rate"):
             state.update_rate = controller.update_rate
@@ -88,10 +103,29 @@ class ManagerServices:
 
     def _list_types(self, _: Any, response: Any) -> Any:
         response.types = list(TYPES)
-        response.base_classes = ["controller_interface::ControllerInterface"] * len(TYPES)
+        response.base_classes = [
+            f"controller_interface::{'Chainable' * _is_chainable(builder)}ControllerInterface"
+            for builder in TYPES.values()
+        ]
         return response
 
     def _list_interfaces(self, _: Any, response: Any) -> Any:
+        """The hardware's, and those that controllers export, which are available while they are active."""
+        self._add_hardware_interfaces(response)
+        for controller in self._loaded():
+            available, prefix = controller.state == "active", f"{controller.name}/"
+            for name in controller.references.names if controller.references else ():
+                claimed = prefix + name in self._manager.hardware.claimed
+                response.command_interfaces.append(
+                    msg.HardwareInterface(name=prefix + name, is_available=available, is_claimed=claimed)
+                )
+            response.state_interfaces += [
+                msg.HardwareInterface(name=prefix + name, is_available=available)
+                for name in controller.exported_states
+            ]
+        return response
+
+    def _add_hardware_interfaces(self, response: Any) -> None:
         joints = [joint for joint in self._loop.commander.sim.model.movable_joints if joint.dof_count == 1]
         claimed = self._manager.hardware.claimed
         response.command_interfaces = [
@@ -100,18 +134,27 @@ class ManagerServices:
                 (joint.name for joint in joints if not joint.mimic), _HARDWARE_INTERFACES
             )
         ]
+        exported = {f"{each.name}/{name}" for each in self._loaded() for name in each.exported_states}
+        sensed = (name for each in self._manager.controllers.values() for name in each.sensor_interfaces)
         response.state_interfaces = [
             msg.HardwareInterface(name=name, is_available=True)
-            for name in interface_names((joint.name for joint in joints), _HARDWARE_INTERFACES)
+            for name in (
+                *interface_names((joint.name for joint in joints), _HARDWARE_INTERFACES),
+                *dict.fromkeys(name for name in sensed if name not in exported),
+            )
         ]
-        return response
 
-    def _list_components(self, request: Any, response: Any) -> Any:
+    def _list_components(self, _: Any, response: Any) -> Any:
         name = self._loop.commander.sim.model.name
         component = msg.HardwareComponentState(name=name, type="system", plugin_name="pose_sim")
         component.state.id, component.state.label = _LIFECYCLE_ACTIVE, "active"
-        response.component = [self._list_interfaces(request, component)]
+        self._add_hardware_interfaces(component)
+        response.component = [component]
         return response
+
+
+def _is_chainable(builder: object) -> bool:
+    return isinstance(builder, type) and issubclass(builder, ChainableController)
 
 
 def _attempt(change: Callable[[str], None], request: Any, response: Any) -> Any:

@@ -9,6 +9,7 @@ from rclpy.node import Node
 from std_msgs.msg import Float64MultiArray
 
 from pose_sim.control.controllers.broadcaster import Broadcaster
+from pose_sim.control.controllers.chaining.passthrough import PassthroughController
 from pose_sim.control.controllers.forward import ForwardController
 from pose_sim.control.controllers.reported_state import FIELDS
 from pose_sim.ros.node.inbox import Inbox
@@ -59,7 +60,7 @@ class BroadcasterTopics(Endpoints):
 
 
 class ForwardTopic(Endpoints):
-    def __init__(self, controller: ForwardController, inbox: Inbox) -> None:
+    def __init__(self, controller: ForwardController | PassthroughController, inbox: Inbox) -> None:
         def read(message: Any) -> Job:
             return partial(controller.command, message.data)
 

@@ -1,0 +1,1 @@
+"""Controllers that take their commands from other controllers."""
