@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pose_sim.analysis.arrays import Array
 from pose_sim.compiler.budget import within_memory
@@ -98,8 +99,9 @@ class Readings(ModelQueries):
         """(worlds, 6): what the child's side put on the parent's, in the child link's frame."""
         return self._sensors.joint_wrench(joint)
 
-    def imu(self, link: str) -> Imu:
-        return self._sensors.imu(link)
+    def imu(self, link: str, point: ArrayLike = (0.0, 0.0, 0.0)) -> Imu:
+        """What an IMU reads that sits at this point of the link's frame."""
+        return self._sensors.imu(link, point)
 
     def diagnostics(self) -> diagnostics.Diagnostics:
         with within_memory("The diagnostics"):

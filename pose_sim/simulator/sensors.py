@@ -6,8 +6,9 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from pose_sim.analysis.arrays import Array, stacked
+from pose_sim.analysis.arrays import Array, per_world, stacked
 from pose_sim.analysis.mechanism import Mechanism
 from pose_sim.compiler.engine import Engine
 from pose_sim.compiler.routine import Routine
@@ -19,6 +20,8 @@ from pose_sim.errors import CommandError, suggestion
 from pose_sim.simulator.batch import Batch
 from pose_sim.simulator.parameters import packed
 from pose_sim.simulator.touches import Touches
+
+_ORIGIN = np.zeros((1, 3))
 
 
 class Imu(NamedTuple):
@@ -60,15 +63,16 @@ class Sensors:
             raise CommandError(f"There is no joint {joint!r}. {suggestion(joint, self._joints)}")
         return self._read(*self._joints[joint])
 
-    def imu(self, link: str) -> Imu:
+    def imu(self, link: str, point: ArrayLike) -> Imu:
         self._batch.mechanism.check_link(link)
-        return Imu(*np.split(self._read(readings.IMU, self._links[link]), [4, 7], axis=1))
+        points = per_world(point, "The IMU's point", self._batch.engine.worlds, 3)
+        return Imu(*np.split(self._read(readings.IMU, self._links[link], points), [4, 7], axis=1))
 
-    def _read(self, field: Field, index: int) -> Array:
+    def _read(self, field: Field, index: int, points: Array = _ORIGIN) -> Array:
         worlds, mechanism = self._batch.engine, self._batch.mechanism
         if self._inertias is None or self._inertias[0] is not mechanism:
             self._inertias = mechanism, stacked(packed(mechanism.link_inertias.values()))
-        inputs = {readings.LINK_INERTIA: self._inertias[1]}
+        inputs = {readings.LINK_INERTIA: self._inertias[1], readings.IMU_POINT: points}
         for each in readings.FROM_THE_STEP:
             inputs[each] = (
                 worlds[each] if each in worlds.layout else np.zeros((1, self._engine.routine.lengths[each]))

@@ -149,6 +149,17 @@ def test_a_wrist_sensor_and_an_imu_read_what_a_textbook_says():
     assert sim.imu("base").linear_acceleration[0] == pytest.approx([0, 0, 9.81])
 
 
+def test_an_imu_at_a_point_feels_its_lever():
+    sim, point = pendulum(stiffness=1e3, damping=100), np.array([0.3, 0.1, -0.2])
+    sim.reset_joint_targets([0.5])
+    sim.step()
+    lever = sim.imu("arm", point).linear_acceleration - sim.imu("arm").linear_acceleration
+    spin_rate = sim.imu("arm").angular_velocity / sim.time_step  # It was at rest.
+
+    assert np.abs(lever).max() > 1
+    assert lever == pytest.approx(np.cross(spin_rate, point), abs=1e-9)
+
+
 def test_a_payload_that_is_not_known_weighs_but_is_not_compensated():
     payload = {"mass": 1.0, "center": [1, 0, 0]}
     config = {"controller": {"gravity_compensation": True}}

@@ -12,13 +12,14 @@ from pose_sim.dynamics.world import Field, Role, World
 LINK_INERTIA = Field("link_inertia", Role.PARAMETER, fields.INERTIA.unit, "link", 10)
 JOINT_WRENCH = Field("joint_wrench", Role.OUTPUT, "N, N·m", "link", 6)
 EXTRA_JOINT_WRENCH = Field("extra_joint_wrench", Role.OUTPUT, "N, N·m", "loop", 6)
+IMU_POINT = Field("imu_point", Role.PARAMETER, "m", "world", 3)
 IMU = Field("imu", Role.OUTPUT, "quaternion, rad/s, m/s²", "link", 10)
 
 FROM_THE_STEP = (
     *(fields.GRAVITY, fields.POSITIONS, fields.VELOCITIES, fields.APPLIED_PUSH, fields.LOOP_WRENCH),
     *(fields.BALANCED_POSITIONS, fields.BALANCED_VELOCITIES, fields.BALANCED_ACCELERATIONS),
 )
-FIELDS = (*FROM_THE_STEP, LINK_INERTIA, JOINT_WRENCH, EXTRA_JOINT_WRENCH, IMU)
+FIELDS = (*FROM_THE_STEP, LINK_INERTIA, IMU_POINT, JOINT_WRENCH, EXTRA_JOINT_WRENCH, IMU)
 
 
 def read_sensors(world: World, tree: Tree) -> None:
@@ -31,4 +32,7 @@ def read_sensors(world: World, tree: Tree) -> None:
     values = [value for wrench in joint_wrenches(then, last_step, *loads) for value in wrench.pack()]
     count = len(world[JOINT_WRENCH])
     world[JOINT_WRENCH], world[EXTRA_JOINT_WRENCH] = values[:count], values[count:]
-    world[IMU] = [value for link in tree.model.links for value in imu(link.name, now, moving, last_step)]
+    point = Vec3(*world[IMU_POINT])
+    world[IMU] = [
+        value for link in tree.model.links for value in imu(link.name, point, now, moving, last_step)
+    ]
