@@ -92,6 +92,22 @@ def test_every_controller_is_spawned_and_those_that_conflict_are_inactive(launch
     assert [arguments[0] for arguments in spawners if "--inactive" not in arguments] == active
 
 
+def test_a_chain_is_spawned_in_its_order_and_sensors_that_would_read_nothing_stay_inactive(
+    launch, tmp_path, caplog
+):
+    controllers = {
+        "arm": (TRAJECTORY, {"joints": ["pan"], "command_joints": ["pid/pan"]}),
+        "pid": ("pid_controller/PidController", {"dof_names": ["pan"]}),
+        "imu": ("imu_sensor_broadcaster/IMUSensorBroadcaster", {"sensor_name": "imu", "frame_id": "hand"}),
+    }
+    (tmp_path / "controllers.yaml").write_text(yaml.safe_dump(parameter_file(controllers)))
+    imu, chain = (each.arguments for each in launch() if each.executable == "spawner")
+
+    assert (imu[0], imu[-1], chain[:2]) == ("imu", "--inactive", ["pid", "arm"])
+    assert "--inactive" not in chain
+    assert "imu gets no readings" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [

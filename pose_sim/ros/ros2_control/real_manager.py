@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pose_sim.control.controllers.bringup import Bringup
+from pose_sim.control.controllers.chaining import order
 from pose_sim.control.controllers.files import MANAGER
 from pose_sim.control.controllers.parameters import Declaration
 from pose_sim.errors import ConfigError, suggestion
@@ -16,11 +17,15 @@ from pose_sim.ros.ros2_control import topic_hardware
 logger = logging.getLogger(__name__)
 
 _ACTIONS = ("follow_joint_trajectory", "gripper_cmd")
+_SENSING = ("/ForceTorqueSensorBroadcaster", "/IMUSensorBroadcaster", "admittance_controller/")
 _START_UP = "120"  # Seconds for which a spawner waits on a busy machine.
 
 
 def manager_processes(bringup: Bringup, active: Sequence[str], use_sim_time: bool) -> list[Process]:
-    """Each controller has a spawner of its own, so that one whose plugin is missing stops no other."""
+    """Each controller has a spawner of its own, so that one whose plugin is missing stops no other.
+
+    Active chains share one, since their order matters.
+    """
     _require_installed()
     declared = bringup.controllers()
     names = [each.name for each in declared]
@@ -33,10 +38,17 @@ def manager_processes(bringup: Bringup, active: Sequence[str], use_sim_time: boo
     for note in bringup.notes:
         logger.warning("%s", note)
     chosen, file = active or _first_for_each_joint(declared), yaml_file(_parameters(bringup, declared))
+    chained = [
+        each.name
+        for each in order.following_first(declared)
+        if each.name in chosen
+        and any(order.names(each, other) or order.names(other, each) for other in declared)
+    ]
     clock = {"use_sim_time": use_sim_time}
     return [
         Process(MANAGER, "ros2_control_node", clock, essential=True, parameter_files=[file]),
-        *(_spawner(name, active=name in chosen) for name in names),
+        *(_spawner([name], active=name in chosen) for name in names if name not in chained),
+        *([_spawner(chained, active=True)] if chained else []),
     ]
 
 
@@ -54,11 +66,21 @@ def _check(declared: Sequence[Declaration]) -> None:
         called = (each.called or each).parameters.get("action_ns", _ACTIONS[0])
         if called not in _ACTIONS:
             logger.warning("MoveIt calls %s/%s, which the real controller does not serve.", each.name, called)
+        if _reads_a_sensor(each):
+            logger.warning(
+                "%s gets no readings, since only joints reach the real controller_manager. It is inactive "
+                "unless active_controllers names it. Without controller_manager:=true, the node serves it.",
+                each.name,
+            )
 
 
-def _spawner(name: str, *, active: bool) -> Process:
+def _reads_a_sensor(declaration: Declaration) -> bool:
+    return any(kind in declaration.type for kind in _SENSING)
+
+
+def _spawner(names: Sequence[str], *, active: bool) -> Process:
     patience = ["--controller-manager-timeout", _START_UP, "--switch-timeout", _START_UP]
-    return Process(MANAGER, "spawner", arguments=[name, *patience, *([] if active else ["--inactive"])])
+    return Process(MANAGER, "spawner", arguments=[*names, *patience, *([] if active else ["--inactive"])])
 
 
 def _first_for_each_joint(declared: Sequence[Declaration]) -> list[str]:
@@ -66,13 +88,16 @@ def _first_for_each_joint(declared: Sequence[Declaration]) -> list[str]:
     chosen: list[str] = []
     taken: set[str] = set()
     for each in sorted(declared, key=lambda each: "JointGroup" in each.type or "ForwardCommand" in each.type):
-        named = "Broadcaster" not in each.type and (
-            each.parameters.get("joints") or each.parameters.get("joint")
-        )
+        given = (each.parameters.get(key) for key in ("command_joints", "dof_names", "joints", "joint"))
+        named = "Broadcaster" not in each.type and next(filter(None, given), None)
         joints = {str(joint) for joint in (named if isinstance(named, list) else [named]) if joint}
-        if taken.isdisjoint(joints):
+        if taken.isdisjoint(joints) and not _reads_a_sensor(each):
             chosen.append(each.name)
             taken |= joints
+    for each in order.following_first(declared):
+        needed = (other.name for other in declared if order.names(each, other))
+        if each.name in chosen and not set(needed) <= set(chosen):
+            chosen.remove(each.name)
     return chosen
 
 

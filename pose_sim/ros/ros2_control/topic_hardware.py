@@ -69,7 +69,8 @@ def _replace_hardware(block: minidom.Element, node: str) -> None:
         each.getAttribute("name") for tag in ("sensor", "gpio") for each in _children(block, tag)
     ]:
         logger.warning(
-            "These sensors and GPIOs of <ros2_control> are not simulated: %s.", ", ".join(unserved)
+            "Beside the real controller_manager, these sensors and GPIOs are not simulated: %s.",
+            ", ".join(unserved),
         )
 
 

@@ -9,16 +9,21 @@ from pose_sim.control.controllers.parameters import Declaration
 from pose_sim.errors import CommandError
 
 
+def names(declaration: Declaration, other: Declaration) -> bool:
+    """Whether the other's name stands in front of a joint or a sensor in its parameters."""
+    texts = (str(each) for value in declaration.parameters.values() for each in _listed(value))
+    return any(text.startswith(f"{other.name}/") for text in texts)
+
+
 def following_first(declarations: Sequence[Declaration]) -> list[Declaration]:
-    """Each after the controllers whose names stand in front of a joint or a sensor in its parameters."""
+    """Each after those that it names."""
     ordered: list[Declaration] = []
     waiting = dict(enumerate(declarations))
 
     def place(index: int) -> None:
         if declaration := waiting.pop(index, None):
-            texts = [str(each) for value in declaration.parameters.values() for each in _listed(value)]
             for other, candidate in list(waiting.items()):
-                if any(text.startswith(f"{candidate.name}/") for text in texts):
+                if names(declaration, candidate):
                     place(other)
             ordered.append(declaration)
 
