@@ -42,6 +42,17 @@ def rotate(quaternion: ArrayLike, vector: ArrayLike) -> Array:
     return rotated
 
 
+def matrix(quaternion: ArrayLike) -> Array:
+    """(..., 3, 3)."""
+    return rotate(np.asarray(quaternion)[..., None, :], np.eye(3)).swapaxes(-1, -2)
+
+
+def from_rpy(angles: ArrayLike) -> Array:
+    """Roll, pitch and yaw, about the fixed x, y and z in turn."""
+    roll, pitch, yaw = exp(np.diag(np.asarray(angles, float)))
+    return multiply(yaw, multiply(pitch, roll))
+
+
 def exp(rotation_vector: ArrayLike) -> Array:
     """The quaternion of a rotation vector."""
     half = np.asarray(rotation_vector, float) / 2

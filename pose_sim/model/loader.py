@@ -19,6 +19,7 @@ from pose_sim.model.config.key import Table
 from pose_sim.model.config.keys import BODY, EXTRA_JOINT, GENERAL
 from pose_sim.model.config.objects import check_excluded, configure_objects
 from pose_sim.model.config.parsing import ConfigLike, Entry, KeyRefusedError, Parsed, parsed_config
+from pose_sim.model.config.sensors import configure_sensors
 from pose_sim.model.description import IDENTITY, Model
 from pose_sim.model.limits import MAX_BODIES, MAX_DOFS, MAX_EXTRA_JOINTS, MAX_JOINTS
 from pose_sim.model.notes import Notes
@@ -153,6 +154,7 @@ def _configure(model: Model, parsed: Parsed, worlds: int, notes: Notes, *, build
         "links": _configure_links(model, parsed.sections["links"]),
         "extra_joints": extra,
         "objects": configure_objects(model.settings, parsed.sections["objects"]),
+        "sensors": configure_sensors(model.settings, parsed.sections["sensors"], building=building),
     }
     settings = assign(model.settings, _pick(parsed.general, GENERAL, settled=False) | sections)
     check_excluded(settings, parsed.general)

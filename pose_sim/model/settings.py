@@ -27,6 +27,7 @@ from pose_sim.model.config.values import (
 )
 from pose_sim.model.contact_settings import ContactSettings, GroundSettings, ObjectSettings
 from pose_sim.model.joint_settings import JointSettings
+from pose_sim.model.sensor_settings import SensorSettings
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,7 @@ class Settings:
             "How setpoints are filled in between samples. `override` uses a message's own derivatives",
         ),
     ] = "first_order"
-    seed: Annotated[int, Key(Integer(0, 2**32 - 1), "", "0", "Seeds the encoders' noise")] = 0
+    seed: Annotated[int, Key(Integer(0, 2**32 - 1), "", "0", "Seeds the noise of encoders and sensors")] = 0
     controller: ControllerSettings = ControllerSettings()
     ground: GroundSettings = field(default_factory=GroundSettings)
     contact: ContactSettings = field(default_factory=ContactSettings)
@@ -149,6 +150,7 @@ class Settings:
     links: Mapping[str, LinkSettings] = field(default_factory=dict)  # Every link.
     extra_joints: Mapping[str, ExtraJointSettings] = field(default_factory=dict)
     objects: Mapping[str, ObjectSettings] = field(default_factory=dict)  # In the order that they came.
+    sensors: Mapping[str, SensorSettings] = field(default_factory=dict)  # Those that are configured.
 
     @property
     def has_contact(self) -> bool:

@@ -38,8 +38,8 @@ BOOM = """<robot name="boom"><link name="base"/>
 
 
 class Rig:
-    def __init__(self, *declarations):
-        self.commander = Commander(Simulator(ROBOT))
+    def __init__(self, *declarations, robot=ROBOT, config=None):
+        self.commander = Commander(Simulator(robot, config))
         self.sim = self.commander.sim
         self.manager = Manager(self.commander, declarations)
         self.controller = next(iter(self.manager.controllers.values()), None)

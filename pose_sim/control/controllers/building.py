@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 from pose_sim.control.controllers.broadcaster import Broadcaster
+from pose_sim.control.controllers.chaining.admittance_controller import AdmittanceController
 from pose_sim.control.controllers.chaining.passthrough import PassthroughController
 from pose_sim.control.controllers.chaining.pid_controller import PidController
 from pose_sim.control.controllers.controller import Controller
@@ -13,6 +14,7 @@ from pose_sim.control.controllers.forward import ForwardController
 from pose_sim.control.controllers.gripper import GripperController
 from pose_sim.control.controllers.hardware import Hardware
 from pose_sim.control.controllers.parameters import Declaration, require_ros_name
+from pose_sim.control.controllers.sensor_broadcasters import ForceTorqueBroadcaster, ImuBroadcaster
 from pose_sim.control.controllers.trajectory_controller import TrajectoryController
 from pose_sim.control.controllers.type_names import BROADCASTER, GRIPPER, PARALLEL_GRIPPER, TRAJECTORY
 from pose_sim.errors import ConfigError, PoseSimError
@@ -28,6 +30,9 @@ TYPES: Mapping[str, Callable[[Declaration, Hardware], Controller]] = {
     "velocity_controllers/JointGroupVelocityController": partial(ForwardController, interface="velocity"),
     "effort_controllers/JointGroupEffortController": partial(ForwardController, interface="effort"),
     BROADCASTER: Broadcaster,
+    "force_torque_sensor_broadcaster/ForceTorqueSensorBroadcaster": ForceTorqueBroadcaster,
+    "imu_sensor_broadcaster/IMUSensorBroadcaster": ImuBroadcaster,
+    "admittance_controller/AdmittanceController": AdmittanceController,
     "pid_controller/PidController": PidController,
     "passthrough_controller/PassthroughController": PassthroughController,
 }
@@ -72,6 +77,8 @@ def shortcomings(controller: Controller, model: Model) -> Iterator[str]:
     writes = isinstance(controller, ForwardController | PidController | PassthroughController)
     if passive and not (writes and "effort" in controller.command_interfaces):
         yield f"commands {', '.join(passive)} in vain: there is no drive. Configure its gains."
+    for sensor in controller.sensors:
+        yield from sensor.remarks
     chained = controller.declaration.parameters.get("command_joints")
     if isinstance(chained, list) and (
         absent := [name for name in chained if name not in controller.commanded]

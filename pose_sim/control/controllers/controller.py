@@ -13,6 +13,7 @@ from pose_sim.control.controllers.chaining.references import References
 from pose_sim.control.controllers.hardware import Hardware
 from pose_sim.control.controllers.outlet import Outlet
 from pose_sim.control.controllers.parameters import Declaration
+from pose_sim.control.sensors import Sensor
 from pose_sim.control.setpoints.spline import Spline
 from pose_sim.errors import CommandError
 
@@ -76,6 +77,7 @@ class Controller:
     """Its own, if others can be chained to it."""
     exported_states: Sequence[str] = ()
     """The state interfaces that others may read under its name."""
+    sensors: Sequence[Sensor] = ()
     sensor_interfaces: Sequence[str] = ()
     """The state interfaces that it reads beside those of its joints."""
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -28,6 +28,8 @@ class Hardware:
         """What effort controllers last wrote. Beside a position or a velocity, it is a feedforward."""
         self.references: dict[str, References] = {}
         """Those of each chainable controller."""
+        self.wrenches: dict[str, Callable[[], Array]] = {}
+        """What force-torque broadcasters export, by `broadcaster/sensor`."""
 
     def exporter_of(self, joint: str) -> str:
         """The chainable controller that `controller/joint` names. Empty for a joint of the robot."""

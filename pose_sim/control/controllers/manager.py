@@ -46,6 +46,12 @@ class Manager:
         self._declared = [declaration.name for declaration in declarations]
         for declaration in following_first(declarations):
             self._declare(declaration)
+        read = [sensor.name for each in self.controllers.values() for sensor in each.sensors]
+        for name in commander.sim.model.settings.sensors:
+            if name not in read:
+                self._warn(
+                    f"sensors.{name} is configured, and no controller reads it. {suggestion(name, read)}"
+                )
         active: list[Controller] = []
         for controller in sorted(
             self.controllers.values(),

@@ -9,6 +9,7 @@ from pose_sim.model.config.key import Key, Table, keys_of
 from pose_sim.model.config.values import Arguments, Choice, Geometry, Integer, Name, Reals
 from pose_sim.model.contact_settings import ObjectSettings
 from pose_sim.model.joint_settings import JointSettings
+from pose_sim.model.sensor_settings import SensorSettings
 from pose_sim.model.settings import ExtraJointSettings, LinkSettings, Settings
 
 _MOUNT: Table = {
@@ -81,5 +82,6 @@ SECTIONS: Mapping[str, Table] = {
     "bodies": BODY,
     "extra_joints": EXTRA_JOINT,
     "objects": OBJECT,
+    "sensors": keys_of(SensorSettings),
 }
 """The sections that hold a table for each of several names."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Point, Pose, Quaternion, Twist, Vector3, Wrench
+from std_msgs.msg import Header
 
 from pose_sim.control.commander import require_distinct
 from pose_sim.control.setpoints.track import LARGEST_VALUE, Samples
@@ -23,6 +24,15 @@ def nanoseconds(stamp: Any) -> int:
 def to_stamp(count: int) -> Time:
     sec, nanosec = divmod(count, 1_000_000_000)
     return Time(sec=sec, nanosec=nanosec)
+
+
+def to_header(stamp: int, frame: str) -> Any:
+    return Header(stamp=to_stamp(stamp), frame_id=frame)
+
+
+def to_quaternion(quaternion: Array) -> Any:
+    x, y, z, w = map(float, quaternion)
+    return Quaternion(x=x, y=y, z=z, w=w)
 
 
 def to_pose(pose: Array) -> Any:

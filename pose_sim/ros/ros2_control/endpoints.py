@@ -40,16 +40,15 @@ class StateTopic(Endpoints):
         self.subscriptions: list[Subscription] = []
 
     @abstractmethod
-    def message(self) -> Any:
-        """None withholds it."""
+    def message(self) -> Any: ...
 
     @property
     def has_listeners(self) -> bool:
         return bool(self._publisher.get_subscription_count())
 
     def report(self) -> None:
-        if self.has_listeners and (message := self.message()) is not None:
-            self._publisher.publish(message)
+        if self.has_listeners:
+            self._publisher.publish(self.message())
 
     def destroy(self) -> None:
         self._node.destroy_publisher(self._publisher)

@@ -10,6 +10,7 @@ from rclpy.node import Node
 
 from pose_sim.control.controllers.bringup import Bringup
 from pose_sim.control.controllers.broadcaster import Broadcaster
+from pose_sim.control.controllers.chaining.admittance_controller import AdmittanceController
 from pose_sim.control.controllers.chaining.passthrough import PassthroughController
 from pose_sim.control.controllers.chaining.pid_controller import PidController
 from pose_sim.control.controllers.controller import Controller
@@ -19,12 +20,14 @@ from pose_sim.control.controllers.gripper import GripperController
 from pose_sim.control.controllers.manager import Manager
 from pose_sim.control.controllers.parameters import Declaration
 from pose_sim.control.controllers.reported_state import ReportedState
+from pose_sim.control.controllers.sensor_broadcasters import ForceTorqueBroadcaster, ImuBroadcaster
 from pose_sim.control.controllers.trajectory_controller import TrajectoryController
 from pose_sim.ros.node.inbox import Inbox
 from pose_sim.ros.node.loop import Loop
-from pose_sim.ros.ros2_control.chained_endpoints import PidTopics
+from pose_sim.ros.ros2_control.chained_endpoints import AdmittanceTopics, PidTopics
 from pose_sim.ros.ros2_control.endpoints import Endpoints
 from pose_sim.ros.ros2_control.gripper_endpoints import GripperAction, ParallelGripperAction
+from pose_sim.ros.ros2_control.sensor_endpoints import ImuTopic, WrenchTopic
 from pose_sim.ros.ros2_control.topic_endpoints import BroadcasterTopics, ForwardTopic
 from pose_sim.ros.ros2_control.trajectory_endpoints import TrajectoryAction, TrajectoryTopics
 
@@ -142,6 +145,12 @@ def _endpoints_of(controller: Controller, node: Node, loop: Loop, inbox: Inbox) 
         return [server(controller, name, node, loop, inbox) for name in controller.actions]
     if isinstance(controller, ForwardController | PassthroughController):
         return [ForwardTopic(controller, inbox)]
+    if isinstance(controller, ForceTorqueBroadcaster):
+        return [WrenchTopic(controller, node, loop)]
+    if isinstance(controller, ImuBroadcaster):
+        return [ImuTopic(controller, node, loop)]
+    if isinstance(controller, AdmittanceController):
+        return [AdmittanceTopics(controller, node, loop, inbox)]
     if isinstance(controller, PidController):
         return [PidTopics(controller, node, loop, inbox)]
     assert isinstance(controller, Broadcaster)

@@ -12,6 +12,7 @@ from pose_sim.control.controllers.chaining.chainable import ChainableController
 from pose_sim.control.controllers.chaining.order import preceding
 from pose_sim.control.controllers.controller import Controller, interface_names
 from pose_sim.control.controllers.manager import Strictness
+from pose_sim.control.controllers.sensor_broadcasters import ForceTorqueBroadcaster
 from pose_sim.errors import PoseSimError
 from pose_sim.ros.node.loop import Loop
 from pose_sim.ros.ros2_control.host import Host
@@ -154,7 +155,7 @@ class ManagerServices:
 
 
 def _is_chainable(builder: object) -> bool:
-    return isinstance(builder, type) and issubclass(builder, ChainableController)
+    return isinstance(builder, type) and issubclass(builder, ChainableController | ForceTorqueBroadcaster)
 
 
 def _attempt(change: Callable[[str], None], request: Any, response: Any) -> Any:
