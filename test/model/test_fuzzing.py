@@ -89,6 +89,7 @@ values = st.one_of(
     ),
 )
 OWNERS = {
+    "sensors": ["imu"],
     "objects": ["cube", "tool"],
     "joints": ["*", "elbow", "finger", "follower", "box/floating_base"],
     "links": ["*", "tool"],
