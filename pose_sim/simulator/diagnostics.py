@@ -16,6 +16,7 @@ from pose_sim.dynamics.forces.integral import Integral
 from pose_sim.dynamics.forces.motor import AT_FULL_VOLTAGE, STALL_EFFORT
 from pose_sim.dynamics.world import UNLIMITED
 from pose_sim.simulator.batch import Batch
+from pose_sim.simulator.touches import Touches
 
 CUT = (
     "Speeds that the time step cannot resolve were cut: see cut_steps in the diagnostics. "
@@ -24,6 +25,7 @@ CUT = (
 
 _NAMED_WORLDS = 5
 _FALLEN = 1.0  # Metres.
+_DEEP = 0.005  # Metres.
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,7 @@ def diagnose(batch: Batch) -> Diagnostics:
         warnings=(
             *warnings(batch),
             *(text.format(", ".join(names)) for text, names in sentences.items() if names),
+            *_deep_contacts(batch),
         ),
         cut_steps=int(engine[fields.CUT_STEPS].sum(dtype=float)),
         braked_joints=_names(batch, braked),
@@ -137,6 +140,14 @@ def rotor_notes(batch: Batch) -> Iterator[str]:
         yield f"An armature was assumed for joints with no inertia of their own: {listing}."
 
 
+def _deep_contacts(batch: Batch) -> Iterator[str]:
+    if batch.stage and (deepest := Touches(batch.stage).deepest()) and deepest.depth > _DEEP:
+        yield (
+            f"{deepest.first!r} and {deepest.second!r} are over {_DEEP * 1e3:g} mm inside each other. "
+            "Unless they were put so, the load needs a higher contact.stiffness."
+        )
+
+
 def _halted(batch: Batch) -> Array:
     return np.flatnonzero(batch.engine[fields.HALTED])
 
@@ -171,6 +182,10 @@ def _weak(batch: Batch) -> Array:
 def _falling(batch: Batch) -> Array:
     engine, tree = batch.engine, batch.tree
     held = {body for loop in assembly.attached_loops(batch.mechanism) for body in tree.bodies_in(loop)}
+    if batch.scene and batch.model.settings.has_contact and batch.model.settings.ground.enabled:
+        held |= {
+            body for link, _ in batch.scene.robot.members for body in tree.path(tree.frames[link.name].body)
+        }
     slides = [
         body.dofs[0] for index, body in enumerate(tree.bodies) if body.kind == "slide" and index not in held
     ]

@@ -53,14 +53,21 @@ class Touches:
         self._forces = impulses / engine[TIME_STEP][self._worlds]
 
     def contacts(self, world: int) -> list[Contact]:
-        names, rows = self._scene.names, self._worlds == world
-        columns = self._ends, self._positions, self._normals, self._depths, self._forces
-        return [
-            Contact(names[first], names[second], position, normal, float(depth), force)
-            for (first, second), position, normal, depth, force in zip(
-                *(each[rows] for each in columns), strict=True
-            )
-        ]
+        return list(map(self._contact, np.flatnonzero(self._worlds == world)))
+
+    def deepest(self) -> Contact | None:
+        return self._contact(self._depths.argmax()) if len(self._depths) else None
+
+    def _contact(self, row: np.intp) -> Contact:
+        first, second = (self._scene.names[end] for end in self._ends[row])
+        return Contact(
+            first,
+            second,
+            self._positions[row],
+            self._normals[row],
+            float(self._depths[row]),
+            self._forces[row],
+        )
 
     def on_links(self) -> Array:
         """(worlds, 6 × links)."""

@@ -151,3 +151,13 @@ def test_two_hundred_objects_lie_on_the_floor():
     sim = play(scenes.scattered(200)).sim
 
     assert [force(sim, name)[2] for name in sim.object_names] == pytest.approx([0.2 * G] * 200, rel=1e-3)
+
+
+@pytest.mark.parametrize(("stiffness", "is_said"), [(1e6, True), (1e8, False)])
+def test_a_load_too_heavy_for_the_stiffness_is_named(stiffness, is_said):
+    scene = scenes.loose({"block": cube(mass=4000)}, 2)
+    scene.config["contact"]["stiffness"] = stiffness
+    sim = play(scene).sim
+
+    assert max(point.depth for point in sim.contacts()) == pytest.approx(1000 * G / stiffness, rel=0.01)
+    assert any("'block'" in text and "stiffness" in text for text in sim.diagnostics().warnings) == is_said
