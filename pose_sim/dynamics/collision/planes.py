@@ -3,7 +3,7 @@
 from pose_sim.dynamics.collision.found import FOUND, QUERY, Found
 from pose_sim.dynamics.collision.support import PLACED, POLYGON, POLYGONS, SECOND, feature, support
 from pose_sim.dynamics.collision.tables import CONVEX_POINTS, CORNERS, EDGES, FACES, VERTICES, Kind, Shape
-from pose_sim.dynamics.math.scalar import Scalar, maximum, minimum, sqrt, where
+from pose_sim.dynamics.math.scalar import TINY, Scalar, maximum, minimum, sqrt, where
 from pose_sim.dynamics.math.spatial import AXES, Vec3
 from pose_sim.dynamics.nests import either
 from pose_sim.dynamics.world import UNLIMITED, World
@@ -58,7 +58,7 @@ def _beyond(world: World, shape: Shape, face: Scalar, lowest: Vec3) -> tuple[Sca
         (first, second, which), end = least, world.row(EDGES, edge).end
         way = world.row(VERTICES, end).position.times(scale) - origin
         counts = (own.normal.dot(way) < -IN_THE_FACE) & (end != which)
-        squared = where(counts, up.dot(way) * up.dot(way) / way.dot(way), 1.0)
+        squared = where(counts, up.dot(way) * up.dot(way) / (way.dot(way) + TINY * TINY), 1.0)
         return (
             minimum(first, squared),
             minimum(second, maximum(first, squared)),
