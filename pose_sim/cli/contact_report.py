@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from pose_sim.model.settings import LinkSettings
 from pose_sim.scene.exclusions import NO_SELF_COLLISION
 from pose_sim.scene.scene import Scene
 from pose_sim.simulator import Simulator, batch_of
@@ -29,13 +30,22 @@ def _members(scene: Scene) -> Iterator[str]:
         yield f"Ground at {settings.ground.height:g} m, friction {settings.ground.friction:g}"
     shapes = sum(len(link.parts) for link in links)
     yield f"{len(links)} links with {shapes} shapes, friction {settings.contact.friction:g}"
-    own = {link.name: settings.links[link.name].friction for link in links}
-    if given := ", ".join(f"{name} {value:g}" for name, value in own.items() if value is not None):
+    own = {link.name: _friction(settings.links[link.name]) for link in links}
+    if given := ", ".join(f"{name} {text}" for name, text in own.items() if text):
         yield f"Links with a friction of their own: {given}"
     for name, thing in scene.things.items():
         mass, parts = thing.settings.mass, thing.collider.parts
         form = thing.settings.shape if len(parts) == 1 else f"mesh of {len(parts)} convex parts"
         yield f"{name}: {form}, {'fixed' if mass is None else f'{mass:g} kg'}"
+
+
+def _friction(link: LinkSettings) -> str:
+    along = "" if link.friction is None else f"{link.friction:g}"
+    if link.friction_across is None or link.friction_direction is None:
+        return along
+    direction = " ".join(f"{round(part, 3) + 0:g}" for part in link.friction_direction)
+    frame = f" of {link.friction_frame}" if link.friction_frame else ""
+    return f"{along or 'auto'} along [{direction}]{frame} and {link.friction_across:g} across"
 
 
 def _left_out(scene: Scene) -> Iterator[str]:

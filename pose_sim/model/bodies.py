@@ -6,6 +6,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from pose_sim import rotations
+from pose_sim.errors import ConfigError
 from pose_sim.model.description import IDENTITY, Joint, Pose
 from pose_sim.model.joint_settings import JointSettings
 from pose_sim.model.notes import Notes
@@ -38,6 +39,8 @@ def mount(source: Source, prefix: str, keys: Mapping[str, Any], notes: Notes) ->
     if not prefix and is_placed(keys):
         source = _without_world_link(source, notes)
     tree = read_urdf(source, prefix, notes)
+    if keys.get("base") == "planar":
+        return _gliding(tree, source, prefix, pose, notes)
     floating = stands or keys.get("base") == "floating"
     if floating and (own := _floating_mount(tree, prefix)):
         notes.add("The base already floats on a joint of the URDF, so no joint is added", own.name)
@@ -93,16 +96,34 @@ def _standing_on(taken: list[Joint], source: Source, prefix: str, pose: Pose, no
     )
 
 
+def _gliding(tree: UrdfTree, source: Source, prefix: str, pose: Pose, notes: Notes) -> MountedTree:
+    """The plane is level, at the pose's height."""
+    if own := _floating_mount(tree, prefix):
+        raise ConfigError(f"base: planar cannot carry a URDF that floats on its own joint, {own.name!r}.")
+    x, y, z, *tilt, yaw = _coordinates(pose)
+    if max(map(abs, tilt)) > 1e-9:
+        raise ConfigError("base_pose: a planar base is level, so it can only be turned about z.")
+    if _lacks_inertials(tree, floating=True):
+        tree = _with_estimates(tree, source, prefix, notes)
+    if own := _floating_mount(tree, prefix, "planar"):
+        notes.add("The base already moves on a planar joint of the URDF, so no joint is added", own.name)
+        return MountedTree(prefix, source, _fixed(tree, prefix, pose))
+    joint = Joint(
+        prefix + "planar_base", "planar", None, tree.root, (0.0, 0.0, z, *IDENTITY[3:]), (0.0, 0.0, 1.0)
+    )
+    return MountedTree(prefix, source, _carried(tree, joint, (x, y, yaw), notes))
+
+
 def _coordinates(pose: Pose) -> tuple[float, ...]:
     return (*pose[:3], *rotations.log(pose[3:]).tolist())
 
 
-def _floating_mount(tree: UrdfTree, prefix: str) -> Joint | None:
-    """The URDF's own floating joint, from the world or from a root link that only stands for it."""
+def _floating_mount(tree: UrdfTree, prefix: str, kind: str = "floating") -> Joint | None:
+    """The URDF's own joint of that kind, from the world or from a root link that only stands for it."""
     outbound = [joint for joint in tree.joints if joint.parent == tree.root]
     is_world = tree.root.removeprefix(prefix) in (WORLD, _WORLD_MOUNT)
     if is_world or (len(outbound) == 1 and not tree.link_settings[tree.root].mass):
-        return next((joint for joint in outbound if joint.type == "floating"), None)
+        return next((joint for joint in outbound if joint.type == kind), None)
     return None
 
 
@@ -112,18 +133,23 @@ def _fixed(tree: UrdfTree, prefix: str, pose: Pose) -> UrdfTree:
 
 
 def _floated(tree: UrdfTree, prefix: str, pose: Pose, notes: Notes) -> UrdfTree:
+    return _carried(
+        tree, Joint(prefix + "floating_base", "floating", None, tree.root), _coordinates(pose), notes
+    )
+
+
+def _carried(tree: UrdfTree, base: Joint, start: tuple[float, ...], notes: Notes) -> UrdfTree:
     """A fixed joint has no settings or commands, so one that has the mount's name gives it up."""
-    name, joints = prefix + "floating_base", tree.joints
+    name, joints, verb = base.name, tree.joints, "floats" if base.type == "floating" else "moves"
     spare = _unused(name, {joint.name for joint in joints})
     if name in tree.joint_settings:
-        notes.add(f"The URDF has a movable joint {name!r}, so the base floats on {spare!r}")
-        name = spare
+        notes.add(f"The URDF has a movable joint {name!r}, so the base {verb} on {spare!r}")
+        base = replace(base, name=spare)
     elif name != spare:
-        notes.add(f"The base floats on {name!r}, so the URDF's fixed joint of that name is renamed {spare!r}")
+        notes.add(f"The base {verb} on {name!r}, so the URDF's fixed joint of that name is renamed {spare!r}")
         joints = tuple(replace(joint, name=spare) if joint.name == name else joint for joint in joints)
-    start = JointSettings(initial_position=_coordinates(pose))
-    free = Joint(name, "floating", None, tree.root)
-    return replace(tree, joints=(free, *joints), joint_settings={name: start, **tree.joint_settings})
+    settings = {base.name: JointSettings(initial_position=start), **tree.joint_settings}
+    return replace(tree, joints=(base, *joints), joint_settings=settings)
 
 
 def _lacks_inertials(tree: UrdfTree, floating: bool) -> bool:

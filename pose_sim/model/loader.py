@@ -171,6 +171,11 @@ def _configure_links(model: Model, entries: Mapping[str, Entry]) -> dict[str, Li
             matrices = inertia.to_matrix(np.stack(np.broadcast_arrays(*links[name].inertia), axis=-1))
             if inertia.is_indefinite(matrices):
                 raise changes.error(f"the inertia of {name!r} has a negative principal moment.", "inertia")
+        if (frame := links[name].friction_frame) is not None and frame not in links:
+            raise changes.error(f"no link is named {frame!r}. {suggestion(frame, links)}", "friction_frame")
+        if links[name].friction_across is not None and links[name].friction_direction is None:
+            cause = f"{name!r} has a friction_across, which needs a friction_direction."
+            raise changes.error(cause, "friction_across", "friction_direction")
     return links
 
 

@@ -19,7 +19,9 @@ from pose_sim.model.config.key import (
 from pose_sim.model.config.values import (
     Choice,
     Flag,
+    Geometry,
     Integer,
+    Name,
     Number,
     Optional,
     Real,
@@ -75,6 +77,33 @@ class LinkSettings:
             "",
             "its `<gazebo>` mu1, else auto",
             "Its coefficient of friction in contact. `auto` is `contact.friction`",
+        ),
+    ] = None
+    friction_across: Annotated[
+        Number | None,
+        Key(
+            Optional(FRICTION, "auto"),
+            "",
+            "its `<gazebo>` mu2, else auto",
+            "The same across `friction_direction`. `auto` is `friction`",
+        ),
+    ] = None
+    friction_direction: Annotated[
+        tuple[float, ...] | None,
+        Key(
+            Optional(Geometry("axis"), "auto"),
+            "",
+            "its `<gazebo>` fdir1, else auto",
+            "Along which `friction` holds, such as a mecanum wheel's rollers' axles. `auto` is none",
+        ),
+    ] = None
+    friction_frame: Annotated[
+        str | None,
+        Key(
+            Optional(Name(), "auto"),
+            "",
+            "fdir1's `expressed_in`, else auto",
+            "The link that this direction turns with. `auto` is the link itself",
         ),
     ] = None
 

@@ -63,7 +63,7 @@ class Collider:
 
     @functools.cached_property
     def rows(self) -> Array:
-        """Of SHAPES, but for their body, friction and start."""
+        """Of SHAPES, but for their body and start."""
 
         def row(part: Part) -> Shape:
             smallness = _RANKS - 1 - np.minimum(np.rint(part.size * 1e4), _RANKS - 1)

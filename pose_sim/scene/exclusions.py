@@ -3,6 +3,9 @@
 from collections.abc import Collection, Iterator
 from itertools import combinations, product
 
+import numpy as np
+
+from pose_sim.dynamics.multibody.kinematics import Kinematics
 from pose_sim.dynamics.multibody.tree import WORLD, Tree
 from pose_sim.model import Model
 
@@ -11,6 +14,7 @@ Names = frozenset[str]
 
 ADJACENT = "parent and child"
 OVERLAPPING = "overlap at the start"
+GLIDING = "on a planar joint, and on the ground at the start"
 JOINED = "joined by an extra joint"
 CONFIGURED = "contact.exclude"
 NO_SELF_COLLISION = "contact.self_collision is off"
@@ -21,6 +25,15 @@ def machine_of(model: Model, link: str) -> str:
     while (joint := model.inbound_joint[link]).parent is not None and joint.type != "floating":
         link = joint.parent
     return link
+
+
+def glides(tree: Tree, kinematics: Kinematics, link: str) -> bool:
+    """Whether a level planar joint carries it."""
+    return any(
+        np.all(abs(kinematics.base_from_body(index).rotation.apply(body.axis).z) > 1 - 1e-9)
+        for index in tree.path(tree.frames[link].body)
+        if (body := tree.bodies[index]).kind == "hinge" and tree.joints[body.dofs[0]].type == "planar"
+    )
 
 
 def adjacent(tree: Tree, shaped: Collection[str]) -> Iterator[Names]:

@@ -12,11 +12,11 @@ from pose_sim.analysis import assembly
 from pose_sim.analysis.arrays import Array, scalars, stacked
 from pose_sim.analysis.mechanism import Mechanism
 from pose_sim.dynamics.collision import tables
-from pose_sim.dynamics.collision.tables import CONVEX_POINTS, SURFACE_POINTS, Census, Kind, Mobility
+from pose_sim.dynamics.collision.tables import CONVEX_POINTS, SURFACE_POINTS, Census, Friction, Kind, Mobility
 from pose_sim.dynamics.contact import robot
 from pose_sim.dynamics.math.rotation import Pose
 from pose_sim.dynamics.math.scalar import Scalar
-from pose_sim.dynamics.math.spatial import IDENTITY, Transform
+from pose_sim.dynamics.math.spatial import IDENTITY, Transform, Vec3
 from pose_sim.dynamics.multibody.kinematics import Kinematics
 from pose_sim.dynamics.multibody.tree import Tree
 from pose_sim.dynamics.world import Table
@@ -30,6 +30,8 @@ from pose_sim.scene.exclusions import Names
 from pose_sim.scene.overlaps import overlaps
 from pose_sim.scene.polyhedra import Polyhedra
 from pose_sim.scene.rows import as_array, as_columns, joined
+
+_SKIM = 1e-3
 
 
 class Layout:
@@ -79,8 +81,16 @@ class RobotShapes:
             )
             return machines[a] == machines[b] and not is_known
 
-        found = overlaps(layout, _body_frames(tree, _assembled(mechanism)[:1]), is_wanted)
+        start = _assembled(mechanism)[:1]
+        kinematics, frames = Kinematics(tree, scalars(start)), _body_frames(tree, start)
+        found = overlaps(layout, frames, is_wanted)
         self.excluded |= {frozenset((names[a], names[b])): exclusions.OVERLAPPING for a, b in found}
+        self.gliding = {
+            collider.name: min(np.min(part.lowest(frames[body])) for part in collider.parts)
+            for collider, body in self.members
+            if exclusions.glides(tree, kinematics, collider.name)
+        }
+        """The links that a level planar joint carries, each with the height of its lowest point."""
 
 
 class Scene:
@@ -106,6 +116,13 @@ class Scene:
         )
         links = [collider.name for collider, _ in self.robot.members]
         self.excluded = exclusions.by_settings(self.model, self._tree, links) | self.robot.excluded
+        if settings.ground.enabled:
+            sunk = (
+                name
+                for name, low in self.robot.gliding.items()
+                if np.any(low < settings.ground.height + _SKIM)
+            )
+            self.excluded |= {frozenset((GROUND, name)): exclusions.GLIDING for name in sunk}
         has_surfaces = (as_columns(tables.SHAPES, self.layout.shapes).kind == Kind.SURFACE).any()
         self.pitch = SURFACE_POINTS if has_surfaces else CONVEX_POINTS
 
@@ -168,19 +185,13 @@ class Scene:
 
     def world_rows(self) -> Iterator[tuple[Table[Any], Array]]:
         """Those that no step changes."""
-        layout, settings = self.layout, self.model.settings
+        layout = self.layout
         lengths = np.array([len(self._flags.get(index, ())) for index in range(len(layout.colliders))])
         columns = layout.bodies, layout.firsts, layout.counts, np.cumsum(lengths) - lengths, lengths
         yield tables.COLLIDERS, np.column_stack(columns)[None].astype(float)
 
-        owners = (settings.links[each.name] for each, _ in self.robot.members), settings.objects.values()
-        given = [settings.ground.friction, *(own.friction for group in owners for own in group)]
-        frictions = stacked(settings.contact.friction if friction is None else friction for friction in given)
-        shapes = (
-            layout.shapes.repeat(len(frictions), axis=0) if len(layout.shapes) == 1 else layout.shapes.copy()
-        )
-        as_columns(tables.SHAPES, shapes).friction[:] = frictions[:, layout.owners]
-        yield tables.SHAPES, shapes
+        yield tables.SHAPES, layout.shapes
+        yield tables.FRICTIONS, as_array(tables.FRICTIONS, self._frictions())[:, layout.owners]
 
     def mobilities(self) -> list[Mobility]:
         things = (
@@ -240,6 +251,26 @@ class Scene:
         if model.num_dofs and not shaped and not model.standing_joints:
             yield "No link has a collision shape, so the robot touches nothing."
 
+    def _frictions(self) -> Iterator[Friction]:
+        """Each collider's."""
+        settings = self.model.settings
+
+        def isotropic(given: Scalar | None) -> Friction:
+            friction = settings.contact.friction if given is None else given
+            return Friction(friction, friction)
+
+        yield isotropic(settings.ground.friction)
+        for collider, _ in self.robot.members:
+            own = settings.links[collider.name]
+            row = isotropic(own.friction)
+            if own.friction_across is not None and own.friction_direction:
+                body, frame = self.frame(self.names.index(own.friction_frame or collider.name, 1))
+                row = Friction(
+                    row.along, own.friction_across, frame.rotation.apply(Vec3(*own.friction_direction)), body
+                )
+            yield row
+        yield from (isotropic(own.friction) for own in settings.objects.values())
+
     @functools.cached_property
     def _flags(self) -> dict[int, Array]:
         """For each collider that passes through an earlier one, its run in EXCLUDED."""
@@ -254,7 +285,10 @@ def _sources(model: Model) -> list[object]:
     """All in the settings that a scene follows from. Unchanged settings stay the same objects."""
     settings = model.settings
     joints = (joint.enabled for joint in settings.extra_joints.values())
-    frictions = (link.friction for link in settings.links.values())
+    frictions = (
+        (link.friction, link.friction_across, link.friction_direction, link.friction_frame)
+        for link in settings.links.values()
+    )
     things = (tuple(map(id, settings.objects.values())), tuple(settings.objects))
     return [id(settings.ground), id(settings.contact), *things, *joints, *frictions]
 

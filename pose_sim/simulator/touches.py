@@ -44,7 +44,9 @@ class Touches:
 
         first, second = (self._frame(self._worlds, body.astype(int)) for body in manifold.bodies)
         normal, anchor = first.rotation.apply(point.normal), second.point(point.anchor)
-        impulse = first.rotation.apply(basis(point).transpose().apply(Vec3(*point.grip, point.held.z)))
+        impulse = first.rotation.apply(
+            basis(point, manifold.aspect).transpose().apply(Vec3(*point.grip, point.held.z))
+        )
         self._ends = scene.owners(np.array(manifold.shapes, int), manifold.is_weld > 0).T
         self._positions, self._normals, impulses = (
             np.column_stack(list(each)) for each in (anchor - normal * manifold.radius, normal, impulse)

@@ -81,7 +81,9 @@ def _sdf(inside):
         ("<mu>1e5</mu>", 1e5, ""),
         (_sdf("<ode><mu>0.3</mu></ode><torsional><ode><mu>9</mu></ode></torsional>"), 0.3, ""),
         ('<mu1>1</mu1></gazebo><gazebo reference="arm"><mu1>2</mu1>', 2, ""),
-        ("<mu1>1</mu1><mu2>0</mu2>", 1, "mu2"),
+        ("<mu1>1</mu1><mu2>0</mu2>", 1, "without the direction fdir1: arm"),
+        ("<mu1>1</mu1><mu2>0</mu2><fdir1>0 0 0</fdir1>", 1, "without the direction fdir1: arm"),
+        ("<mu1>1</mu1><mu2>1</mu2><fdir1>1 0 0</fdir1>", 1, ""),
         ("<mu1>1e9</mu1>", 1e5, "above 100,000"),
         ("<mu1>${mu}</mu1>", None, "arm (mu1 '${mu}')"),
         ("<mu1>-1</mu1>", None, "no number >= 0"),
@@ -94,6 +96,7 @@ def test_friction_comes_from_gazebo_tags(tags, friction, said):
     assert model.settings.links["arm"].friction == friction
     assert model.notes == () and len(model.contact_notes) == bool(said)
     assert said in "".join(model.contact_notes)
+    assert model.settings.links["arm"].friction_across is None
 
 
 def test_friction_survives_estimated_masses_and_a_bodys_prefix_and_yields_to_the_configuration():

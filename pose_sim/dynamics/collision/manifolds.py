@@ -6,9 +6,9 @@ no collision at all. Bringing manifolds up to date twice changes nothing, as a s
 
 from functools import partial
 
-from pose_sim.dynamics.collision import broad, narrow
+from pose_sim.dynamics.collision import broad, friction, narrow
 from pose_sim.dynamics.collision.found import FOUND
-from pose_sim.dynamics.collision.narrow import allowance, detect
+from pose_sim.dynamics.collision.narrow import ROUND_SLACK, allowance, detect
 from pose_sim.dynamics.collision.tables import (
     BODIES,
     CENSUS,
@@ -23,8 +23,9 @@ from pose_sim.dynamics.collision.tables import (
     Manifold,
     Pair,
     Point,
+    Slack,
 )
-from pose_sim.dynamics.math.scalar import Scalar, maximum, minimum, sign, where
+from pose_sim.dynamics.math.scalar import Scalar, maximum, where
 from pose_sim.dynamics.math.spatial import Mat3, Transform, Vec3
 from pose_sim.dynamics.nests import either
 from pose_sim.dynamics.world import UNLIMITED, Table, World
@@ -83,9 +84,9 @@ def drop_parted(world: World) -> None:
     world.update(TALLY, 0, manifolds=world.fold(count, visit, count))
 
 
-def basis(point: Point) -> Mat3:
-    """Its two tangents and its normal, as rows."""
-    return Mat3(point.tangent, point.normal.cross(point.tangent), point.normal)
+def basis(point: Point, aspect: Scalar = 1.0) -> Mat3:
+    """Its two tangents and its normal, as rows. A shorter second tangent makes the law's cone elliptic."""
+    return Mat3(point.tangent, point.normal.cross(point.tangent) * aspect, point.normal)
 
 
 def _examine_pairs(world: World) -> None:
@@ -140,8 +141,9 @@ def _find_points(world: World, index: Scalar) -> None:
     first, second = (world.row(SHAPES, shape) for shape in manifold.shapes)
     margin = sum(allowance(world.row(BODIES, body)) for body in manifold.bodies)
     placement = world.row(MANIFOLDS, index).placement
+    ellipse = friction.between(world, manifold.shapes, world.row(BODIES, first.body).frame.rotation)
     for row in world.each(count):
-        world.set_row(POINTS, start + row, _point(world, row, first.frame, placement))
+        world.set_row(POINTS, start + row, _point(world, row, first.frame, placement, ellipse))
     for row in world.each(where(count > 0, loaded, 0)):
         _hand_on(world, world.row(LOADED_POINTS, row), start, count, manifold.size)
 
@@ -150,10 +152,11 @@ def _find_points(world: World, index: Scalar) -> None:
         index,
         axis=axis,
         points=count,
-        slack=slack,
+        slack=either(ellipse.aspect < 1, Slack(ROUND_SLACK, ROUND_SLACK), slack),  # Tangents turn too.
         covered=maximum(where(gap > margin, gap, covered), margin),
         parted=where(gap > margin, 1, 0),
-        friction=minimum(first.friction, second.friction),
+        friction=ellipse.major,
+        aspect=ellipse.aspect,
         radius=second.radius,
         centre=second.frame.translation,
         axle=second.frame.rotation.transpose().z * where(second.kind == Kind.CYLINDER, 1.0, 0.0),
@@ -161,18 +164,17 @@ def _find_points(world: World, index: Scalar) -> None:
     )
 
 
-def _point(world: World, row: Scalar, body_from_shape: Transform, first_from_second: Transform) -> Point:
+def _point(
+    world: World,
+    row: Scalar,
+    body_from_shape: Transform,
+    first_from_second: Transform,
+    ellipse: friction.Ellipse,
+) -> Point:
     found = world.row(FOUND, row)
     position, normal = body_from_shape.point(found.position), body_from_shape.rotation.apply(found.normal)
     anchor = first_from_second.rotation.transpose().apply(position - first_from_second.translation)
-    return Point(anchor, normal, _perpendicular(normal), normal.dot(position) - found.gap)
-
-
-def _perpendicular(normal: Vec3) -> Vec3:
-    """A unit vector, with no branch and no square root (Duff and others, 2017)."""
-    up = sign(normal.z)
-    share = -normal.x / (up + normal.z)
-    return Vec3(1 + up * normal.x * share, up * normal.y * share, -up * normal.x)
+    return Point(anchor, normal, ellipse.tangent(normal), normal.dot(position) - found.gap)
 
 
 def _hand_on(world: World, old: Point, start: Scalar, count: Scalar, lever: Scalar) -> None:

@@ -116,7 +116,6 @@ class Shape(NamedTuple):
     half: Vec3 = ZERO
     """Of the box about its origin that holds the core. A plane's is below the origin."""
     radius: Scalar = 0.0
-    friction: Scalar = 0.0
     start: Scalar = 0
     """Its first vertex, or for a surface the root of its tree."""
 
@@ -129,6 +128,16 @@ class Shape(NamedTuple):
         """The box around it, in the frame that it is placed in."""
         half = (abs(row).dot(self.half) + (self.radius + margin) for row in frame.rotation)
         return Box(frame.point(Vec3(z=where(self.kind == Kind.PLANE, -self.half.z, 0.0))), Vec3(*half))
+
+
+class Friction(NamedTuple):
+    """Of a shape: its coefficients along a direction and across it."""
+
+    along: Scalar = 0.0
+    across: Scalar = 0.0
+    direction: Vec3 = ZERO
+    body: Scalar = 0
+    """In whose frame that is."""
 
 
 class Collider(NamedTuple):
@@ -163,6 +172,7 @@ class Body(NamedTuple):
 
 
 SHAPES = Table("shapes", Shape())
+FRICTIONS = Table("frictions", Friction())
 COLLIDERS = Table("colliders", Collider())
 BODIES = Table("bodies", Body())
 
@@ -218,6 +228,8 @@ class Manifold(NamedTuple):
     is_weld: Scalar = 0
     """Its points pull as well as push, and are never sought again. Its bodies do not collide."""
     friction: Scalar = 0.0
+    aspect: Scalar = 1.0
+    """The share of that friction which its points have along their second tangents."""
     centre: Vec3 = ZERO
     """Of the second shape in its body, as are the next three."""
     axle: Vec3 = ZERO
@@ -254,5 +266,5 @@ TALLY = Table("tally", Tally())
 
 TABLES: tuple[Table[Any], ...] = (
     *(VERTICES, EDGES, FACES, CORNERS, BRANCHES, CENSUS, EXCLUDED),
-    *(SHAPES, COLLIDERS, BODIES, PAIRS, MANIFOLDS, POINTS, TALLY),
+    *(SHAPES, FRICTIONS, COLLIDERS, BODIES, PAIRS, MANIFOLDS, POINTS, TALLY),
 )

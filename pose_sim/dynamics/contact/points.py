@@ -39,9 +39,10 @@ def prepare(world: World, count: Scalar) -> None:
         world.update(TERMS, index, offset=offset, is_open=where(manifold.points > 0, 1.0, 0.0), renewals=0.0)
         for row in world.each(manifold.points, index * pitch):
             point, rotation = world.row(POINTS, row), first.frame.rotation
-            axes = basis(
-                point._replace(normal=rotation.apply(point.normal), tangent=rotation.apply(point.tangent))
+            turned = point._replace(
+                normal=rotation.apply(point.normal), tangent=rotation.apply(point.tangent)
             )
+            axes = basis(turned, manifold.aspect)
             anchor = second.frame.rotation.apply(point.anchor)
             arm, gap = anchor - axes.z * manifold.radius, axes.z.dot(anchor + offset) - point.offset
             start = law.trial(

@@ -15,11 +15,12 @@ from pose_sim.model.settings import ExtraJointSettings, LinkSettings, Settings
 _MOUNT: Table = {
     "xacro_args": Key(Arguments(), "", "", "Arguments of a xacro file", settled=True),
     "base": Key(
-        Choice(("fixed", "floating", "on_ground")),
+        Choice(("fixed", "floating", "on_ground", "planar")),
         "",
         "fixed",
         "A floating base is on the joint `floating_base`, or on the URDF's own floating joint from `world`. "
-        "`on_ground` floats too, and starts with its lowest point on the ground, which it implies",
+        "`on_ground` floats too, and starts with its lowest point on the ground, which it implies. "
+        "`planar` glides on the joint `planar_base`, and needs no ground",
         settled=True,
     ),
     "base_pose": Key(

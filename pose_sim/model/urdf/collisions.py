@@ -3,15 +3,14 @@
 Nothing here is an error, since a robot without contact needs none of it. What cannot be used is noted.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 
 from pose_sim.errors import ModelError
-from pose_sim.model.config.key import FRICTION
 from pose_sim.model.contact_settings import GROUND
 from pose_sim.model.description import Shape
 from pose_sim.model.notes import Notes
+from pose_sim.model.urdf.friction import with_friction
 from pose_sim.model.urdf.markup import Element
 from pose_sim.model.urdf.reader import UrdfTree
 from pose_sim.model.urdf.shapes import read_origin, read_scale
@@ -27,12 +26,9 @@ def with_contact(tree: UrdfTree, source: Source, prefix: str, notes: Notes) -> U
         replace(link, collisions=reader.read(element, link.name))
         for link, element in zip(tree.links, source.robot.all("link"), strict=True)
     )
-    settings = dict(tree.link_settings)
-    for name, friction in _frictions(source.robot, prefix, notes).items():
-        if name in settings:
-            settings[name] = replace(settings[name], friction=friction)
-        else:
-            notes.add("Friction in a <gazebo> tag whose reference is no link is ignored", name)
+    settings = with_friction(
+        tree.link_settings, {link.name: link for link in links}, source.robot, prefix, notes
+    )
     if GROUND in settings:
         notes.add(f"A link is named {GROUND!r}, which is also what contact calls the ground")
     return replace(tree, links=links, link_settings=settings)
@@ -88,46 +84,3 @@ class _CollisionReader:
 def _has_size(shape: Shape) -> bool:
     """A mesh's negative scale mirrors it."""
     return all(shape.size) if shape.kind == "mesh" else min(shape.size) > 0
-
-
-def _frictions(robot: Element, prefix: str, notes: Notes) -> dict[str, float]:
-    """By reference. Of several values for one link, the last holds."""
-    first: dict[str, float] = {}
-    second: dict[str, float] = {}
-    for gazebo in robot.all("gazebo"):
-        if not (reference := gazebo.attributes.get("reference", "").strip()):
-            continue
-        for element in _coefficients(gazebo):
-            if (value := _coefficient(element, prefix + reference, notes)) is not None:
-                (second if element.tag == "mu2" else first)[prefix + reference] = value
-    if differing := [name for name, value in second.items() if value != first.get(name)]:
-        notes.add(
-            "Friction is the same in all directions, so a <gazebo> mu2 unlike mu1 is not used", *differing
-        )
-    return first
-
-
-def _coefficients(gazebo: Element) -> Iterator[Element]:
-    """Those in the tag itself, and those of SDF's <collision><surface><friction><ode>."""
-    for element in gazebo.walk():
-        parent = element.parent
-        if element.tag in ("mu", "mu1", "mu2") and parent and (parent is gazebo or parent.tag == "ode"):
-            is_torsional = parent.parent is not None and parent.parent.tag == "torsional"
-            if not is_torsional:
-                yield element
-
-
-def _coefficient(element: Element, link: str, notes: Notes) -> float | None:
-    text = element.attributes.get("value", element.text).strip()
-    try:
-        (value,) = element.parse(text, "", 1, limit=True)
-    except ModelError:
-        value = -1.0
-    if value < 0:
-        notes.add(
-            "<gazebo> friction that is no number >= 0 is ignored", f"{link} ({element.tag} {text[:40]!r})"
-        )
-        return None
-    if value > FRICTION.most:
-        notes.add(f"<gazebo> friction above {FRICTION.most:,.0f} is taken as that", link)
-    return min(value, FRICTION.most)
