@@ -1,6 +1,8 @@
 """Scalars nested in lists, dicts, named tuples, vectors, matrices and transforms. None holds none."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -29,6 +31,17 @@ def rebuilt(nest: Nest, others: Iterator[Scalar]) -> Nest:
         items, kind = [rebuilt(item, others) for item in _items(nest)], cast(Any, type(nest))
         return cast(Nest, kind(items) if kind in (list, tuple) else kind(*items))
     return cast(Nest, None if nest is None else next(others))
+
+
+def rebuilder(nest: Nest) -> Callable[[Iterator[Scalar]], Nest]:
+    """`rebuilt` for a nest of records that is rebuilt often, with the walk through it done once."""
+    kind = cast(Any, type(nest))
+    if not isinstance(nest, (tuple, *_RECORDS)) or kind is tuple:
+        return cast(Any, next) if isinstance(nest, int | float) else partial(rebuilt, nest)
+    parts = [rebuilder(item) for item in _items(nest)]
+    if all(part is next for part in parts):
+        return lambda others: kind(*islice(others, len(parts)))
+    return lambda others: kind(*[part(others) for part in parts])
 
 
 def either(condition: Scalar, if_true: Nest, if_false: Nest) -> Nest:

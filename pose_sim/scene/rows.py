@@ -1,12 +1,13 @@
 """Between a table's rows as nests of scalars and as arrays."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from typing import Any, cast
 
 import numpy as np
 
 from pose_sim.analysis.arrays import Array, stacked
-from pose_sim.dynamics.nests import leaves, rebuilt
+from pose_sim.dynamics.nests import leaves, rebuilder
 from pose_sim.dynamics.world import Row, Table
 
 
@@ -18,7 +19,13 @@ def as_array(table: Table[Row], rows: Iterable[Row]) -> Array:
 
 def as_columns(table: Table[Row], array: Array) -> Row:
     """A row whose scalars are the array's own columns: writing to them writes to it."""
-    return rebuilt(table.blank, iter(np.moveaxis(array, -1, 0)))
+    return cast(Row, _rebuilder(table)(iter(array.transpose(-1, *range(array.ndim - 1)))))
+
+
+@cache
+def _rebuilder(table: Table[Any]) -> Callable[[Iterator[Any]], Any]:
+    """A force sensor reads the contacts' tables in every cycle of its controller."""
+    return rebuilder(table.blank)
 
 
 def joined(table: Table[Any], arrays: Sequence[Array]) -> Array:
