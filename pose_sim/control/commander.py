@@ -60,8 +60,8 @@ class Commander:
 
     @property
     def has_goal(self) -> bool:
-        """Whether a controller's goal has any joint."""
-        return bool(self._ownership)
+        """Whether a controller's goal has any joint, by itself or through a chain."""
+        return self._ownership.moves
 
     def prepare(self) -> None:
         """Compiles now all that joint commands need."""

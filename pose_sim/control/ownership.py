@@ -10,6 +10,9 @@ from pose_sim.control.setpoints.spline import Indices
 class Owner(Protocol):
     """A goal that must hear when it loses a joint."""
 
+    @property
+    def moves(self) -> bool: ...
+
     def displaced(self, reason: str) -> None: ...
 
 
@@ -17,8 +20,9 @@ class Ownership:
     def __init__(self) -> None:
         self._dofs: dict[Owner, set[int]] = {}
 
-    def __bool__(self) -> bool:
-        return bool(self._dofs)
+    @property
+    def moves(self) -> bool:
+        return any(owner.moves for owner in tuple(self._dofs))
 
     def take(self, dofs: Indices, owner: Owner | None, reason: str) -> Indices:
         """Gives the DoFs to `owner`, or to nobody. Returns every DoF of the goals that this displaces."""

@@ -37,7 +37,8 @@ class Pushes:
         if not (can_be_pushed(self._sim) or self._compiling):
             self._commander.when_compiled(partial(compile_pushes, self._sim), self._compiled)
             self._compiling = True
-        self.renew()
+        if time <= self._commander.time + TIME_TOLERANCE:
+            self.renew()
 
     def busy(self) -> bool:
         """Whether `renew` has anything to do."""

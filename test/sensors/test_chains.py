@@ -40,12 +40,14 @@ def test_a_trajectory_reaches_the_joints_through_the_loops():
     rig = chained_arm()
     goal = rig.start((2, (1, -1)))
     rig.run(1)
+    assert rig.commander.has_goal
     assert rig.controller.tracking().reference[:2] == approx(np.array([[0.5, -0.5], [0.5, -0.5]]))
     # The loops are asked for where the trajectory is a cycle later.
     assert rig.positions == approx([0.505, -0.505], abs=1e-4)
 
     rig.run(2.5)
     assert result(goal).status is Status.SUCCEEDED
+    assert not rig.commander.has_goal
     assert rig.positions == approx([1, -1], abs=1e-5)
 
 

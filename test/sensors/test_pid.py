@@ -100,6 +100,19 @@ def test_a_deactivated_loop_leaves_its_joint_at_rest_and_a_reset_clears_its_inte
     assert rig.positions[1] == 0
 
 
+def test_a_run_is_the_same_bit_for_bit_wherever_it_pauses():
+    ends = []
+    for strides in ([10] * 50, [3, 0, 7] * 50):
+        rig = Rig(pid(p=2.0, i=10.0, d=0.3))
+        rig.controller.set_reference([], [0.5], [])
+        for steps in strides:
+            rig.commander.advance(steps)
+            rig.controller.update()
+        ends.append(rig.positions[1])
+
+    assert ends[0] == ends[1] > 0.3
+
+
 def test_an_unstable_loop_does_not_end_the_simulation():
     rig = Rig(
         pid(

@@ -55,6 +55,10 @@ class Goal:
     def active(self) -> bool:
         return not self.result.done()
 
+    @property
+    def moves(self) -> bool:
+        return self.active
+
     def end(self, result: Result) -> None:
         if self.active:
             self._commander.release(self)

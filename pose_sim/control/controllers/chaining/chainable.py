@@ -2,12 +2,26 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping
 
+from pose_sim.control.commander import Commander
 from pose_sim.control.controllers.chaining.references import References
 from pose_sim.control.controllers.controller import Controller, Goal
 from pose_sim.control.setpoints.spline import TIME_TOLERANCE
 from pose_sim.errors import CommandError
+
+
+class _Duty(Goal):
+    """Has the joints for as long as the controller runs, which is a motion only while a goal is in front."""
+
+    def __init__(self, commander: Commander, references: References) -> None:
+        super().__init__(commander)
+        self._references = references
+
+    @property
+    def moves(self) -> bool:
+        return self._references.serve_a_motion
 
 
 class ChainableController(Controller):
@@ -27,7 +41,7 @@ class ChainableController(Controller):
 
     def activate(self) -> None:
         if self.state == "active" and not self.busy:
-            self.goal, self._updated = Goal(self._commander), self._commander.time
+            self.goal, self._updated = _Duty(self._commander, self.references), self._commander.time
             self.goal.result.add_done_callback(lambda result: self._paused(result.result().reason))
             self._begin()
 
@@ -36,10 +50,12 @@ class ChainableController(Controller):
         self.activate()
 
     def update(self) -> None:
-        elapsed = self._commander.time - self._updated
-        if self.goal and self.goal.active and elapsed > TIME_TOLERANCE:
-            self._updated = self._commander.time
-            self._control(self.goal, elapsed)
+        """A pause between two cycles adds none, so that a run does not depend on where it was paused."""
+        now, before = self._commander.time, self._updated
+        cycle, last = (math.floor((time + TIME_TOLERANCE) / self.period) for time in (now, before))
+        if self.goal and self.goal.active and cycle > last:
+            self._updated = now
+            self._control(self.goal, now - before)
 
     def _export(self, names: Iterable[str], joints: Mapping[str, str]) -> None:
         self.references = References(names, joints, self.activate)

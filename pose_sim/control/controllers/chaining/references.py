@@ -31,6 +31,10 @@ class References:
         self._wake = wake
         self._owners: dict[str, Owner] = {}
 
+    @property
+    def serve_a_motion(self) -> bool:
+        return any(owner.moves for owner in tuple(self._owners.values()))
+
     def at(self, time: float, names: Iterable[str] | None = None) -> Array:
         samples: dict[int, Setpoint] = {}
         values = []
