@@ -56,3 +56,4 @@ force_torque_sensor_broadcaster:
   ros__parameters:
     sensor_name: wrist
     frame_id: hand
+    update_rate: 100

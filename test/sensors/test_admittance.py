@@ -191,4 +191,4 @@ def test_the_wiping_example_holds_its_force(graph):
     assert example.wait() == 0, example.output
     least, most, count = map(float, re.search(r"with (\S+) to (\S+) N, over (\d+)", example.output).groups())
     assert 19 < least < most < 21
-    assert count > 1000
+    assert count > 500

@@ -91,7 +91,8 @@ OPTIONS: Mapping[str, Option] = {
     "command_timeout": Option(
         _AMOUNT,
         0.5,
-        "Seconds within which a velocity or effort command lapses, once its publisher has gone. 0: never",
+        "Seconds within which a velocity or effort command lapses, once its publisher has gone, "
+        "and that a push lasts. 0: never",
         live=True,
     ),
     "lapse_on_silence": Option(
