@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
@@ -186,3 +186,13 @@ class Settings:
         if self.contact.enabled is None:
             return self.ground.enabled or bool(self.objects)
         return self.contact.enabled
+
+    def differs_in_objects_alone(self, other: Settings) -> bool:
+        """By identity, which a change leaves to whatever it does not name."""
+
+        def parts(settings: Settings) -> Iterator[int]:
+            for name, value in vars(settings).items():
+                if name != "objects":
+                    yield from map(id, value.values() if isinstance(value, Mapping) else [value])
+
+        return self.has_contact == other.has_contact and list(parts(self)) == list(parts(other))

@@ -137,7 +137,10 @@ class Batch:
         old, used, before, modes = self.engine, self.features, self.declared.settings, modes or self.modes
         plan = _Plan(model, modes, self.gains, self.tree, used.keeping(more), self.scene)
         engine = self._engine_for(plan.features, history_depth(plan.mechanism, plan.features))
-        parameters = self._parameters(plan, engine)
+        keeps_robot = (
+            engine is old and modes is self.modes and model.settings.differs_in_objects_alone(before)
+        )
+        parameters = {} if keeps_robot else self._parameters(plan, engine)
         if engine is not old:
             self._carry_over(engine, plan.features)
         self._set_stage(plan, engine)
