@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from pose_sim.control.commander import Commander
+from pose_sim.control.controllers.bases.controller import BaseController
 from pose_sim.control.controllers.bringup import Bringup
 from pose_sim.control.controllers.controller import Controller
 from pose_sim.control.controllers.manager import Manager
@@ -40,6 +41,10 @@ def _files(bringup: Bringup, selection: Selection) -> Iterator[str]:
 
 def _described(controller: Controller) -> str:
     actions = "".join(f", action {name}" for name in getattr(controller, "actions", ()))
+    if isinstance(controller, BaseController):
+        wiring = controller.drive.wiring
+        topics = dict.fromkeys(filter(None, (wiring.command, wiring.unstamped_command)))
+        actions = f", commands on {' and '.join(topics)}"
     joints = f": {', '.join(controller.commanded)}" if controller.commanded else ""
     state = f"{controller.state}, {controller.update_rate} Hz"
     return f"{controller.name} ({controller.type}), {state}{actions}{joints}"

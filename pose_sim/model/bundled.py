@@ -14,7 +14,9 @@ BUNDLED_ROBOTS = {  # Each name's file in urdf/, and its configuration in config
     "linkage_gripper": ("linkage_gripper.urdf", "linkage_gripper.yaml"),
     "hanging_box": ("arm.urdf", "hanging_box.yaml"),
     "backlash_arm": ("backlash_arm.urdf", "backlash_arm.yaml"),
+    "rover": ("rover.urdf", "rover.yaml"),
 }
+_MOBILE = ("rover",)
 
 
 def resolve_robot(
@@ -31,8 +33,16 @@ def resolve_robot(
     return bundled("urdf", urdf), config
 
 
+def bundled_controllers(robot: str) -> str:
+    """The file of controllers that a bundled name comes with. Empty if there is none."""
+    if robot not in BUNDLED_ROBOTS or Path(robot).is_file():
+        return ""
+    path = bundled("config") / f"{robot}_controllers.yaml"
+    return str(path) if path.is_file() else ""
+
+
 def is_bundled(robot: str | os.PathLike[str]) -> bool:
-    """Whether it is the file that one of those names resolves to. All of them are bolted down."""
+    """Whether it is the file that one of those names resolves to, and is bolted down."""
     return isinstance(robot, Path) and any(
-        robot == bundled("urdf", urdf) for urdf, _ in BUNDLED_ROBOTS.values()
+        robot == bundled("urdf", urdf) for name, (urdf, _) in BUNDLED_ROBOTS.items() if name not in _MOBILE
     )

@@ -5,6 +5,7 @@ from typing import Any
 
 import yaml
 
+from pose_sim.control.controllers.bases.kinds import kind_of
 from pose_sim.control.controllers.bringup import Bringup
 from pose_sim.control.controllers.selection import Selection
 from pose_sim.errors import ConfigError
@@ -93,6 +94,8 @@ def robot_processes(given: Mapping[str, str], bringup: Bringup | None) -> list[P
         )
         description = with_topic_hardware(bringup.model, f"{namespace_of(values).rstrip('/')}/pose_sim")
         parameters["controllers"] = "none"
+        if any(map(kind_of, bringup.controllers())):  # The real controller gives the base its parent on /tf.
+            parameters.setdefault("world_under_base", True)
     elif values["active_controllers"]:
         raise ConfigError(
             "active_controllers is for the real controller_manager. Give controller_manager:=true."

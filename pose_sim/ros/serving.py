@@ -11,6 +11,7 @@ from pose_sim.control.controllers.bringup import Bringup
 from pose_sim.control.controllers.reported_state import ReportedState
 from pose_sim.control.controllers.selection import Selection
 from pose_sim.errors import ConfigError
+from pose_sim.ros.node.frames import Frames
 from pose_sim.ros.node.inbox import Inbox
 from pose_sim.ros.node.loop import Job, Loop
 from pose_sim.ros.node.objects import WorldObjects
@@ -19,14 +20,20 @@ logger = logging.getLogger(__name__)
 
 
 def serve_controllers(
-    node: Node, loop: Loop, inbox: Inbox, selection: Selection, bringup: Bringup, state: ReportedState
+    node: Node,
+    loop: Loop,
+    inbox: Inbox,
+    selection: Selection,
+    bringup: Bringup,
+    state: ReportedState,
+    frames: Frames,
 ) -> None:
     """Serves all that the installed interface packages allow."""
     level = logging.WARNING if selection.names_files else logging.INFO
     if selection.serves_controllers and _installed("control_msgs", "Controllers", level):
         from pose_sim.ros.ros2_control.host import Host
 
-        host = Host(node, loop, inbox, bringup, state)
+        host = Host(node, loop, inbox, bringup, state, frames)
         if host.serving and _installed("controller_manager_msgs", "controller_manager's services", level):
             from pose_sim.ros.ros2_control.manager_services import ManagerServices
 

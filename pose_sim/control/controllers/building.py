@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
+from pose_sim.control.controllers.bases.advice import base_shortcomings
+from pose_sim.control.controllers.bases.controller import BaseController
+from pose_sim.control.controllers.bases.kinds import DRIVES
 from pose_sim.control.controllers.broadcaster import Broadcaster
 from pose_sim.control.controllers.chaining.admittance_controller import AdmittanceController
 from pose_sim.control.controllers.chaining.passthrough import PassthroughController
@@ -35,6 +38,7 @@ TYPES: Mapping[str, Callable[[Declaration, Hardware], Controller]] = {
     "admittance_controller/AdmittanceController": AdmittanceController,
     "pid_controller/PidController": PidController,
     "passthrough_controller/PassthroughController": PassthroughController,
+    **{name: partial(BaseController, kind) for name, kind in DRIVES.items()},
 }
 
 
@@ -92,3 +96,5 @@ def shortcomings(controller: Controller, model: Model) -> Iterator[str]:
         yield "passes on no positions, and its gains close no loop here. Chain it through positions."
     if isinstance(controller, Broadcaster) and controller.absent_interfaces:
         yield f"leaves out {', '.join(controller.absent_interfaces)}, which no joint has here."
+    if isinstance(controller, BaseController):
+        yield from base_shortcomings(controller, model)

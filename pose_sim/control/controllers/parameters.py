@@ -51,6 +51,10 @@ class Declaration:
             dict.fromkeys(key if (group := key.partition(".")[0]) in acting else group for key in unasked)
         )
 
+    def value(self, key: str, default: object = None) -> object:
+        """Unchecked."""
+        return self._get(key, default)
+
     def flag(self, key: str, default: bool = False) -> bool:
         value = self._get(key, default)
         if not isinstance(value, bool):

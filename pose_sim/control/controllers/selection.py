@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pose_sim.control.controllers.bases.assumptions import ready_to_drive
 from pose_sim.control.controllers.bringup import Bringup
 from pose_sim.control.controllers.files import ParameterFile
 from pose_sim.control.controllers.moveit.bounds import planning_bounds
@@ -21,6 +22,7 @@ from pose_sim.control.controllers.moveit.srdf import fixes_robot, with_disabled_
 from pose_sim.control.controllers.substitutions import Substitutions
 from pose_sim.errors import ConfigError, ModelError
 from pose_sim.model import ConfigLike, Model, load_model, merge_config, read_config, resolve_robot
+from pose_sim.model.bundled import bundled_controllers
 from pose_sim.model.notes import Notes
 from pose_sim.model.urdf.source import is_text, locate
 
@@ -61,7 +63,7 @@ class Selection:
         if self._chosen and not self.package:
             raise ConfigError(f"{next(iter(self._chosen))} is for a MoveIt package. Give moveit_config too.")
 
-        controllers = files.get("controllers") or ""
+        controllers = files.get("controllers") or ("" if self.package else bundled_controllers(robot))
         self.names_files = bool(self.package or controllers)
         self.serves_controllers = controllers.lower() != "none"
         self._given = self._file(
@@ -87,6 +89,7 @@ class Selection:
                 file = self._file(moveit.ros2_controllers(self._namespace))
         if self._planning_scene:
             model = ready_for_objects(model, awaited)
+        model = ready_to_drive(model, map(file.declaration, file.names()), notes)
         bounds = planning_bounds(model, moveit.joint_limits if moveit else None)
         if self.package:
             model = with_initial_positions(model, read_config(config), self.package, bounds)

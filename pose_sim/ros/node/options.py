@@ -104,6 +104,11 @@ OPTIONS: Mapping[str, Option] = {
     "wrap_continuous_joints": Option(
         Flag(), True, "Keeps continuous joints within (-π, π] in `joint_states`, as MoveIt needs", live=True
     ),
+    "world_under_base": Option(
+        Flag(),
+        False,
+        "Makes the base the world's parent on `/tf`, so that other nodes can publish `odom` or `map`",
+    ),
     "view": Option(Flag(), False, "Serves the view in the browser"),
     "view_host": Option(Text(), "127.0.0.1", "The address on which the view listens"),
     "view_port": Option(Integer(0, 65535), 8080, "Its port, or if that is busy, the next free one. 0: any"),

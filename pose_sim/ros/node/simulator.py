@@ -17,7 +17,7 @@ from pose_sim.control.controllers.selection import Selection
 from pose_sim.errors import ConfigError, PoseSimError, suggestion
 from pose_sim.model import ConfigLike, Model
 from pose_sim.ros.node.diagnostics import Health
-from pose_sim.ros.node.frames import LATCHED, publish_description, publish_frames
+from pose_sim.ros.node.frames import LATCHED, Frames, publish_description
 from pose_sim.ros.node.inbox import Inbox
 from pose_sim.ros.node.loop import Job, Loop, Pace
 from pose_sim.ros.node.objects import WorldObjects
@@ -74,11 +74,11 @@ class SimNode(LoopNode):
         self._state = ReportedState(loop.commander, bringup.bounds)
         self.objects = WorldObjects(loop)
         Outputs(self, loop, self._state)
-        publish_frames(self, loop)
+        frames = Frames(self, loop, world_under_base=self.options["world_under_base"])
         Health(self, loop, inbox)
         CommandTopics(self, loop, inbox).subscribe(lambda: self.tip_link)
         serve_world(self, loop, inbox, self.objects)
-        serve_controllers(self, loop, inbox, self._selection, bringup, self._state)
+        serve_controllers(self, loop, inbox, self._selection, bringup, self._state, frames)
         serve_view(self.options, loop, inbox, self.objects)
         self._serve("~/pause", lambda: loop.call(loop.pause))
         self._serve("~/resume", lambda: loop.call(loop.resume))

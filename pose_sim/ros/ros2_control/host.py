@@ -8,6 +8,7 @@ from typing import Any
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
+from pose_sim.control.controllers.bases.controller import BaseController
 from pose_sim.control.controllers.bringup import Bringup
 from pose_sim.control.controllers.broadcaster import Broadcaster
 from pose_sim.control.controllers.chaining.admittance_controller import AdmittanceController
@@ -22,8 +23,10 @@ from pose_sim.control.controllers.parameters import Declaration
 from pose_sim.control.controllers.reported_state import ReportedState
 from pose_sim.control.controllers.sensor_broadcasters import ForceTorqueBroadcaster, ImuBroadcaster
 from pose_sim.control.controllers.trajectory_controller import TrajectoryController
+from pose_sim.ros.node.frames import Frames
 from pose_sim.ros.node.inbox import Inbox
 from pose_sim.ros.node.loop import Loop
+from pose_sim.ros.ros2_control.base_endpoints import base_endpoints
 from pose_sim.ros.ros2_control.chained_endpoints import AdmittanceTopics, PidTopics
 from pose_sim.ros.ros2_control.endpoints import Endpoints
 from pose_sim.ros.ros2_control.gripper_endpoints import GripperAction, ParallelGripperAction
@@ -37,8 +40,11 @@ _WATCH_PERIOD = 0.25
 
 
 class Host:
-    def __init__(self, node: Node, loop: Loop, inbox: Inbox, bringup: Bringup, state: ReportedState) -> None:
+    def __init__(
+        self, node: Node, loop: Loop, inbox: Inbox, bringup: Bringup, state: ReportedState, frames: Frames
+    ) -> None:
         self.node, self._loop, self._inbox, self._bringup = node, loop, inbox, bringup
+        self._frames = frames
         self.declared = bringup.file.of(MANAGER)
         """controller_manager's parameters, as the file has them."""
         self._endpoints: dict[str, list[Endpoints]] = {}
@@ -80,7 +86,9 @@ class Host:
         return self.manager.add(declaration), self._endpoints.pop(declaration.name, [])
 
     def _expose(self, controller: Controller) -> None:
-        self._endpoints[controller.name] = _endpoints_of(controller, self.node, self._loop, self._inbox)
+        self._endpoints[controller.name] = _endpoints_of(
+            controller, self.node, self._loop, self._inbox, self._frames
+        )
         if (rate := controller.update_rate) not in self._rates:
             self._rates.add(rate)
             self._loop.every(rate, partial(self._run, rate), partial(self._is_needed, rate))
@@ -136,7 +144,11 @@ class Host:
             self._loop.call(partial(self.manager.withdraw, "A controller_manager has taken over."))
 
 
-def _endpoints_of(controller: Controller, node: Node, loop: Loop, inbox: Inbox) -> list[Endpoints]:
+def _endpoints_of(
+    controller: Controller, node: Node, loop: Loop, inbox: Inbox, frames: Frames
+) -> list[Endpoints]:
+    if isinstance(controller, BaseController):
+        return base_endpoints(controller, node, loop, inbox, frames)
     if isinstance(controller, TrajectoryController):
         actions = (TrajectoryAction(controller, name, node, loop, inbox) for name in controller.actions)
         return [TrajectoryTopics(controller, node, loop, inbox), *actions]

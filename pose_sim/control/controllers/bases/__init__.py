@@ -1,0 +1,1 @@
+"""The controllers of wheeled bases. Start at `controller.py`."""
