@@ -15,8 +15,9 @@ BUNDLED_ROBOTS = {  # Each name's file in urdf/, and its configuration in config
     "hanging_box": ("arm.urdf", "hanging_box.yaml"),
     "backlash_arm": ("backlash_arm.urdf", "backlash_arm.yaml"),
     "rover": ("rover.urdf", "rover.yaml"),
+    "quadruped": ("quadruped.urdf.xacro", "quadruped.yaml"),
 }
-_MOBILE = ("rover",)
+_MOBILE = ("rover", "quadruped")
 
 
 def resolve_robot(
