@@ -1,4 +1,4 @@
-"""The node between real processes: start-up time, and at 1 kHz loss, CPU, jitter, command delay and a pick.
+"""The node between real processes: start-up time, at 1 kHz loss, CPU, jitter, delay and a pick, and lockstep.
 
 python bench/node.py [--seconds 20]
 """
@@ -17,8 +17,10 @@ import numpy as np
 import psutil
 import rclpy
 from moveit import move_group
+from rclpy.experimental import EventsExecutor
 from sensor_msgs.msg import JointState
 from simulation_interfaces.srv import GetEntityState
+from std_srvs.srv import Trigger
 from support.files import PANDA
 from support.graph import Graph, seconds, trajectory
 from trajectory_msgs.msg import JointTrajectory
@@ -110,6 +112,40 @@ def pick(duration):
         print(f"{'':<28} placed within {max(errors) * 1e3:.2f} mm, fell behind real time {stalls} times")
 
 
+def lockstep(duration):
+    """A controller that answers each state at once, with a position for each of the arm's joints."""
+    with Graph() as graph:
+        options = {"publish_clock": True, "real_time_factor": 0, "lockstep_timeout": 0, "start_paused": True}
+        graph.start_sim(PANDA, publish_rate=RATE, lockstep=True, **options)
+        node, executor, stamps = (
+            rclpy.create_node("answerer", context=graph.context),
+            EventsExecutor(context=graph.context),
+            [],
+        )
+        publisher = node.create_publisher(JointState, "pose_sim/joint_commands", 10)
+        home = graph.listen(JointState, "joint_states")
+        command = JointState(name=home.latest.name[:7], position=home.latest.position[:7])
+        graph.node.destroy_subscription(home.subscription)
+
+        def answer(state):
+            stamps.append(seconds(state.header.stamp))
+            command.header, command.position[0] = state.header, 0.1 * math.sin(stamps[-1])
+            publisher.publish(command)
+
+        node.create_subscription(JointState, "joint_states", answer, 10)
+        executor.add_node(node)
+        graph.publish("pose_sim/joint_commands", command)
+        graph.wait(publisher.get_subscription_count)
+        graph.call(Trigger, "pose_sim/step")
+        graph.call(Trigger, "pose_sim/resume")
+        start = time.monotonic()
+        while (elapsed := time.monotonic() - start) < duration:
+            executor.spin_once(0.1)
+        executor.shutdown()
+        missed = np.count_nonzero(np.diff(stamps) > 1.5 / RATE)
+        print(f"{'Lockstep':<28} {len(stamps) / elapsed:,.0f} ticks a second, {missed} missed")
+
+
 def report(title, node, cpu, states, start, elapsed):
     within = [(at, state) for at, state in states if 0 <= seconds(state.header.stamp) - start < elapsed]
     loss = max(1 - len(within) / (elapsed * RATE), 0)
@@ -157,6 +193,7 @@ def main():
         delays = command_delays(graph, recorder, int(10 * duration))
         print(f"{'Command to joint_states':<28} {percentiles(delays)}")
     pick(duration)
+    lockstep(duration)
 
 
 if __name__ == "__main__":

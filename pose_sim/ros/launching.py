@@ -14,7 +14,7 @@ from pose_sim.model.config.values import Flag
 from pose_sim.ros.node.frames import description_topic
 from pose_sim.ros.node.options import OPTIONS, Option, Text, xacro_arguments
 from pose_sim.ros.processes import Process, yaml_file
-from pose_sim.ros.ros2_control.real_manager import manager_processes
+from pose_sim.ros.ros2_control.real_manager import lockstep_parameters, manager_processes
 from pose_sim.ros.ros2_control.topic_hardware import with_topic_hardware
 from pose_sim.ros.serving import check_planning_scene
 
@@ -37,10 +37,13 @@ ARGUMENTS: Mapping[str, Option] = {
 
 def launch_values(arguments: Mapping[str, Option], given: Mapping[str, str]) -> dict[str, Any]:
     """Each argument's value, from its text. One that is left empty has its default."""
-    return {
+    values = {
         name: _typed(name, option, given[name]) if given.get(name) else option.default
         for name, option in arguments.items()
     }
+    if values.get("lockstep") and values.get("controller_manager") and not given.get("publish_clock"):
+        values["publish_clock"] = True
+    return values
 
 
 def sim_processes(given: Mapping[str, str]) -> list[Process]:
@@ -89,10 +92,13 @@ def robot_processes(given: Mapping[str, str], bringup: Bringup | None) -> list[P
                 "controller_manager:=true needs a robot, and robot_state_publisher to pass it on. "
                 "Give robot or moveit_config, and leave robot_state_publisher true."
             )
+        if values["lockstep"]:
+            parameters = lockstep_parameters(bringup, parameters)
         controllers = manager_processes(
             bringup, values["active_controllers"].split(), values["publish_clock"]
         )
-        description = with_topic_hardware(bringup.model, f"{namespace_of(values).rstrip('/')}/pose_sim")
+        node = f"{namespace_of(values).rstrip('/')}/pose_sim"
+        description = with_topic_hardware(bringup.model, node, lockstep=values["lockstep"])
         parameters["controllers"] = "none"
         if any(map(kind_of, bringup.controllers())):  # The real controller gives the base its parent on /tf.
             parameters.setdefault("world_under_base", True)

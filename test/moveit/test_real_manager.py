@@ -125,3 +125,15 @@ def test_without_the_hardware_plugin_the_refusal_says_what_to_install(installed)
     installed("controller_manager/package.xml")
     with pytest.raises(PoseSimError, match=r"ros-\$ROS_DISTRO-joint-state-topic-hardware-interface"):
         sim_processes({"robot": "arm", "controller_manager": "true"})
+
+
+def test_in_lockstep_controller_manager_answers_every_state_on_simulated_time(launch):
+    node, publisher, manager, *_ = launch(lockstep="true")
+
+    assert (node.parameters["publish_clock"], node.parameters["publish_rate"]) == (True, 250)
+    assert manager.parameters["use_sim_time"] and publisher.parameters["use_sim_time"]
+    assert '"trigger_joint_command_threshold">-1<' in publisher.parameters["robot_description"]
+    with pytest.raises(PoseSimError, match="cannot answer more than 250 states"):
+        launch(lockstep="true", publish_rate="500")
+    with pytest.raises(PoseSimError, match="needs publish_clock"):
+        launch(lockstep="true", publish_clock="false")

@@ -15,6 +15,9 @@ class Pace:
     real_time_factor: float = 1.0  # 0: as fast as possible.
     publish_clock: bool = False
     start_paused: bool = False
+    lockstep: bool = False
+    lockstep_timeout: float = 1.0  # 0: never.
+    clock_lag: float = 0.0
 
 
 class Clock:

@@ -25,6 +25,7 @@ class Health:
         self._since: tuple[float, float] | None = None
         self._counts = {
             "overruns": 0,
+            "lockstep_timeouts": 0,
             "refused_commands": 0,
             "skipped_commands": 0,
             "unconverged_steps": 0,
@@ -49,6 +50,7 @@ class Health:
         report, earlier = sim.diagnostics(), self._counts
         self._counts = {
             "overruns": loop.overruns,
+            "lockstep_timeouts": loop.lockstep.timeouts,
             "refused_commands": inbox.refused,
             "skipped_commands": inbox.skipped,
             "unconverged_steps": report.unconverged_steps,
@@ -61,6 +63,7 @@ class Health:
             in grown,
             "Commands came faster than they can be read; older ones were skipped.": "skipped_commands"
             in grown,
+            "No command came within lockstep_timeout, so the node stepped on.": "lockstep_timeouts" in grown,
             "Some steps did not converge.": "unconverged_steps" in grown,
             f"Link gains take {overloaded} past the effort limit.": bool(overloaded),
         }
@@ -87,7 +90,8 @@ class Health:
         return DiagnosticStatus(
             level=DiagnosticStatus.ERROR if report.halted_worlds else level,
             name=f"{self._name}: simulation",
-            message=" ".join(warnings) or ("Paused" if loop.paused else "Running"),
+            message=" ".join(warnings)
+            or ("Paused" if loop.paused else "In lockstep" if loop.lockstep.engaged else "Running"),
             hardware_id=sim.model.name,
             values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
         )

@@ -14,6 +14,7 @@ from rclpy.serialization import deserialize_message
 
 from pose_sim.errors import CommandError, PoseSimError
 from pose_sim.ros.node.loop import Job, Loop
+from pose_sim.ros.node.messages import nanoseconds
 from pose_sim.ros.node.process import LoopNode
 from pose_sim.ros.node.subscription import Message, Subscription
 
@@ -28,6 +29,7 @@ _LOG_INTERVAL = 1.0  # Seconds, before the same complaint is repeated.
 _LOGS_PER_INTERVAL = 20
 _SHARE = 0.5  # Of the time, that reading and applying messages may take.
 _BURST = 1.0  # Seconds of such work that may be saved up.
+_ANSWER = 0.005  # Seconds that a command earns if the loop was waiting for it: it is no part of a flood.
 _POLL_PERIOD = 0.02
 _FEW = 16  # Messages in such a period.
 _LONGEST_TRANSIT = 0.1  # Seconds. A message that seems to have taken longer comes from another clock.
@@ -65,10 +67,28 @@ class Inbox:
         self._timer.cancel()
 
     def subscribe(
-        self, message_type: type, name: str, read: Reader, qos: QoSProfile = COMMAND_QOS
+        self,
+        message_type: type,
+        name: str,
+        read: Reader,
+        qos: QoSProfile = COMMAND_QOS,
+        *,
+        answers: bool = True,
     ) -> Subscription:
-        """`read` checks a message in the executor, and returns the job that applies it."""
-        topic = _Topic(name, lambda data: read(deserialized(data, message_type)))
+        """`read` checks a message in the executor, and returns the job that applies it.
+
+        `answers` is false for a topic that is no controller's output, and so ends no wait in lockstep.
+        """
+
+        def job_for(data: bytes) -> Job | None:
+            job = read(message := deserialized(data, message_type))
+            if not (job and answers and self._loop.pace.lockstep):
+                return job
+            return partial(
+                self._answer, nanoseconds(message.header.stamp) if hasattr(message, "header") else 0, job
+            )
+
+        topic = _Topic(name, job_for)
         topic.subscription = Subscription(self._node, message_type, name, qos, partial(self._receive, topic))
         return topic.subscription
 
@@ -127,6 +147,11 @@ class Inbox:
         if job is not None and self._loop.wait_for_room():
             age = (time.time_ns() - message.sent) / 1e9
             self._loop.post(partial(self._charged, topic, job), age if 0 < age < _LONGEST_TRANSIT else 0.0)
+
+    def _answer(self, stamp: int, job: Job) -> None:
+        if self._loop.answer(stamp):
+            self._credit += _ANSWER
+        job()
 
     def _charged(self, topic: _Topic, work: Job) -> None:
         # On a busy machine, what the loop runs short of is wall time. While paused, it has no deadline.

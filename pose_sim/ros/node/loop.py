@@ -16,6 +16,7 @@ from pose_sim.control.commander import Commander
 from pose_sim.control.links import Config
 from pose_sim.errors import CommandError, PoseSimError
 from pose_sim.ros.node.clock import Clock, Pace
+from pose_sim.ros.node.lockstep import Lockstep
 from pose_sim.ros.node.mailbox import Mailbox
 
 __all__ = ["Job", "Loop", "Pace"]
@@ -32,6 +33,7 @@ LONGEST_CATCH_UP = 0.25
 
 _SHORT_MAILBOX = 64
 _NEVER = 1e15  # Steps.
+_LOCKSTEP_REPEAT = 0.5  # Seconds between copies of a paused state, each of which a controller may answer.
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Loop:
         self.on_shutdown: list[Job] = []
         self.overruns = 0
         """How often time was given up."""
+        self.lockstep = Lockstep()
         self.failure: BaseException | None = None
         """What ended the thread, if it was not told to stop."""
 
@@ -166,10 +169,16 @@ class Loop:
     def reset(self) -> None:
         self.commander.reset()
         _notify(self.on_reset)
-        _notify(self.on_publish)
+        self._publish()
+
+    def answer(self, stamp: int) -> bool:
+        """Notes a controller's command, before it is applied. True if the loop was waiting for it."""
+        return self.pace.lockstep and self.lockstep.answer(stamp)
 
     def set_pace(self, pace: Pace) -> None:
         self.pace = pace
+        self.lockstep.engaged &= pace.lockstep
+        self.lockstep.wait_afresh()
         self._clock.anchor(self.commander.time, 0.0 if self.paused else pace.real_time_factor)
         self._steps_per_tick = max(round(LONGEST_TICK / self._time_step), 1)
         self._idle_tick = self._idle_state = time.monotonic()
@@ -181,12 +190,14 @@ class Loop:
     def time_of(self, stamp: int) -> float:
         """The simulation time of a stamp in nanoseconds. Zero is when the running job was posted."""
         now = self.commander.time
+        if self.lockstep.engaged and not (stamp and self.pace.publish_clock):
+            return now  # The wall clock would make every run differ.
         return self._clock.time_of(stamp, now) if stamp else self._clock.simulation_time(self._posted, now)
 
     def _run(self) -> None:
         try:
             self.set_pace(self.pace)
-            _notify(self.on_publish)
+            self._publish()
             while self._mailbox or not self.ended:
                 self._turn()
         except BaseException as error:
@@ -203,7 +214,7 @@ class Loop:
                 self._tick()
             return
         self._posted, job = posted
-        while self._clock.paced and self._next_tick() <= self._posted:
+        while self._clock.paced and not self._is_held and self._next_tick() <= self._posted:
             self._tick()
         reached = math.floor(self.time_of(0) / self._time_step + 1e-6)
         self.commander.advance(min(reached, self._tick_step - 1) - self.commander.steps)
@@ -212,18 +223,23 @@ class Loop:
         if not self._clock.paced and self._next_tick() <= time.monotonic():
             self._tick()  # No stream of jobs may keep the states from coming.
 
+    @property
+    def _is_held(self) -> bool:
+        """In lockstep, a change acts at the state at which it was asked for, however long it compiles."""
+        return self.paused or self.lockstep.waiting or (self.lockstep.engaged and self.compiling)
+
     def _next_tick(self) -> float:
         """The steady time at which it is due."""
-        if self.paused:
+        if self._is_held:
             return self._idle_tick
         return self._clock.due(self._tick_step * self._time_step) if self._clock.paced else 0.0
 
     def _tick(self) -> None:
-        if self.paused:
+        if self._is_held:
             self._idle()
             return
         if self._clock.paced and time.monotonic() - self._next_tick() > LONGEST_CATCH_UP:
-            self.overruns += 1
+            self.overruns += not self.lockstep.engaged
             self._clock.anchor(self._tick_step * self._time_step, self.pace.real_time_factor)
         self._advance(self._tick_step)
 
@@ -234,8 +250,15 @@ class Loop:
                 each.job()
         _notify(self.on_tick)
         if step == self._state_step:
-            _notify(self.on_publish)
+            self._publish()
         self._plan_tick()
+
+    def _publish(self) -> None:
+        self.lockstep.ask(self.stamp())
+        _notify(self.on_publish)
+        if self.pace.lockstep:
+            now = time.monotonic()
+            self._idle_tick, self._idle_state = now + LONGEST_TICK, now + _LOCKSTEP_REPEAT
 
     def _plan_tick(self) -> None:
         steps = self.commander.steps
@@ -251,13 +274,15 @@ class Loop:
         return math.ceil((math.floor((step + 1e-6) / period) + 1) * period - 1e-6)
 
     def _idle(self) -> None:
-        """While paused, goals can still be cancelled, and a late subscriber still gets the state."""
+        """Goals can still be cancelled. While paused, a late subscriber still gets the state."""
         now = time.monotonic()
         self._idle_tick = now + LONGEST_TICK
         _notify(self.on_tick)
-        if now >= self._idle_state:
+        if not self.paused:
+            self.lockstep.give_up_after(self.pace.lockstep_timeout)
+        elif now >= self._idle_state and not self.lockstep.engaged:
             self._idle_state = max(self._idle_state + 1 / self.pace.publish_rate, now)
-            _notify(self.on_publish)
+            self._publish()
 
     def _step_by_hand(self, count: int) -> None:
         if not self.paused:
@@ -267,7 +292,7 @@ class Loop:
             published = self._state_step == min(self._tick_step, end)
             self._advance(min(self._tick_step, end))
         if not published:
-            _notify(self.on_publish)
+            self._publish()
 
     def _compile(self) -> None:
         while True:

@@ -78,6 +78,21 @@ OPTIONS: Mapping[str, Option] = {
         live=True,
     ),
     "real_time_factor": Option(_AMOUNT, 1.0, "0 is as fast as possible", live=True),
+    "lockstep": Option(
+        Flag(),
+        False,
+        "After each published state, waits for a command. It runs freely until the first one comes",
+        live=True,
+    ),
+    "lockstep_timeout": Option(
+        _AMOUNT, 1.0, "Seconds after which it steps on anyway, and counts that. 0: never", live=True
+    ),
+    "clock_lag": Option(
+        Real(">= 0", most=0.1, per_world=False),
+        0.0,
+        "In lockstep, seconds by which `/clock` follows each state, for a controller that it wakes",
+        live=True,
+    ),
     "steps_per_call": Option(Integer(1, 10**9), 1, "The steps that `~/step` takes", live=True),
     "tip_link": Option(
         Text(), "", "The link of `~/target_pose`. Empty: the one link with gains, else a guess", live=True

@@ -1,6 +1,7 @@
 """The state on topics. Only `joint_states` costs anything while nobody subscribes."""
 
 import math
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -43,8 +44,8 @@ class JointPublisher:
     def publish_unchecked(self, stamp: int, *values: Array) -> None:
         for array, value in zip(self._arrays, values, strict=True):
             array[:] = value
-        time = self.message.header.stamp
-        time.sec, time.nanosec = divmod(stamp, 1_000_000_000)
+        own = self.message.header.stamp
+        own.sec, own.nanosec = divmod(stamp, 1_000_000_000)
         self.publisher.publish(self.message)
 
 
@@ -63,9 +64,26 @@ class Outputs:
         if loop.pace.publish_clock:
             self._clock = node.create_publisher(Clock, "/clock", STATE_QOS)
             self._clock_stamp = -1
-            loop.on_tick.append(self._publish_clock)
-            loop.on_publish.append(self._publish_new_clock)
-        loop.on_publish.append(self._publish)
+            loop.on_tick.append(self._tick)
+        loop.on_publish.append(self._publish_with_clock if loop.pace.publish_clock else self._publish)
+
+    @property
+    def _clock_lag(self) -> float:
+        return self._loop.pace.clock_lag if self._loop.lockstep.engaged else 0.0
+
+    def _tick(self) -> None:
+        if not self._clock_lag or self._loop.stamp() == self._clock_stamp:
+            self._publish_clock()
+
+    def _publish_with_clock(self) -> None:
+        """No state is ahead of the clock, unless that is to wake a controller which then reads the state."""
+        if lag := self._clock_lag:
+            self._publish()
+            time.sleep(lag)
+        if self._loop.stamp() != self._clock_stamp:
+            self._publish_clock()
+        if not lag:
+            self._publish()
 
     def _publish(self) -> None:
         sim, dofs, stamp = self._sim, self._state.dofs, self._loop.stamp()
@@ -106,11 +124,6 @@ class Outputs:
     def _publish_clock(self) -> None:
         self._clock_stamp = self._loop.stamp()
         self._clock.publish(Clock(clock=to_stamp(self._clock_stamp)))
-
-    def _publish_new_clock(self) -> None:
-        """No state is ever ahead of the clock."""
-        if self._loop.stamp() != self._clock_stamp:
-            self._publish_clock()
 
 
 def to_transform(pose: Sequence[float]) -> Any:

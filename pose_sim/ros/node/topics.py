@@ -38,7 +38,7 @@ class CommandTopics:
         self._pushes = pushes.Pushes(self._commander)
         self._loop.every(pushes.RATE, self._pushes.renew, self._pushes.busy)
         self._loop.on_reset.append(self._pushes.forget)
-        self._inbox.subscribe(WrenchStamped, "~/wrench", self._wrench)
+        self._inbox.subscribe(WrenchStamped, "~/wrench", self._wrench, answers=False)
 
     def joint_trajectory(self, message: Any) -> Job:
         dofs, samples = self._commander.dofs(message.joint_names), joint_samples(message)

@@ -1,7 +1,8 @@
 """The real controller_manager and its spawners, for the controllers that the node would otherwise serve."""
 
 import logging
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ logger = logging.getLogger(__name__)
 _ACTIONS = ("follow_joint_trajectory", "gripper_cmd")
 _SENSING = ("/ForceTorqueSensorBroadcaster", "/IMUSensorBroadcaster", "admittance_controller/")
 _START_UP = "120"  # Seconds for which a spawner waits on a busy machine.
+_CLOCK_LAG = 0.002
 
 
 def manager_processes(bringup: Bringup, active: Sequence[str], use_sim_time: bool) -> list[Process]:
@@ -50,6 +52,20 @@ def manager_processes(bringup: Bringup, active: Sequence[str], use_sim_time: boo
         *(_spawner([name], active=name in chosen) for name in names if name not in chained),
         *([_spawner(chained, active=True)] if chained else []),
     ]
+
+
+def lockstep_parameters(bringup: Bringup, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The node's. controller_manager sleeps on /clock, so each state must be a whole cycle after the last."""
+    step = bringup.model.settings.time_step
+    rate = 1 / (step * math.ceil(1 / (bringup.update_rate * step) - 1e-9))
+    if not given.get("publish_clock", True):
+        raise ConfigError("lockstep with controller_manager:=true needs publish_clock, which it implies.")
+    if given.get("publish_rate", 0) > rate * (1 + 1e-9):
+        raise ConfigError(
+            f"In lockstep, controller_manager cannot answer more than {rate:g} states a second. "
+            "Leave publish_rate out, or raise its update_rate."
+        )
+    return {"publish_clock": True, "publish_rate": rate, "clock_lag": _CLOCK_LAG, **given}
 
 
 def _require_installed() -> None:

@@ -13,7 +13,7 @@ PLUGIN = f"{PACKAGE}/JointStateTopicSystem"
 _MOCK = "mock_components/GenericSystem"
 
 
-def with_topic_hardware(model: Model, node: str) -> str:
+def with_topic_hardware(model: Model, node: str, *, lockstep: bool = False) -> str:
     """No <ros2_control> block keeps its plugin, so no driver is loaded. `node` is the simulator's full name.
 
     A robot whose blocks list no joint gets one, in which every driven joint takes any kind of command.
@@ -31,7 +31,7 @@ def with_topic_hardware(model: Model, node: str) -> str:
             elif name in model.joint:
                 _complete(joint, float(model.settings.joints[name].initial_position[0]))
             listed.add(name)
-        _replace_hardware(block, node)
+        _replace_hardware(block, node, lockstep)
     return robot.toxml()
 
 
@@ -54,7 +54,7 @@ def _complete(joint: minidom.Element, start: float) -> None:
         _add(_add(joint, "state_interface", name=interface), "param", repr(value), name="initial_value")
 
 
-def _replace_hardware(block: minidom.Element, node: str) -> None:
+def _replace_hardware(block: minidom.Element, node: str, lockstep: bool) -> None:
     for hardware in _children(block, "hardware"):
         block.removeChild(hardware)
     block.setAttribute("type", "system")
@@ -63,6 +63,8 @@ def _replace_hardware(block: minidom.Element, node: str) -> None:
         _add(hardware, "plugin", PLUGIN)
         _add(hardware, "param", f"{node}/joint_commands", name="joint_commands_topic")
         _add(hardware, "param", f"{node}/encoders", name="joint_states_topic")
+        if lockstep:  # By default it is silent while the robot does what it was told.
+            _add(hardware, "param", "-1", name="trigger_joint_command_threshold")
     else:
         _add(hardware, "plugin", _MOCK)
     if unserved := [

@@ -92,7 +92,9 @@ class TrajectoryTopics(Endpoints):
         ]
         if scaling := getattr(msg, "SpeedScalingFactor", None):  # Early releases of Jazzy lack it.
             topic = topics["speed_scaling_input"]
-            self._subscriptions.append(inbox.subscribe(scaling, topic, self._read_speed, LATCHED))
+            self._subscriptions.append(
+                inbox.subscribe(scaling, topic, self._read_speed, LATCHED, answers=False)
+            )
 
     @property
     def has_listeners(self) -> bool:
