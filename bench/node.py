@@ -5,7 +5,9 @@ python bench/node.py [--seconds 20]
 
 import argparse
 import gc
+import itertools
 import math
+import struct
 import sys
 import tempfile
 import time
@@ -18,9 +20,9 @@ import psutil
 import rclpy
 from moveit import move_group
 from rclpy.experimental import EventsExecutor
+from rclpy.serialization import serialize_message
 from sensor_msgs.msg import JointState
 from simulation_interfaces.srv import GetEntityState
-from std_srvs.srv import Trigger
 from support.files import PANDA
 from support.graph import Graph, seconds, trajectory
 from trajectory_msgs.msg import JointTrajectory
@@ -112,38 +114,40 @@ def pick(duration):
         print(f"{'':<28} placed within {max(errors) * 1e3:.2f} mm, fell behind real time {stalls} times")
 
 
-def lockstep(duration):
-    """A controller that answers each state at once, with a position for each of the arm's joints."""
+def lockstep(duration, *, raw):
+    """Each state is answered at once, with a sine for seven joints. A raw controller converts no message."""
     with Graph() as graph:
-        options = {"publish_clock": True, "real_time_factor": 0, "lockstep_timeout": 0, "start_paused": True}
-        graph.start_sim(PANDA, publish_rate=RATE, lockstep=True, **options)
-        node, executor, stamps = (
-            rclpy.create_node("answerer", context=graph.context),
-            EventsExecutor(context=graph.context),
-            [],
-        )
+        graph.start_sim(PANDA, publish_rate=RATE, publish_clock=True, real_time_factor=0, lockstep=True)
+        state = (listener := graph.listen(JointState, "joint_states")).latest
+        graph.node.destroy_subscription(listener.subscription)
+        swings = np.outer(np.sin(np.linspace(0, math.tau, RATE)), np.eye(7)[0] / 10) + state.position[:7]
+        commands = [JointState(name=state.name[:7], position=row) for row in swings.tolist()]
+        cycle = itertools.cycle([serialize_message(each) for each in commands] if raw else commands)
+        node, stamps = rclpy.create_node("controller", context=graph.context), []
         publisher = node.create_publisher(JointState, "pose_sim/joint_commands", 10)
-        home = graph.listen(JointState, "joint_states")
-        command = JointState(name=home.latest.name[:7], position=home.latest.position[:7])
-        graph.node.destroy_subscription(home.subscription)
 
         def answer(state):
-            stamps.append(seconds(state.header.stamp))
-            command.header, command.position[0] = state.header, 0.1 * math.sin(stamps[-1])
+            command = next(cycle)
+            if raw:
+                command = command[:4] + state[4:12] + command[12:]
+            else:
+                command.header = state.header
             publisher.publish(command)
+            stamps.append(
+                np.dot(struct.unpack_from("<iI", state, 4), [1, 1e-9]) if raw else seconds(state.header.stamp)
+            )
 
-        node.create_subscription(JointState, "joint_states", answer, 10)
-        executor.add_node(node)
-        graph.publish("pose_sim/joint_commands", command)
-        graph.wait(publisher.get_subscription_count)
-        graph.call(Trigger, "pose_sim/step")
-        graph.call(Trigger, "pose_sim/resume")
-        start = time.monotonic()
-        while (elapsed := time.monotonic() - start) < duration:
-            executor.spin_once(0.1)
+        node.create_subscription(JointState, "joint_states", answer, 10, raw=raw)
+        (executor := EventsExecutor(context=graph.context)).add_node(node)
+        for length in (2, duration):  # At first it runs freely.
+            stamps.clear()
+            end = time.monotonic() + length
+            while time.monotonic() < end:
+                executor.spin_once(0.1)
         executor.shutdown()
         missed = np.count_nonzero(np.diff(stamps) > 1.5 / RATE)
-        print(f"{'Lockstep':<28} {len(stamps) / elapsed:,.0f} ticks a second, {missed} missed")
+        title = "Lockstep, raw" if raw else "Lockstep"
+        print(f"{title:<28} {len(stamps) / duration:,.0f} ticks a second, {missed} missed")
 
 
 def report(title, node, cpu, states, start, elapsed):
@@ -193,7 +197,8 @@ def main():
         delays = command_delays(graph, recorder, int(10 * duration))
         print(f"{'Command to joint_states':<28} {percentiles(delays)}")
     pick(duration)
-    lockstep(duration)
+    for raw in (False, True):
+        lockstep(duration, raw=raw)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ class JointCommands:
 
     def __init__(self, sim: Simulator, now: Callable[[], float]) -> None:
         self._sim, self._batch, self._now = sim, batch_of(sim), now
-        self.schedule = Schedule(sim.joint_targets[0], now())
+        self.schedule = Schedule(sim.joint_targets[0])
         self.direct = DirectCommands(sim.num_dofs)
         self._own_velocities = np.zeros(sim.num_dofs, bool)  # Whose velocity was given, not inferred.
 
@@ -67,7 +67,7 @@ class JointCommands:
         if not (self._batch.modes.as_configured and placed.all()):
             self._batch.switch(self._batch.modes.with_joints(dofs, mode_of(placed, paced)))
             positions = np.where(placed, positions, self._sim.positions[0, dofs])
-        self.schedule.follow(dofs, Spline.constant(self._now(), positions), self._now())
+        self.schedule.hold(dofs, positions)
 
         implied, lasting = self.direct.implied_motion(dofs, values[0], time, hold)
         inferred = placed & ~paced

@@ -16,7 +16,7 @@ class Joints:
     """A schedule of three joints at zero, fed and read in plain numbers."""
 
     def __init__(self, mode="first_order", stream_timeout=None):
-        self.schedule, self.hold = Schedule(np.zeros(3), 0.0), Hold(mode, STEP, stream_timeout)
+        self.schedule, self.hold = Schedule(np.zeros(3)), Hold(mode, STEP, stream_timeout)
 
     def send(self, now, points, dofs=(0,)):
         times, *rows = (np.array(column, float) for column in zip(*points, strict=True))

@@ -10,26 +10,41 @@ from pose_sim.rotations import Array
 
 
 class Schedule:
-    """DoFs that were commanded together share a track, so that NumPy evaluates them in one go."""
+    """DoFs that were commanded together share a track, so that NumPy evaluates them in one go.
 
-    def __init__(self, positions: Array, now: float) -> None:
+    Those that hold a position need none, which keeps a fast stream of direct commands cheap.
+    """
+
+    def __init__(self, positions: Array) -> None:
         self._size = len(positions)
-        self._groups = [(np.arange(self._size), Track.along(Spline.constant(now, positions)))]
+        self._held, self._is_held = np.array(positions, float), np.ones(self._size, bool)
+        self._groups: list[tuple[Indices, Track]] = []
 
     def queued(self, before: float) -> int:
         """The most samples that any DoF holds for earlier times."""
-        return max(track.queued(before) for _, track in self._groups)
+        return max((track.queued(before) for _, track in self._groups), default=0)
 
     def evaluate(self, times: Array) -> Setpoint:
         """Arrays of shape (times, DoFs)."""
-        table = np.empty((3, len(times), self._size))
+        table = np.zeros((3, len(times), self._size))
+        table[0] = self._held
         for dofs, track in self._groups:
             table[:, :, dofs] = track.spline.evaluate(times)
         return Setpoint(*table)
 
+    def hold(self, dofs: Indices, positions: Array) -> None:
+        """In place of all that these DoFs had."""
+        self._held[dofs], self._is_held[dofs] = positions, True
+        kept = ((members, track, ~self._is_held[members]) for members, track in self._groups)
+        self._groups = [
+            (members, track) if stays.all() else (members[stays], track.columns(np.flatnonzero(stays)))
+            for members, track, stays in kept
+            if stays.any()
+        ]
+
     def follow(self, dofs: Indices, spline: Spline, now: float) -> None:
         """From its first knot on, the spline's columns replace what these DoFs had."""
-        self._change(dofs, lambda track, part: Track.along(track.spline.then(spline.columns(part), now)))
+        self._change(dofs, now, lambda track, part: Track.along(track.spline.then(spline.columns(part), now)))
 
     def sample(self, dofs: Indices, samples: Samples, now: float, hold: Hold) -> tuple[Array, Array]:
         """Returns how far a stream's new sample has moved the present setpoint, and its interval."""
@@ -42,15 +57,17 @@ class Schedule:
                 intervals[part] = new.interval
             return new
 
-        self._change(dofs, change)
+        self._change(dofs, now, change)
         return corrections, intervals
 
-    def _change(self, dofs: Indices, change: Callable[[Track, Indices], Track]) -> None:
+    def _change(self, dofs: Indices, now: float, change: Callable[[Track, Indices], Track]) -> None:
         """Calls `change` with each track of these DoFs, and with where its columns are among them."""
         place = np.full(self._size, -1)
         place[dofs] = np.arange(len(dofs))
-        untouched, changed = [], []
-        for members, track in self._groups:
+        groups, untouched, changed = self._groups, [], []
+        if len(held := dofs[self._is_held[dofs]]):
+            groups = [*groups, (held, Track.along(Spline.constant(now, self._held[held])))]
+        for members, track in groups:
             part = place[members]
             if part.max(initial=-1) < 0:
                 untouched.append((members, track))
@@ -60,7 +77,7 @@ class Schedule:
                 named, others = np.flatnonzero(part >= 0), np.flatnonzero(part < 0)
                 untouched.append((members[others], track.columns(others)))
                 changed.append((members[named], change(track.columns(named), part[named])))
-        self._groups = untouched + _merged(changed)
+        self._groups, self._is_held[dofs] = untouched + _merged(changed), False
 
 
 def _merged(groups: list[tuple[Indices, Track]]) -> list[tuple[Indices, Track]]:

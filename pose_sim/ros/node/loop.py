@@ -246,7 +246,7 @@ class Loop:
     def _advance(self, step: int) -> None:
         self.commander.advance(step - self.commander.steps)
         for each in self._periodic:
-            if each.needed() and self._step_after(step - 1, each.rate) == step:
+            if self._step_after(step - 1, each.rate) == step and each.needed():
                 each.job()
         _notify(self.on_tick)
         if step == self._state_step:

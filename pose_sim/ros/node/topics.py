@@ -53,16 +53,18 @@ class CommandTopics:
         stamp = nanoseconds(message.header.stamp)
         positions, velocities, efforts = fields
         # Topic-based hardware is silent for as long as the robot does what it was told.
-        stands = not self._node.get_parameter("lapse_on_silence").value and (
-            message.velocity or message.effort
-        )
+        stands = (message.velocity or message.effort) and not self._node.get_parameter(
+            "lapse_on_silence"
+        ).value
         renewed = self._commands.senders() if stands else None
         return lambda: self._commander.command(
             dofs, positions, velocities, efforts, self._loop.time_of(stamp), renewed=renewed
         )
 
-    def _commanded(self, message: Any, interface: str) -> Array:
-        values = spread(self._model, message.name, interface, getattr(message, interface))
+    def _commanded(self, message: Any, interface: str) -> Array | None:
+        if not len(given := getattr(message, interface)):
+            return None
+        values = spread(self._model, message.name, interface, given)
         if (wild := np.abs(values) > LARGEST_VALUE).any():
             raise CommandError(
                 f"The {interface} for {message.name[int(wild.argmax())]!r} is {values[wild][0]}."
