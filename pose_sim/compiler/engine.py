@@ -77,7 +77,7 @@ class Engine(Memory):
     def play(
         self,
         steps: int,
-        inputs: Mapping[Field, Array],
+        inputs: Mapping[Any, Array],
         outputs: Sequence[tuple[slice, Array | None]],
         *,
         reports: bool = True,
@@ -85,8 +85,8 @@ class Engine(Memory):
     ) -> list[Any]:
         """Takes steps, each after a row of every input and before a row of every output.
 
-        Inputs are float64 and (worlds or 1, steps or 1, length). Outputs are slots, each with an array
-        to record them in or None, and come back as (worlds, steps, length).
+        Inputs fill fields or whole tables, and are float64 and (worlds or 1, steps or 1, length). Outputs
+        are slots, each with an array to record them in or None, and come back as (worlds, steps, length).
         """
         launcher = self.prepare()
         if steps == 1 and not outputs:  # As a live node does at 1 kHz. Describing streams would take longer.

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pose_sim.analysis.arrays import Array, per_world
+from pose_sim.compiler.budget import within_memory
 from pose_sim.dynamics.fields import POSITIONS
 from pose_sim.dynamics.queries import Question
 from pose_sim.simulator.batch import Batch
+from pose_sim.simulator.inverse_kinematics import IkResult, checked_targets
 
 # An enum's members are slow to look up, beside a query's two microseconds.
 _LINK_POSES, _JACOBIAN, _MASS_MATRIX, _INVERSE_DYNAMICS = Question
@@ -59,6 +61,21 @@ class ModelQueries:
         rates, rate_rows = self._rows_given(accelerations, "accelerations", allowed)
         rows = count if count != 1 else speed_rows if speed_rows != 1 else rate_rows
         return self._ask(_INVERSE_DYNAMICS, None, poses, rows, speeds, rates)
+
+    def solve_ik(self, targets: Mapping[str, ArrayLike], seed: ArrayLike | None = None) -> IkResult:
+        """Positions within the limits and near the seed that put links at poses, or as near as was found.
+
+        Three numbers are a position alone. The seed is by default the present positions. Floating joints,
+        and joints that carry none of the links, stay there. Collisions are not looked at.
+        """
+        batch, solver = self._batch, self._batch.queries.inverse_kinematics
+        with within_memory("Inverse kinematics for these poses"):
+            seeds = batch.engine[POSITIONS].astype(float) if seed is None else seed
+            seeds = per_world(seeds, "seed", self._any_or_worlds, batch.tree.num_dofs)
+            rows = self._any_or_worlds or (None if len(seeds) == 1 else len(seeds))
+            poses = checked_targets(batch.mechanism, targets, rows)
+            seeds = np.broadcast_to(seeds, (rows or len(seeds), batch.tree.num_dofs))
+            return solver.solve(poses, np.clip(seeds, *solver.limits))
 
     def _link(self, link: str) -> str:
         if type(link) is not str or link not in self._link_index:

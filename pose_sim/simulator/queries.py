@@ -18,6 +18,7 @@ from pose_sim.dynamics import fields, queries
 from pose_sim.dynamics.math.scalar import Scalars
 from pose_sim.dynamics.queries import Question
 from pose_sim.dynamics.world import Field, Table
+from pose_sim.simulator.inverse_kinematics import InverseKinematics
 from pose_sim.simulator.parameters import packed
 
 _MOTION = (fields.POSITIONS, fields.VELOCITIES, fields.ACCELERATIONS)
@@ -41,11 +42,13 @@ class Queries:
     def __init__(self, mechanism: Mechanism) -> None:
         self._lock, self._askings = threading.Lock(), dict[tuple[Question, str | None], _Asking]()
         self._matrix = Table[Scalars]("mass_matrix", [0.0] * max(mechanism.tree.num_dofs, 1))
+        self.inverse_kinematics = InverseKinematics(mechanism)
         self.use(mechanism)
 
     def use(self, mechanism: Mechanism) -> None:
         """The same robot with other settings."""
         self._mechanism = mechanism
+        self.inverse_kinematics.use(mechanism)
         self._per_world: dict[Field, Array] | None = None
         """The parameters that differ between worlds. None until the others are in the engine."""
 
