@@ -27,6 +27,8 @@ class Features:
     """Joints that no drive holds, whose energy the step must keep."""
     pushes: bool = False
     contact: bool = False
+    clutches: bool = False
+    """Whether the effort limits bound the link slices too."""
     position_slices: frozenset[str] = frozenset()
     rotation_slices: frozenset[str] = frozenset()
 
@@ -41,4 +43,4 @@ class Features:
     def keeping(self, used: Features) -> Features:
         """With whatever was used before, so that setting a number back to zero compiles nothing."""
         union = {each.name: getattr(self, each.name) | getattr(used, each.name) for each in fields(self)}
-        return replace(Features(**union), explicit=self.explicit)
+        return replace(Features(**union), explicit=self.explicit, clutches=self.clutches)

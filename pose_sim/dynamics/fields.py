@@ -66,6 +66,7 @@ LINK_TARGET = Field("link_target", INPUT, "pose", "tracked link", 7)
 LINK_TARGET_GIVEN = Field("link_target_given", INPUT, "flag", "tracked link")
 LINK_VELOCITY = Field("link_velocity", INPUT, "m/s, rad/s", "tracked link", 6)
 LINK_VELOCITY_GIVEN = Field("link_velocity_given", INPUT, "flag", "tracked link")
+SLIPPING = Field("slipping", ACTIVE_SET, "sign", "variable", when=named("clutches"))
 PREVIOUS_LINK_TARGET = Field("previous_link_target", STATE, "pose", "tracked link", 7)
 
 # Extra joints.

@@ -86,7 +86,7 @@ class _Step:
         parts, couplings = (tree, self._placements, self._inertias, armatures, world.epsilon), None
         if setpoints.links or tree.loops:
             matrix, slices = mass_matrix(*parts), LinkSlices(world, features, self._start, setpoints)
-            couplings = Couplings(matrix, slices, Closures(world, self._start, matrix))
+            couplings = Couplings(matrix, slices, Closures(world, self._start, matrix), features.clutches)
         form = Articulated if is_deep(tree) or features.contact else mass_matrix
         inertia = couplings.inertia if couplings else form(*parts)
         velocities = resolvable(world, tree, self._velocities, but_for_wheels=True)

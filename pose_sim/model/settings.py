@@ -135,6 +135,9 @@ class ControllerSettings:
     gravity_compensation: Annotated[
         bool, Key(Flag(), "", "false", "Adds gravity's effort to every drive")
     ] = False
+    limit_link_efforts: Annotated[
+        bool, Key(Flag(), "", "false", "`effort_limit` bounds a joint's drive and the link slices together")
+    ] = False
 
     @property
     def infers_velocity(self) -> bool:

@@ -72,7 +72,7 @@ def diagnose(batch: Batch) -> Diagnostics:
     return Diagnostics(
         unconverged_steps=int(engine[fields.UNCONVERGED_STEPS].sum(dtype=float)),
         halted_worlds=tuple(_halted(batch).tolist()),
-        saturated_joints=_names(batch, _of_drives(batch, engine[fields.AT_EFFORT_LIMIT]) != 0),
+        saturated_joints=_names(batch, _of_drives(batch, _at_effort_limit(batch)) != 0),
         overloaded_joints=_names(batch, np.abs(efforts) > engine[fields.EFFORT_LIMIT] * (1 + 1e-6)),
         gaps=gaps,
         warnings=(
@@ -160,10 +160,16 @@ def _braked(batch: Batch) -> Array:
     return np.asarray(at_limit & (engine[fields.LIMIT_EFFORTS] * velocities < 0))
 
 
+def _at_effort_limit(batch: Batch) -> Array:
+    """For each variable: its drive alone, or with the link slices."""
+    flags = (field for field in (fields.AT_EFFORT_LIMIT, fields.SLIPPING) if field in batch.engine.layout)
+    return np.asarray(np.any([batch.engine[field] for field in flags], axis=0))
+
+
 def _weak(batch: Batch) -> Array:
     """At its limit, and either gravity asks more at its pose or at its target, or friction holds it."""
     engine, strength = batch.engine, batch.engine[fields.EFFORT_LIMIT]
-    spent = engine[fields.AT_EFFORT_LIMIT] != 0
+    spent = _at_effort_limit(batch)
     if STALL_EFFORT in engine.layout:
         spent, strength = spent | (engine[AT_FULL_VOLTAGE] != 0), np.minimum(strength, engine[STALL_EFFORT])
     spent = (_of_drives(batch, spent) != 0) & (strength > 0)

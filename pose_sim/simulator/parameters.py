@@ -59,6 +59,7 @@ def features_for(mechanism: Mechanism, modes: Modes, drives: Mapping[Field, Arra
         large_joint_drives=_has_large_joint_drives(mechanism, modes),
         passive=modes.live or _any(drives[fields.HAS_PASSIVE_JOINTS]),
         contact=settings.has_contact or bool(settings.objects),
+        clutches=settings.controller.limit_link_efforts,
         position_slices=tracked("position"),
         rotation_slices=tracked("rotation"),
     )

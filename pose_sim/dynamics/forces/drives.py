@@ -69,6 +69,12 @@ class Drives:
             efforts.append(effort if own.effort_limit is None else clamp(effort, -limit, limit))
         return efforts
 
+    def effort_limits(self, variables: Sequence[int]) -> dict[int, Scalar]:
+        """Of those among them that have one."""
+        own = {index: self._tree.variables[index] for index in variables if self.limits.speeds[index]}
+        limits = self._world[fields.EFFORT_LIMIT]
+        return {index: limits[variable.dof] for index, variable in own.items() if variable.kind != "play"}
+
     def advance(self, velocities: Scalars, active: Sequence[ActiveSet]) -> dict[Field, Scalars]:
         """The laws' state, after a step that ended so."""
         driven = [(dof, index) for dof, index in self._tree.variable_of.items() if self.limits.speeds[index]]

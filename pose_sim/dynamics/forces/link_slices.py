@@ -42,6 +42,11 @@ class Impedance(NamedTuple):
     magnitude: Scalar
     """The energy's rounding error, in units of the scalars' precision."""
 
+    @property
+    def variables(self) -> list[int]:
+        """Those that the slices act on."""
+        return [index for index, row in enumerate(self.matrix.rows) if index in row]
+
 
 class LinkSlices:
     """The link slices during one step."""

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from pose_sim.dynamics.fields import AT_EFFORT_LIMIT, STOP
-from pose_sim.dynamics.math.linear import Row, System
+from pose_sim.dynamics.math.linear import Row, Solvable
 from pose_sim.dynamics.math.scalar import Scalar, Scalars, clamp, maximum, negate, sign, where, where_each
 from pose_sim.dynamics.world import Field, World
 
@@ -187,7 +187,7 @@ class Solution(NamedTuple):
 
 def search(
     world: World,
-    system: System,
+    system: Solvable,
     joints: Sequence[JointForces],
     diagonal: Scalars,
     forces: Scalars,
@@ -196,7 +196,8 @@ def search(
     """Solve (system + diagonal) change = forces + joints(change)."""
 
     def solve(now: Sequence[ActiveSet], passes: Scalar) -> tuple[Solution, Scalar, Sequence[ActiveSet]]:
-        changes, multipliers = system.solve(list(map(JointForces.row, joints, now, diagonal, forces)))
+        rows = [joint.row(*each) for joint, *each in zip(joints, now, diagonal, forces, strict=True)]
+        changes, multipliers = system.solve(rows)
         worst: Scalar = 0.0
         following, benefit = [dict(each) for each in now], where(passes == 0, -1.0, 1.0)
         # Leaves first: they settle quickest, and Murty's rule settles the earlier constraints most often.

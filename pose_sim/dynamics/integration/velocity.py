@@ -14,6 +14,7 @@ from pose_sim.dynamics.forces.drives import Drives
 from pose_sim.dynamics.forces.link_slices import Impedance, LinkSlices
 from pose_sim.dynamics.forces.loops import Closures
 from pose_sim.dynamics.integration.active_set import ActiveSet, JointForces, Line, search
+from pose_sim.dynamics.integration.clutches import Clutches
 from pose_sim.dynamics.math.linear import Symmetric, System
 from pose_sim.dynamics.math.scalar import (
     Scalar,
@@ -48,6 +49,7 @@ class Linearised(NamedTuple):
     impedance: Impedance
     compliances: Scalars = ()
     corrections: Scalars = ()
+    clutches: Clutches | None = None
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ class Couplings:
     inertia: Symmetric
     slices: LinkSlices
     closures: Closures
+    clutches: bool
+    """Whether the effort limits bound the slices too."""
 
     def around(self, problem: "Problem", trial: Scalars, to_first_order: Scalar) -> Linearised:
         world, tree = problem.world, problem.tree
@@ -65,8 +69,10 @@ class Couplings:
         impedance = self.slices.impedance(end, velocities)
         corrections = closures.corrections(end, trial, to_first_order)
         inertia = problem.contact.matrix if problem.contact else self.inertia
-        system = problem.system(closures.bordered(inertia + impedance.matrix))
-        return Linearised(system, impedance, closures.compliances, corrections)
+        system, clutches = problem.system(closures.bordered(inertia + impedance.matrix)), None
+        if self.clutches and (limits := problem.drives.effort_limits(impedance.variables)):
+            clutches = Clutches(closures.bordered(inertia), impedance, problem.system, limits)
+        return Linearised(system, impedance, closures.compliances, corrections, clutches)
 
 
 @dataclass(frozen=True)
@@ -176,6 +182,8 @@ def _gauss_newton(problem: Problem, bias: Scalars, guess: Scalars, active: Seque
             found.loop_multipliers,
             where(converged & negate(give_up), found.unsettled, 1.0),
         )
+        if linearised.clutches:  # Only a whole step balances its efforts, and their limits bound it.
+            outcome = outcome._replace(velocities=moved(trial, found.step), efforts=found.efforts)
         return outcome, negate(converged) & (passes < MAX_PASSES), following
 
     rows = len(couplings.closures.compliances) if couplings else 0
@@ -187,7 +195,7 @@ def _gauss_newton(problem: Problem, bias: Scalars, guess: Scalars, active: Seque
 def _newton_step(
     problem: Problem, bias: Scalars, linearised: Linearised, trial: Scalars, last: Iterate
 ) -> Iterate:
-    system, impedance, compliances, corrections = linearised
+    system, impedance, compliances, corrections, clutches = linearised
     change = moved(trial, problem.velocities, -1.0)
     inertia = problem.system()
     momentum = inertia.apply(change)
@@ -199,26 +207,26 @@ def _newton_step(
     ]
 
     forces, rows = problem.drives.forces(trial), len(corrections)
-    found = search(
-        problem.world,
-        system,
-        [*[JointForces(Line(0.0))] * rows, *forces],
-        [*compliances, *problem.viscosity],
-        [*corrections, *moved(problem.passive(bias, trial), gradient, -1.0)],
-        [*[{STOP: 0.0}] * rows, *last.active],
-    )
+    joints, diagonal = [*[JointForces(Line(0.0))] * rows, *forces], [*compliances, *problem.viscosity]
+    impulses = [*corrections, *moved(problem.passive(bias, trial), momentum if clutches else gradient, -1.0)]
+    active = [*[{STOP: 0.0}] * rows, *last.active]
+    if clutches:
+        found, seen, passed = clutches.search(problem.world, joints, diagonal, impulses, active)
+    else:
+        found = search(problem.world, system, joints, diagonal, impulses, active)
+        seen, passed = found.changes[rows:], {}
     step = found.changes[rows:]
-    relief = impedance.matrix.apply(step)
-    from_links = moved(impedance.impulses, relief, -1.0)
+    from_links = moved(impedance.impulses, impedance.matrix.apply(seen), -1.0)
+    efforts = moved(problem.drives.efforts(forces, seen), from_links, problem.world[STEP_RATE][0])
     return Iterate(
         trial,
         step,
-        moved(problem.drives.efforts(forces, step), from_links, problem.world[STEP_RATE][0]),
+        [passed.get(index, effort) for index, effort in enumerate(efforts)],
         found.active[rows:],
         found.changes[:rows],
         found.multipliers[rows:],
         energy=0.5 * dot(change, momentum) + impedance.energy,
         slope=dot(gradient, step),
-        curvature=dot(step, moved(inertia.apply(step), relief)),
+        curvature=dot(step, moved(inertia.apply(step), impedance.matrix.apply(step))),
         unsettled=found.unsettled,
     )

@@ -26,12 +26,14 @@ class Solution(NamedTuple):
     """The Lagrange multiplier of each unknown that is pinned: the force that it puts on its pin."""
 
 
-class System(Protocol):
+class Solvable(Protocol):
+    def solve(self, rows: Sequence[Row]) -> Solution: ...
+
+
+class System(Solvable, Protocol):
     """A symmetric matrix, however it is kept."""
 
     def apply(self, vector: Scalars) -> list[Scalar]: ...
-
-    def solve(self, rows: Sequence[Row]) -> Solution: ...
 
 
 class Pivot(NamedTuple):
