@@ -13,8 +13,18 @@ from pose_sim.dynamics.math.scalar import Scalar, clamp, maximum, minimum, negat
 from pose_sim.dynamics.math.spatial import AXES, IDENTITY, ZERO, Spatial, Transform, Vec3
 from pose_sim.dynamics.world import Field, Role, Table, World
 
-EXACT = 1e-10
-"""An error at which a descent is done, in metres."""
+
+class Manner(NamedTuple):
+    """Of a descent."""
+
+    passes: Scalar
+    least_gain: Scalar
+    """It gives up at a pass that takes off less than this share of the cost."""
+    enough: Scalar = 1e-10
+    """The error at which it is done, in metres."""
+    damping: Scalar = 1.0
+    """Of its first step."""
+    pull: Scalar = 0.0
 
 
 class Sizes(NamedTuple):
@@ -82,10 +92,7 @@ TIPS = Table("tips", Tip(), shared=True)
 CARRIERS = Table[Scalar]("carriers", 0, shared=True)
 """The axes that move each tip."""
 
-PATIENCE = Field(
-    "patience", Role.INPUT, "the most passes, and the least share of the cost to gain", "world", 2
-)
-PULL = Field("pull", Role.INPUT, "m²/rad²", "world")
+MANNER = Field("manner", Role.INPUT, "a Manner", "world", len(Manner._fields))
 AIMS, GIVEN = Table("aims", Aim()), Table("given", Given())
 POSITIONS, MISSES = Table[Scalar]("positions", 0.0), Table("misses", Miss())
 
@@ -108,7 +115,6 @@ def room(sizes: Sizes) -> dict[Table[Any], int]:
 
 
 TABLES: tuple[Table[Any], ...] = (SIZES, JOINT_AXES, TIPS, CARRIERS, *room(Sizes()))
-FIELDS = (PATIENCE, PULL)
 
 
 class _Progress(NamedTuple):
@@ -119,7 +125,7 @@ class _Progress(NamedTuple):
 
 def descend(world: World) -> None:
     """Leaves the best POSITIONS that it came by, and their MISSES."""
-    sizes, (most_passes, least_gain) = world.row(SIZES, 0), world[PATIENCE]
+    sizes, manner = world.row(SIZES, 0), Manner(*world[MANNER])
     world.set_row(FRAMES, 0, IDENTITY)
     for index in world.each(sizes.unknowns):
         given = world.row(GIVEN, index)
@@ -130,13 +136,13 @@ def descend(world: World) -> None:
         better = (passes == 0) | (cost < last.cost)
         world.when(better, _accept, sizes)
         damping = where(better, maximum(last.damping * 0.4, 1e-4), maximum(last.damping * 6, 0.05))
-        stalled = (better & (passes > 0) & (last.cost - cost < least_gain * cost)) | (damping > 1e6)
+        stalled = (better & (passes > 0) & (last.cost - cost < manner.least_gain * cost)) | (damping > 1e6)
         cost = where(better, cost, last.cost)
-        again = (cost > EXACT * EXACT) & (passes < most_passes) & negate(stalled)
+        again = (cost > manner.enough * manner.enough) & (passes < manner.passes) & negate(stalled)
         world.when(again, _try_step, sizes.unknowns, damping * minimum(cost, 1.0) + 1e-13)
         return None, again, _Progress(cost, damping)
 
-    world.repeat(improve, _Progress(0.0, 1.0))
+    world.repeat(improve, _Progress(0.0, manner.damping))
 
 
 def _measure(world: World, sizes: Sizes) -> Scalar:
@@ -157,14 +163,14 @@ def _measure(world: World, sizes: Sizes) -> Scalar:
 
     def add_pull(cost: Scalar, index: Scalar) -> Scalar:
         away = world.row(_UNKNOWNS, index).trial - world.row(GIVEN, index).seed
-        return cost + world[PULL][0] * away * away
+        return cost + Manner(*world[MANNER]).pull * away * away
 
     return world.fold(sizes.tips, add_tip, world.fold(sizes.unknowns, add_pull, 0.0))
 
 
 def _accept(world: World, sizes: Sizes) -> None:
     """Keeps the trial positions, and sets up the normal equations around them."""
-    size, (pull,) = sizes.unknowns, world[PULL]
+    size, pull = sizes.unknowns, Manner(*world[MANNER]).pull
     for i in world.each(size):
         position = world.row(_UNKNOWNS, i).trial
         world.set_row(POSITIONS, i, position)

@@ -21,6 +21,7 @@ from pose_sim.compiler.kernels import kernel
 from pose_sim.compiler.routine import Routine
 from pose_sim.compiler.target import Target
 from pose_sim.dynamics import inverse_kinematics as descent
+from pose_sim.dynamics.inverse_kinematics import Manner
 from pose_sim.dynamics.multibody.tree import Tree
 from pose_sim.dynamics.world import UNLIMITED
 from pose_sim.errors import CommandError
@@ -29,29 +30,28 @@ TOLERANCE = np.array([1e-4, 1e-3])
 """Within so many metres and radians, a link has reached its target."""
 NEAR = 1.0
 """A solution within this distance of the seed, over all joints, is not compared with others."""
-RESTARTS = (16, 48, 192)
+RESTARTS = (8, 8, 16, 32, 64, 128)
 """In each round. A pose that has been reached takes no part in the next."""
 
+_FIRST_SPREAD = 0.6
+"""The share of each range, around the seed, that the first round starts from."""
+_CLOSE = 0.01
+"""A restart that ends within so many metres has very likely a solution beside it."""
 _FARTHEST_SEED = 1e9
 """Beyond it, the rounding of an angle comes near the tolerance."""
-_AT_ONCE = 512
+_AT_ONCE = 256
 """Poses. That bounds the memory, and the time in which Ctrl-C is not heard."""
 _ROUTINE = Routine(
     descent.descend,
     "inverse kinematics",
     descent.descend,
-    {field: field.width for field in descent.FIELDS},
+    {descent.MANNER: descent.MANNER.width},
     descent.TABLES,
 )
-
-
-class _Manner(NamedTuple):
-    passes: int
-    least_gain: float
-    pull: float = 0.0
-
-
-_PATIENT, _HASTY, _HOMEWARD = _Manner(200, 1e-7), _Manner(30, 0.02), _Manner(20, 1e-3, pull=1e-3)
+_PATIENT = Manner(passes=200, least_gain=1e-7)
+_HASTY = Manner(passes=12, least_gain=0.05, enough=_CLOSE / 2, damping=0.3)
+_BRISK = Manner(passes=25, least_gain=0.02, enough=1e-6, damping=0.3)
+_HOMEWARD = Manner(passes=20, least_gain=1e-3, pull=1e-3)
 
 
 @dataclass(frozen=True)
@@ -124,12 +124,10 @@ class InverseKinematics:
         targets: Mapping[str, Array],
         seed: Array,
         bounds: tuple[Array, Array] | None = None,
-        *,
-        local: bool = False,
     ) -> IkResult:
         """For `checked_targets`, with a seed and bounds of (N or 1, DoFs). The bounds replace the `limits`.
 
-        They act only on the joints that carry the links. `local` keeps to one descent from the seed.
+        They act only on the joints that carry the links, and the seed may be outside them.
         """
         links = tuple(targets)
         if np.abs(seed).max(initial=0) > _FARTHEST_SEED:
@@ -139,7 +137,7 @@ class InverseKinematics:
             self._refuse_loops(descents.chain, links)
             tasks = _tasks(descents.chain, targets, seed, bounds or self.limits)
             parts = [
-                descents.search(tasks.of(slice(first, first + _AT_ONCE)), local=local)
+                descents.search(tasks.of(slice(first, first + _AT_ONCE)))
                 for first in range(0, max(len(tasks.seed), 1), _AT_ONCE)
             ]
         ends = _Ends(*map(np.concatenate, zip(*parts, strict=True)))
@@ -173,11 +171,13 @@ class _Ends(NamedTuple):
     reached: Array
     distance: Array
     """From the seed."""
-    rank: Array
-    """The least is best. Solutions come first, by their distance, and then the others by their error."""
+    error: Array
+    """Of all links, in metres."""
 
-    def of(self, rows: Array) -> _Ends:
-        return _Ends(*(part[rows] for part in self))
+    @property
+    def rank(self) -> Array:
+        """An error within the tolerance counts for a little, and so does the distance of a miss."""
+        return _rank(self.reached, self.distance + 1e4 * self.error, self.error + 1e-5 * self.distance)
 
     def improve(self, rows: Array, others: _Ends) -> None:
         better = others.rank < self.rank[rows]
@@ -195,60 +195,69 @@ class _Descents:
         draws = np.random.default_rng(0).random((sum(RESTARTS), len(chain.dofs)))
         self._draws = np.split(draws, np.cumsum(RESTARTS[:-1]))
 
-    def search(self, tasks: _Tasks, *, local: bool) -> _Ends:
-        best = self._descend(tasks, tasks.seed, _PATIENT, wraps=not local)
-        far = np.flatnonzero(~best.reached | (best.distance > NEAR))
-        if local or not len(far):
+    def search(self, tasks: _Tasks) -> _Ends:
+        best = self._descend(tasks, tasks.seed, _PATIENT)
+        pending = np.flatnonzero(~best.reached | (best.distance > NEAR))
+        if not len(far := pending):
             return best
-        pending = far
         for draws in self._draws:
-            best.improve(pending, self._restart(tasks.of(pending), draws))
+            own = tasks.of(pending)
+            start = self._restart(own, draws, is_first=draws is self._draws[0])
+            best.improve(pending, self._descend(own, start, _PATIENT))
             if not len(pending := pending[~best.reached[pending]]):
                 break
-        # A hasty descent may have stopped short, and a redundant arm is anywhere along its self-motion.
-        tasks = tasks.of(far)
-        drawn_in = self._descend(tasks, best.unknowns[far], _HOMEWARD).unknowns
-        for starts in (best.unknowns[far], drawn_in):
-            best.improve(far, self._descend(tasks, starts, _PATIENT))
+        # A redundant arm is now anywhere along its self-motion.
+        own = tasks.of(far)
+        drawn_in = self._descend(own, best.unknowns[far], _HOMEWARD).unknowns
+        best.improve(far, self._descend(own, drawn_in, _PATIENT))
         return best
 
-    def _restart(self, tasks: _Tasks, draws: Array) -> _Ends:
-        """The best end of each task, from starts all over its ranges. A range is at most one turn here."""
+    def _restart(self, tasks: _Tasks, draws: Array, *, is_first: bool) -> Array:
+        """The most promising end of each task, from starts all over its ranges, of which a turn will do.
+
+        The first round looks for a solution near the seed, and the others for any.
+        """
         span = tasks.upper - tasks.lower
         span = np.where(self.chain.turns, np.minimum(span, math.tau), np.where(span < UNLIMITED, span, 0.0))
+        span *= _FIRST_SPREAD if is_first else 1.0
         first = np.clip(tasks.seed - span / 2, tasks.lower, tasks.upper - span)
         starts = first[:, None] + span[:, None] * draws
         rows = np.arange(len(first))
-        ends = self._descend(tasks.of(rows.repeat(len(draws))), np.concatenate(starts), _HASTY)
-        return ends.of(rows * len(draws) + ends.rank.reshape(len(rows), -1).argmin(axis=1))
+        ends = self._descend(
+            tasks.of(rows.repeat(len(draws))),
+            starts.reshape(len(rows) * len(draws), span.shape[1]),
+            _HASTY if is_first else _BRISK,
+        )
+        ranks = _rank(is_first & (ends.error < _CLOSE), ends.distance + 30 * ends.error, ends.error)
+        return np.asarray(ends.unknowns[rows * len(draws) + ranks.reshape(len(rows), -1).argmin(axis=1)])
 
-    def _descend(self, tasks: _Tasks, starts: Array, manner: _Manner, *, wraps: bool = True) -> _Ends:
+    def _descend(self, tasks: _Tasks, starts: Array, manner: Manner) -> _Ends:
         engine, (count, size), tips = self._engine, starts.shape, self.chain.sizes.tips
         steps = -(-count // engine.worlds)
         in_lanes = np.minimum(np.arange(steps * engine.worlds), count - 1).reshape(steps, engine.worlds).T
         given = np.stack([starts, tasks.seed, tasks.lower, tasks.upper], axis=2).reshape(count, 4 * size)
-        engine[descent.PATIENCE], engine[descent.PULL] = np.array(manner[:2]), manner.pull
+        engine[descent.MANNER] = np.array(manner)
         inputs = {descent.AIMS: tasks.aims.reshape(count, 8 * tips)[in_lanes], descent.GIVEN: given[in_lanes]}
         outputs = [(engine.layout[table], None) for table in (descent.POSITIONS, descent.MISSES)]
         unknowns, misses = (
             rows.transpose(1, 0, 2).reshape(steps * engine.worlds, rows.shape[2])[:count]
             for rows in engine.play(steps, inputs, outputs)
         )
-        unknowns, misses = unknowns[:, :size], misses.reshape(count, tips, 2)
-        if wraps:
-            unknowns = self._nearest_turn(tasks, unknowns)
+        unknowns, misses = self._nearest_turn(tasks, unknowns[:, :size]), misses.reshape(count, tips, 2)
         distance = np.sqrt(np.square(unknowns - tasks.seed).sum(axis=1))
-        error = np.sqrt(np.square(misses[..., 0]) + np.square(misses[..., 1] * tasks.aims[..., 7])).sum(
-            axis=1
-        )
+        squares = np.square(misses[..., 0]) + np.square(misses[..., 1] * tasks.aims[..., 7])
         reached = (misses <= TOLERANCE).all(axis=(1, 2))
-        rank = np.where(reached, -1 / (1 + distance + 1e4 * error), error + 1e-5 * distance)
-        return _Ends(unknowns, misses, reached, distance, rank)
+        return _Ends(unknowns, misses, reached, distance, np.sqrt(squares.sum(axis=1)))
 
     def _nearest_turn(self, tasks: _Tasks, unknowns: Array) -> Array:
         wanted, least, most = ((end - unknowns) / math.tau for end in (tasks.seed, tasks.lower, tasks.upper))
         turns = np.clip(np.rint(wanted), np.ceil(least), np.floor(most)) * self.chain.turns
         return np.asarray(np.clip(unknowns + math.tau * turns, tasks.lower, tasks.upper))
+
+
+def _rank(is_solution: Array, distance: Array, error: Array) -> Array:
+    """The least is best. Solutions come first, by their distance, and then the others by their error."""
+    return np.where(is_solution, -1 / (1 + distance), error)
 
 
 def _tasks(chain: Chain, targets: Mapping[str, Array], seed: Array, bounds: tuple[Array, Array]) -> _Tasks:

@@ -7,7 +7,7 @@ import pinocchio as pin
 import pytest
 from physics.robots import joint, link, robot
 from physics.trees import Reference, random_parts, urdf
-from support.files import PANDA, ROOT, UR5
+from support.files import EXAMPLE_ROBOTS, PANDA, ROOT, UR5
 
 from pose_sim import CommandError, Simulator
 
@@ -94,7 +94,7 @@ def test_a_far_solution_is_drawn_towards_the_seed_along_the_arms_self_motion(fra
     found = franka.sim.solve_ik({"panda_hand": franka.poses(solutions)})
     ours, known = (np.linalg.norm((each - seed)[:, :7], axis=1) for each in (found.positions, solutions))
 
-    assert (ours < known + 0.02).mean() > 0.9  # Sixteen restarts may miss the nearest branch.
+    assert (ours < known + 0.02).mean() > 0.9  # Eight restarts may miss the nearest branch.
 
 
 def test_an_answer_does_not_depend_on_the_other_poses_or_on_earlier_calls(franka):
@@ -184,6 +184,19 @@ def test_a_follower_takes_along_a_leader_on_another_branch(franka):
     targets = {name: Arm(PANDA, name).pose(opened) for name in ("panda_hand", "panda_rightfinger")}
 
     assert franka.sim.solve_ik(targets).positions[0, 7:] == pytest.approx([0.03, 0.03])
+
+
+def test_the_rounding_in_a_five_joint_arms_file_is_not_taken_for_its_limit():
+    """The SO-101 has a second posture that misses many a pose by little more than the tolerance."""
+    arm = Arm(next(EXAMPLE_ROBOTS.glob("so*/urdf/so101*.urdf")), "gripper_frame_link")
+
+    assert arm.sim.solve_ik({arm.name: arm.poses(arm.draw(2000))}).reached.mean() >= 0.999
+
+
+def test_an_arm_may_hold_a_floating_body_by_an_extra_joint():
+    sim = Simulator("arm", ROOT / "config/hanging_box.yaml")
+
+    assert sim.solve_ik({"tool": [0.3, 0.2, 0.5]}).reached[0]
 
 
 def test_a_link_that_no_joint_moves_is_where_it_is():
