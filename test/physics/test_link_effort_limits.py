@@ -111,6 +111,20 @@ def test_a_jump_comes_to_rest_at_any_gain(target, lag):
     assert np.abs(sim.velocities).max() < 1e-4
 
 
+def test_each_world_has_its_own_limit_from_none_at_all_to_zero():
+    sim = arm(np.full(3, 1e5), 0.05)
+    sim.update({"joints": {"elbow": {"effort_limit": np.array([1e12, 5.0, 0.0])}}})
+    sim.reset_link_targets({"tool": [0.5, 0, 0.2, 0, 0, 0, 1]})
+    most = np.zeros(3)
+    for _ in range(300):
+        sim.step()
+        most = np.maximum(most, np.abs(sim.efforts[:, 2]))
+
+    assert most[0] > LIMITS[2]
+    assert most[1:].tolist() == [5, 0]
+    assert sim.diagnostics().unconverged_steps == 0
+
+
 def on_floats(sim, steps):
     """The efforts and the velocities after each."""
     engine, rows = batch_of(sim).engine, []
