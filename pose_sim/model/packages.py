@@ -32,6 +32,12 @@ def enclosing_package(path: Path) -> Package | None:
     return next((Package(name, folder) for folder in folders if (name := _package_name(folder))), None)
 
 
+def installed_package(name: str) -> Path | None:
+    """Its share folder."""
+    prefixes = [*_search_path("AMENT_PREFIX_PATH"), Path(sys.prefix)]
+    return next(filter(os.path.isdir, (prefix / "share" / name for prefix in prefixes)), None)
+
+
 class Packages:
     """The packages that are installed, and those around one folder."""
 
@@ -42,9 +48,7 @@ class Packages:
 
     def find(self, name: str) -> Path | None:
         """A package's share folder: through ament, else among the sources around the file."""
-        prefixes = [*_search_path("AMENT_PREFIX_PATH"), Path(sys.prefix)]
-        installed = [prefix / "share" / name for prefix in prefixes]
-        if found := next(filter(os.path.isdir, installed), None) or self._sources.get(name):
+        if found := installed_package(name) or self._sources.get(name):
             return found
         roots = (*self._folders, *_search_path("ROS_PACKAGE_PATH"))
         return next(filter(os.path.isdir, (root / name for root in roots)), None) or self._workspace.get(name)

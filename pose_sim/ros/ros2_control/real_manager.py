@@ -3,7 +3,6 @@
 import logging
 import math
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from pose_sim.control.controllers.bringup import Bringup
@@ -11,7 +10,7 @@ from pose_sim.control.controllers.chaining import order
 from pose_sim.control.controllers.files import MANAGER
 from pose_sim.control.controllers.parameters import Declaration
 from pose_sim.errors import ConfigError, suggestion
-from pose_sim.model.packages import Packages
+from pose_sim.model.packages import installed_package
 from pose_sim.ros.processes import Process, yaml_file
 from pose_sim.ros.ros2_control import topic_hardware
 
@@ -70,7 +69,7 @@ def lockstep_parameters(bringup: Bringup, given: Mapping[str, Any]) -> dict[str,
 
 def _require_installed() -> None:
     for package in (MANAGER, topic_hardware.PACKAGE):
-        if not Packages(Path.cwd()).find(package):
+        if not installed_package(package):
             name = package.replace("_", "-")
             raise ConfigError(f"controller_manager:=true needs {package}. Install ros-$ROS_DISTRO-{name}.")
 
