@@ -43,7 +43,9 @@ endif
 run: $(DONE)/package $(if $(filter --view,$(ARGS)),$(DONE)/view)
 	@$(ACTIVATE) $(ISOLATED) exec pose_sim run --demo $(ARGS)
 
+# Tests start hundreds of processes, which would each compile the package under PYTHONDONTWRITEBYTECODE.
 test: lint env
+	$(ACTIVATE) python -m compileall -q pose_sim
 	$(ACTIVATE) OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 env: $(DONE)/extras $(TOOLS) $(INTERFACES)

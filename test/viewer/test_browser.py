@@ -68,6 +68,7 @@ def test_the_robot_follows_the_handle_on_one_link_and_then_on_another(view):
     hand = position_of("hand", reached)
     view.wait_for(f"/links/{HAND}", lambda node: np.allclose(node["world"], hand, atol=2e-3))
 
+    view.states.until(lambda state: np.abs(state.velocity).max() < 1e-4)
     follows("link6")  # It could not, were the tool still held.
 
     release = view.page.get_by_role("button", name="Release links")
