@@ -10,6 +10,7 @@ from pose_sim.geometry import mass
 from pose_sim.geometry.convexity import hull_if_convex
 from pose_sim.geometry.extra import require
 from pose_sim.geometry.files import read_corners
+from pose_sim.geometry.flats import levelled
 from pose_sim.geometry.hulls import COPLANAR, LEAST_THICKNESS, Hull, as_polyhedron, hull_of
 from pose_sim.geometry.memory import Memory
 from pose_sim.geometry.mesh import Mesh
@@ -44,7 +45,9 @@ _solids = Memory[Solid](lambda solid: _bytes(*solid.parts), _KEPT_BYTES)
 
 def link_hull(path: str, scale: tuple[float, ...]) -> Polyhedron:
     """One hull around the whole mesh, at least `LEAST_THICKNESS` thick. A negative scale mirrors it."""
-    return _hulls.get(path, tuple(scale), lambda: as_polyhedron(hull_of(_read(path, scale).vertices)))
+    return _hulls.get(
+        path, tuple(scale), lambda: as_polyhedron(levelled(hull_of(_read(path, scale).vertices)))
+    )
 
 
 def object_solid(path: str, scale: tuple[float, ...], *, fixed: bool) -> Solid:

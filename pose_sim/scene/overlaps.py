@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pose_sim.dynamics.collision.narrow import detect
-from pose_sim.dynamics.collision.tables import BODIES, SHAPES, Axis, Body, Couple
+from pose_sim.dynamics.collision.tables import (
+    BODIES,
+    CENSUS,
+    CONVEX_POINTS,
+    SHAPES,
+    Axis,
+    Body,
+    Census,
+    Couple,
+)
 from pose_sim.dynamics.fields import TIME_STEP
 from pose_sim.dynamics.interpreter import Interpreter
 from pose_sim.dynamics.math.spatial import Transform
@@ -25,6 +34,7 @@ def overlaps(
     world = Interpreter(
         lambda _: None, {SHAPES: layout.shapes[0], TIME_STEP: [0.0], **dict(layout.polyhedra.tables())}
     )
+    world.set_row(CENSUS, 0, Census(points=CONVEX_POINTS))
     for index, frame in enumerate(frames):
         world.set_row(BODIES, index, Body(frame=frame))
     depths: dict[tuple[int, int], float] = {}

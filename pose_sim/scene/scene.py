@@ -123,8 +123,10 @@ class Scene:
                 if np.any(low < settings.ground.height + _SKIM)
             )
             self.excluded |= {frozenset((GROUND, name)): exclusions.GLIDING for name in sunk}
-        has_surfaces = (as_columns(tables.SHAPES, self.layout.shapes).kind == Kind.SURFACE).any()
-        self.pitch = SURFACE_POINTS if has_surfaces else CONVEX_POINTS
+        has_meshes = np.isin(
+            as_columns(tables.SHAPES, self.layout.shapes).kind, [Kind.SURFACE, Kind.HULL]
+        ).any()
+        self.pitch = SURFACE_POINTS if has_meshes else CONVEX_POINTS
 
     @staticmethod
     def following(last: Scene | None, mechanism: Mechanism) -> Scene:

@@ -2,11 +2,14 @@
 
 import numpy as np
 import pytest
+import trimesh
 from scipy.spatial.transform import Rotation
 
 from contact import scenes
-from contact.parts import ON_ITS_SIDE, at, cube, table
+from contact.meshes import saved
+from contact.parts import NOBODY, ON_ITS_SIDE, at, cube, table, world
 from contact.scene import G, build, force, play, play_together
+from pose_sim import Simulator
 
 CREEP = 1e-5
 """Metres: the floor of creep."""
@@ -128,3 +131,16 @@ def test_a_coin_that_rolls_on_its_rim_gains_no_energy(tilt, precession, spin):
     # Velocities are half a step behind positions, so the energy wavers by about h times the rate of fall.
     assert history.max() < history[0] * (1 + 2e-3)
     assert history[-50:].mean() < history[:50].mean() * (1 + 1e-4)
+
+
+@pytest.mark.parametrize("on_table", [False, True], ids=["ground", "table"])
+def test_a_heavy_prism_that_is_nudged_stops_rocking_on_its_many_corners(on_table, tmp_path):
+    prism = saved(trimesh.creation.cylinder(0.05, 0.4, 11), tmp_path) | {"mass": 40, "pose": at(z=0.2)}
+    objects = {"prism": prism} | ({"table": table()} if on_table else {})
+    sim = Simulator(NOBODY, world(objects, ground=not on_table))
+    sim.step(200)
+    sim.set_object_state("prism", sim.object_pose("prism"), [0.002, 0.001, 0, -0.005, 0.01, 0])
+    sim.step(4000)
+
+    assert np.abs(sim.object_velocity("prism")).max() < 1e-8
+    assert len(sim.contacts()) == 11

@@ -10,7 +10,7 @@ from geometry.meshes import ELL, ONE, assert_sound, box, cup, face_areas, obj, p
 
 from pose_sim.errors import ModelError, PoseSimError
 from pose_sim.geometry import splitting
-from pose_sim.geometry.solids import object_solid
+from pose_sim.geometry.solids import link_hull, object_solid
 from pose_sim.model.limits import MAX_PARTS
 
 TORUS = trimesh.creation.torus(0.1, 0.03, major_sections=40, minor_sections=17).triangles
@@ -182,3 +182,16 @@ def test_a_split_that_takes_too_long_is_ended(tmp_path, monkeypatch):
 
     with pytest.raises(ModelError, match=r"mesh\.stl: splitting it took longer"):
         object_solid(saved(tmp_path, cup()), ONE, fixed=False)
+
+
+def test_a_links_bumpy_sole_is_levelled_and_a_round_side_is_not(tmp_path):
+    rng = np.random.default_rng(0)
+    sole = np.c_[rng.uniform(-1, 1, (40, 2)) * [0.1, 0.05], rng.uniform(0, 4e-4, 40)]
+    foot, wheel = trimesh.convex.convex_hull([*sole, (0, 0, 0.1)]), trimesh.creation.cylinder(0.3, 0.2, 256)
+    for name, mesh in (("foot.stl", foot), ("wheel.stl", wheel)):
+        mesh.export(tmp_path / name)
+    level, still_round = (link_hull(str(tmp_path / name), (1, 1, 1)) for name in ("foot.stl", "wheel.stl"))
+
+    heights = np.sort(level.vertices[:, 2] + level.centre[2])
+    assert heights[:-1] == pytest.approx(sole[:, 2].min(), abs=1e-7)
+    assert np.hypot(*still_round.vertices[:, :2].T) == pytest.approx(0.3, abs=1e-6)

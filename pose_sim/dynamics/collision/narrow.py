@@ -8,9 +8,9 @@ from pose_sim.dynamics.collision.found import FOUND, QUERY, Query
 from pose_sim.dynamics.collision.support import FIRST, PLACED, POLYGON, POLYGONS, SECOND, Placed
 from pose_sim.dynamics.collision.tables import (
     BODIES,
+    CENSUS,
     CONVEX_POINTS,
     SHAPES,
-    SURFACE_POINTS,
     Axis,
     Body,
     Couple,
@@ -100,7 +100,9 @@ def detect(world: World, shapes: Couple, last: Axis, loaded: Scalar) -> Detectio
     result = world.branch(is_surface, with_a_surface, result)
     gap, axis, slack = world.branch(first.kind > Kind.SURFACE, with_a_convex_shape, result)
     query = world.row(QUERY, 0)
-    crowded = query.points > where(is_surface, 1, CONVEX_POINTS)  # Triangles repeat each other's points.
-    most = where(is_surface, SURFACE_POINTS, CONVEX_POINTS)
+    # Were a few chosen among many that are pressed in, the force would jump whenever the choice did.
+    is_pressed = (second.kind < Kind.CYLINDER) & ((gap < -FLAT_SLACK) | (loaded > CONVEX_POINTS))
+    most = where(is_surface | is_pressed, world.row(CENSUS, 0).points, CONVEX_POINTS)
+    crowded = query.points > where(is_surface, 1, most)  # Triangles repeat each other's points.
     points = world.branch(crowded, lambda: world.call(found.thin, query.points, most), query.points)
     return Detection(gap, axis, points, query.covered, slack)

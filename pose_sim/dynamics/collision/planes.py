@@ -10,10 +10,12 @@ from pose_sim.dynamics.world import UNLIMITED, World
 
 UP = AXES[2]
 IN_THE_FACE = 2e-5
+NEARLY_DOWN = 1e-3
+"""A vertex that is no higher above the plane may touch under load, without any turn."""
 
 
 def meet(world: World) -> tuple[Scalar, Scalar]:
-    """Gives the gap, and how far the shape can turn before a vertex that was left out is its lowest."""
+    """Gives the gap, and how far the shape can turn before a vertex that was left out may touch."""
     shape = world.row(PLACED, SECOND).shape
     lowest = shape.frame.point(support(world, SECOND, -shape.frame.rotation.z))
     gap = lowest.z - shape.radius
@@ -43,7 +45,7 @@ def meet(world: World) -> tuple[Scalar, Scalar]:
 
 
 def _beyond(world: World, shape: Shape, face: Scalar, lowest: Vec3) -> tuple[Scalar, Scalar, Vec3]:
-    """Of the vertices next to a face: the two least slopes up to them, and where the first is."""
+    """Of the vertices next to a face: the two least turns that may bring one down, and where that is."""
     own, scale = world.row(FACES, face), shape.scale
     up, origin = (
         shape.frame.rotation.z,
@@ -58,7 +60,10 @@ def _beyond(world: World, shape: Shape, face: Scalar, lowest: Vec3) -> tuple[Sca
         (first, second, which), end = least, world.row(EDGES, edge).end
         way = world.row(VERTICES, end).position.times(scale) - origin
         counts = (own.normal.dot(way) < -IN_THE_FACE) & (end != which)
-        squared = where(counts, up.dot(way) * up.dot(way) / (way.dot(way) + TINY * TINY), 1.0)
+        rise = up.dot(way)
+        # A point that came in late, already pressed, would pump energy into a body that rocks on its facets.
+        share = where(rise + 2 * minimum(lowest.z, 0.0) < NEARLY_DOWN, 1e-6, 0.5)
+        squared = where(counts, share * rise * share * rise / (way.dot(way) + TINY * TINY), 1.0)
         return (
             minimum(first, squared),
             minimum(second, maximum(first, squared)),

@@ -11,7 +11,7 @@ from pose_sim.dynamics.world import Table
 MAX_MANIFOLDS = 20_000
 MAX_PAIRS = 200_000
 CONVEX_POINTS, SURFACE_POINTS = 4, 16
-"""The most points that stand for the contact of two convex shapes, and of one with a surface."""
+"""The most points that stand for the contact of two convex shapes, and of a surface or a pressed hull."""
 
 
 class Kind(IntEnum):
