@@ -76,6 +76,12 @@ def compose(a_from_b: ArrayLike, b_from_c: ArrayLike) -> Array:
     return np.concatenate([position, multiply(first[..., 3:], second[..., 3:])], axis=-1)
 
 
+def difference(pose: Array, origin: Array) -> Array:
+    """The translation and the rotation vector that lead from one pose to another, in the world's axes."""
+    turn = multiply(pose[..., 3:], conjugate(origin[..., 3:]))
+    return np.concatenate([pose[..., :3] - origin[..., :3], log(turn)], axis=-1)
+
+
 def invert(pose: ArrayLike) -> Array:
     pose = np.asarray(pose, float)
     rotation = conjugate(pose[..., 3:])

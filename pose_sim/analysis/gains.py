@@ -49,7 +49,7 @@ class AutomaticGains:
         joints = dict(settings.joints)
         for name in automatic_joints(settings):
             explicit = settings.controller.mode == "explicit"
-            stiffness, damping = self._sampled(name, settings) if explicit else self._implicit[name]
+            stiffness, damping = self._sampled(name, settings) if explicit else self.implicit[name]
             if settings.has_contact and not explicit and name in self._supporting:
                 firmer = np.maximum(self._supporting[name] / (SUPPORT_SAG * stiffness), 1.0)
                 stiffness, damping = stiffness * firmer, damping * firmer
@@ -65,7 +65,8 @@ class AutomaticGains:
         return self.loads[name].inertia + self.rotors.get(self._mechanism.model.dofs[name].start, 0.0)
 
     @cached_property
-    def _implicit(self) -> dict[str, tuple[Number, Number]]:
+    def implicit(self) -> dict[str, tuple[Number, Number]]:
+        """Each joint's stiffness and damping, whether or not it has its own."""
         mechanism = self._mechanism
         friction = mechanism.tree.folded(largest_frictions(mechanism.model), 1)
         drag = mechanism.folded("passive_damping", 2)
@@ -93,7 +94,7 @@ class AutomaticGains:
 
     def _sampled(self, name: str, settings: Settings) -> tuple[Number, Number]:
         """A sampled damper is unstable once its rate of decay exceeds one over its lag. Use half of that."""
-        stiffness, damping = self._implicit[name]
+        stiffness, damping = self.implicit[name]
         least, crowding = self._least_inertias
         period = np.maximum(1 / settings.controller.rate, settings.time_step)
         lag = period / 2 + settings.joints[name].encoder.delay

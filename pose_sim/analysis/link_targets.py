@@ -12,6 +12,13 @@ _BLEND = 0.5
 """Within this many radians of a half turn, a hinge's target blends into one that is continuous there."""
 
 
+def has_gains(model: Model, link: str) -> bool:
+    settings = model.settings.links[link]
+    return any(
+        np.any(part.stiffness) or np.any(part.damping) for part in (settings.position, settings.rotation)
+    )
+
+
 def joint_targets_from_links(model: Model, poses: Array, near: Array) -> Array:
     """Each joint's share of its child's target, as seen from its parent's.
 

@@ -1,4 +1,4 @@
-"""What each joint can spare, beyond carrying its load, to speed up or to stop."""
+"""How joints stop within what they can spare, and how far they sag under their load."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from pose_sim.dynamics.fields import COMPENSATED
 from pose_sim.dynamics.forces.servo import CARRIES_WEIGHT
 from pose_sim.rotations import Array
 from pose_sim.simulator import Simulator, batch_of
+from pose_sim.simulator.reaching.bounds import loads, spare_efforts
 
 _BRAKING_SHARE = 0.5  # Of the spare effort. The rest is for the coupling between joints.
 _BRAKING_TIME = (0.05, 1.0)  # Seconds.
@@ -17,18 +18,11 @@ def per_dof(sim: Simulator, setting: str) -> Array:
     return np.array(sim.model.per_dof(setting), float)
 
 
-def spare_efforts(sim: Simulator) -> Array:
-    """The effort limit less the worst gravity load. A drive too weak for that has some in most poses."""
-    limits = per_dof(sim, "effort_limit")
-    loads = _repeated(sim, [sim.joint_loads[joint.name].gravity_effort for joint in sim.model.movable_joints])
-    return np.maximum(limits - loads, limits / 5)
-
-
 def stopping(sim: Simulator, dofs: Indices, now: float) -> Spline:
     """From the measured state to rest, at a deceleration that the drives can follow."""
     position, velocity = sim.positions[0, dofs], sim.velocities[0, dofs]
-    efforts = np.maximum(_BRAKING_SHARE * spare_efforts(sim)[dofs], 1e-12)
-    inertias = _repeated(sim, [sim.joint_loads[joint.name].inertia for joint in sim.model.movable_joints])
+    efforts = np.maximum(_BRAKING_SHARE * spare_efforts(batch_of(sim))[0, dofs], 1e-12)
+    inertias = loads(batch_of(sim))[0][0]
     duration = float(np.clip((np.abs(velocity) * inertias[dofs] / efforts).max(), *_BRAKING_TIME))
     lower, upper = per_dof(sim, "lower_limit")[dofs], per_dof(sim, "upper_limit")[dofs]
     end = np.clip(position + velocity * duration / 2, lower, upper)
@@ -46,8 +40,3 @@ def sag(sim: Simulator) -> Array:
     load = sim.inverse_dynamics(sim.positions[0])[0] * (1 - carried)
     stretch: Array = load / np.where(stiffness > 0, stiffness, np.inf)
     return stretch
-
-
-def _repeated(sim: Simulator, values: list[object]) -> Array:
-    counts = [joint.dof_count for joint in sim.model.movable_joints]
-    return np.repeat([np.asarray(value, float).item() for value in values], counts)

@@ -4,6 +4,7 @@ import logging
 
 import numpy as np
 
+from pose_sim.analysis.link_targets import has_gains
 from pose_sim.control.setpoints.spline import Indices
 from pose_sim.errors import CommandError, suggestion
 from pose_sim.model.description import Model
@@ -11,13 +12,6 @@ from pose_sim.model.description import Model
 logger = logging.getLogger(__name__)
 
 _TIP_WORDS = ("tcp", "tool", "ee_link", "tip", "flange", "hand")  # The likelier first.
-
-
-def has_gains(model: Model, link: str) -> bool:
-    settings = model.settings.links[link]
-    return any(
-        np.any(part.stiffness) or np.any(part.damping) for part in (settings.position, settings.rotation)
-    )
 
 
 def chain_of(model: Model, link: str) -> Indices:

@@ -10,11 +10,12 @@ import numpy as np
 
 from pose_sim.control.direct import Lease
 from pose_sim.control.joint_commands import JointCommands
-from pose_sim.control.links import Config, LinkTargets, WhenCompiled
+from pose_sim.control.leading import WhenCompiled
+from pose_sim.control.links import Config, LinkTargets, Terms
 from pose_sim.control.ownership import Owner, Ownership
+from pose_sim.control.setpoints.jog import Jog
 from pose_sim.control.setpoints.spline import TIME_TOLERANCE, Indices, Setpoint, Spline
 from pose_sim.control.setpoints.track import Hold, Samples
-from pose_sim.control.takeover import PERIOD
 from pose_sim.errors import CommandError, suggestion
 from pose_sim.rotations import Array
 from pose_sim.simulator import Simulator, batch_of
@@ -40,6 +41,8 @@ class Commander:
         """With `servos`, a joint that has automatic gains neither sags nor creeps, whatever commands it."""
         self.sim, self.steps = sim, 0
         self.stream_timeout, self.command_timeout = stream_timeout, command_timeout
+        self.target_orientation = True
+        """False: link targets are positions alone."""
         self.when_compiled: WhenCompiled = lambda _, then: then()
         self.dof_names = tuple(
             joint.name if joint.dof_count == 1 else f"{joint.name}/{index}"
@@ -64,9 +67,10 @@ class Commander:
         return self._ownership.moves
 
     def prepare(self) -> None:
-        """Compiles now all that joint commands need."""
+        """Compiles now all that joint commands need, and that a link needs to set out."""
         self.sim.prepare()
         batch_of(self.sim).queries.prepare()
+        batch_of(self.sim).queries.inverse_kinematics.prepare()
 
     def dofs(self, names: Sequence[str]) -> Indices:
         try:
@@ -82,6 +86,10 @@ class Commander:
 
     def link_targets(self, time: float | None = None) -> dict[str, Array]:
         return self._links.poses(self.time if time is None else time)
+
+    def target_error(self, link: str) -> Array:
+        """A translation and a rotation vector, in the world's axes."""
+        return self._links.error(link)
 
     def advance(self, count: int) -> None:
         end = self.steps + count
@@ -151,12 +159,14 @@ class Commander:
 
     def track(self, targets: Mapping[str, Samples]) -> None:
         """Hands timed world poses of links to the configured hold."""
-
-        def claim(chain: Indices) -> None:
-            self._joints.stop(self._ownership.take(chain, None, "Its joints were taken by a link target."))
-
         require_room(self._links.queued(max(samples.times[0] for samples in targets.values())))
-        self._links.sample(targets, self._hold(), claim, self.when_compiled)
+        self._links.sample(targets, self._hold(), self._terms())
+        self._discard_table()
+
+    def jog(self, link: str, twist: Array, time: float | None = None) -> None:
+        """Moves a link's target at a twist in the world's axes, from `time` or now, for `command_timeout`."""
+        start = self.time if time is None else max(time, self.time)
+        self._links.jog(link, Jog(twist, start, start + (self.command_timeout or math.inf)), self._terms())
         self._discard_table()
 
     def release_links(self, links: Collection[str]) -> None:
@@ -203,6 +213,7 @@ class Commander:
     def _drop_everything(self, reason: str) -> None:
         self._ownership.take(np.arange(len(self.dof_names)), None, reason)
         self._waiting.clear()
+        self._links.forget()
 
     def _start_afresh(self) -> None:
         batch_of(self.sim).switch(self._configured)
@@ -212,6 +223,19 @@ class Commander:
 
     def _hold(self) -> Hold:
         return Hold(self.sim.model.settings.hold, self._time_step, self.stream_timeout)
+
+    def _terms(self) -> Terms:
+        def claim(chain: Indices) -> None:
+            self._joints.stop(self._ownership.take(chain, None, "Its joints were taken by a link target."))
+
+        def when_compiled(prepare: Callable[[], None], then: Callable[[], None]) -> None:
+            def finish() -> None:
+                then()
+                self._discard_table()
+
+            self.when_compiled(prepare, finish)
+
+        return Terms(claim, when_compiled, self.target_orientation)
 
     def _take(self, dofs: Indices, owner: Owner | None, taker: str, beside: Hold | None = None) -> None:
         """Takes the DoFs from goals, whose other joints stop, and from link targets."""
@@ -234,7 +258,7 @@ class Commander:
 
     def _tabulate(self) -> None:
         """Evaluates every target at the end of each coming step, up to the next thing that is due."""
-        span = PERIOD if self._links.steered else _TABLE_STEPS * self._time_step
+        span = min(self._links.steer(), _TABLE_STEPS * self._time_step)
         next_command = self._waiting[0][0] if self._waiting else math.inf
         due = min(self.time + span, self._joints.direct.next_expiry, next_command)
         self._table_start, self._table_end = self.steps, max(self._step_of(due), self.steps + 1)

@@ -35,6 +35,9 @@ class JointCommands:
         position, velocity, acceleration = (rows[0] for rows in self.schedule.evaluate(times))
         if self._slack.any():
             position = np.where(self._slack, self._sim.positions[0], position)
+        for lead in self._batch.leads.all:
+            position = np.where(lead.led[0], lead.positions(1, first=0)[0, 0], position)
+            velocity = np.where(lead.led[0], lead.velocities(1, first=0)[0, 0], velocity)
         return Setpoint(position, velocity + self.direct.velocities, acceleration)
 
     def rows(self, times: Array) -> tuple[Array, Array]:
@@ -91,9 +94,9 @@ class JointCommands:
             self.schedule.follow(springs, capacity.stopping(self._sim, springs, self._now()), self._now())
         self.restore(dofs)
 
-    def slacken(self, dofs: Indices) -> None:
-        """For DoFs that have become compliant. `restore` undoes it."""
-        self.direct.clear(dofs)
+    def let_go(self, dofs: Indices) -> None:
+        """For DoFs that a link's target leads from now on. `take_up` undoes it."""
+        self.restore(dofs)
         self.schedule.follow(dofs, Spline.constant(self._now(), self._sim.positions[0, dofs]), self._now())
 
     def restore(self, dofs: Indices) -> None:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from pose_sim.control.setpoints.spline import Spline
-from pose_sim.control.setpoints.track import LONGEST_TIMEOUT
+from pose_sim.dynamics.reference.fields import LONGEST_TIMEOUT
 from pose_sim.recordings.log import LONGEST, LogError, Signal
 from pose_sim.rotations import Array
 

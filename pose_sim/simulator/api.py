@@ -24,12 +24,12 @@ from pose_sim.scene.scene import Scene
 from pose_sim.simulator import diagnostics, placement, welds
 from pose_sim.simulator.batch import Batch, Snapshot
 from pose_sim.simulator.controller_params import PoseControllerParams, params_as_config, read_params
-from pose_sim.simulator.objects import Objects
+from pose_sim.simulator.moves import Moves
 from pose_sim.simulator.options import choose_target, choose_threads, whole_number, world_mask
 from pose_sim.simulator.rollout import Rollout, Tables
 
 
-class Simulator(Objects):
+class Simulator(Moves):
     """Copies of one robot under an implicit PD pose controller, stepped by a kernel compiled for it.
 
     Units are SI and radians. A pose is [x, y, z, qx, qy, qz, qw], world from link. Every array has
@@ -138,6 +138,7 @@ class Simulator(Objects):
             ):
                 raise CommandError(f"That state is too large for {self._options['precision']}.")
             with welds.carried_along(self._batch, mask):
+                self._batch.leads.release(worlds=mask)
                 placement.set_state(self._batch, *state, mask)
         self._halted = 0
         self._say(diagnostics.open_gaps(self._batch))
@@ -150,7 +151,9 @@ class Simulator(Objects):
 
     def set_joint_targets(self, targets: ArrayLike) -> None:
         """A new target, whose velocity is inferred from its change since the last step."""
-        self._batch.targets.aim_joints(self._rows(targets, "targets"))
+        rows, batch = self._rows(targets, "targets"), self._batch
+        batch.leads.yield_to(rows)
+        batch.targets.aim_joints(rows)
 
     def set_link_targets(self, targets: Mapping[str, ArrayLike]) -> None:
         """The same for some links. The others keep theirs, and the joint targets follow from them all."""
@@ -163,8 +166,11 @@ class Simulator(Objects):
             batch.mechanism.check_link(link)
             name = f"The target of {link!r}"
             poses[:, self._link_index[link]] = normalised(per_world(pose, name, self._worlds, 7), name)
-        batch.targets.aim_joints(joint_targets_from_links(self.model, poses, batch.engine[fields.TARGET]))
+        implied = joint_targets_from_links(self.model, poses, batch.engine[fields.TARGET])
+        batch.leads.yield_to(implied)
+        batch.targets.aim_joints(implied)
         batch.targets.aim_links(poses)
+        self._say(batch.targets.unheeded(targets))
 
     def reset_joint_targets(self, targets: ArrayLike) -> None:
         """A new target with zero velocity: for jumps and hand-overs."""
@@ -201,7 +207,11 @@ class Simulator(Objects):
 
     def step(self, count: int = 1) -> None:
         """Ctrl-C ends it between two steps."""
-        self._batch.engine.step(whole_number(count, "count", 0, CommandError))
+        batch, count = self._batch, whole_number(count, "count", 0, CommandError)
+        if batch.leads.all:
+            batch.leads.play(count, {})
+        else:
+            batch.engine.step(count)
 
     def rollout(
         self,
@@ -230,6 +240,7 @@ class Simulator(Objects):
                 tables.add_feedforward(feedforward)
             if link_targets is not None:
                 tables.add_links(fields.LINK_TARGET, fields.LINK_TARGET_GIVEN, link_targets)
+                self._say(self._batch.targets.unheeded(link_targets, through_joints=False))
             if link_velocities is not None:
                 tables.add_links(fields.LINK_VELOCITY, fields.LINK_VELOCITY_GIVEN, link_velocities)
             result = tables.play(record, out, on_device=on_device)

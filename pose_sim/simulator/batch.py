@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -26,6 +27,8 @@ from pose_sim.simulator import placement
 from pose_sim.simulator.modes import DriveSettings, Modes
 from pose_sim.simulator.parameters import features_for, history_depth, inwards, parameter_fields
 from pose_sim.simulator.queries import Queries
+from pose_sim.simulator.reaching.lead import LeadImage
+from pose_sim.simulator.reaching.leads import Leads
 from pose_sim.simulator.stage import Stage
 from pose_sim.simulator.targets import Targets
 
@@ -44,6 +47,7 @@ class Snapshot:
     link_targets: Array | None
     epoch: tuple[float, int]
     scene: Scene | None = None
+    leads: tuple[LeadImage, ...] = ()
 
 
 class _Plan:
@@ -59,8 +63,8 @@ class _Plan:
         scene: Scene | None,
     ) -> None:
         self.model = gains.fill(declared)
-        self.mechanism = Mechanism(modes.with_link_gains(self.model), tree)
-        self.drives = DriveSettings(self.mechanism, declared)
+        self.mechanism = Mechanism(self.model, tree)
+        self.drives = DriveSettings(self.mechanism, declared, gains)
         self.features = features_for(self.mechanism, modes, self.drives.fields(modes)).keeping(used)
         self.scene = Scene.following(scene, self.mechanism) if self.features.contact else None
 
@@ -70,7 +74,6 @@ class Batch:
     """The model with its automatic gains left open."""
     model: Model
     mechanism: Mechanism
-    """Of that model, with the link gains that the modes give."""
     modes: Modes
     features: Features
     engine: Engine
@@ -87,6 +90,7 @@ class Batch:
         """(worlds, links, 7), or None while they follow from the joints'. It is never changed in place."""
         self._epoch = (0.0, 0)
         """The time and the tick since which the step has had its present length."""
+        self.leads = Leads(weakref.proxy(self))  # With no cycle, the worlds' memory goes with the batch.
         modes = Modes.configured(model.num_dofs)
         plan = _Plan(model, modes, self.gains, self.tree, Features(), scene)
         depth = history_depth(plan.mechanism, plan.features)
@@ -98,6 +102,11 @@ class Batch:
     @property
     def targets(self) -> Targets:
         return Targets(self)
+
+    @property
+    def springless(self) -> Array:
+        """(worlds or 1, DoFs): those that the settings give no joint slice."""
+        return self._drives.springless
 
     @property
     def scene(self) -> Scene | None:
@@ -117,6 +126,7 @@ class Batch:
 
     def restart(self, worlds: Array | None = None) -> None:
         """Back to the initial state. Time goes on, and the noise starts again only if all worlds do."""
+        self.leads.release(worlds=worlds)
         if worlds is None:
             self._epoch, self.engine.ticks.count = (self.time, 0), 0
         initial = self.initial_positions
@@ -165,7 +175,7 @@ class Batch:
         if modes is old:
             return
         drives = self._drives.fields(modes)
-        same_kind = (modes.links, modes.live, modes.servos) == (old.links, old.live, old.servos)
+        same_kind = modes.lent is old.lent and (modes.live, modes.servos) == (old.live, old.servos)
         if same_kind and (features.passive or not drives[fields.HAS_PASSIVE_JOINTS].any()):
             self.modes = modes
             self._write_drives(drives)
@@ -174,9 +184,9 @@ class Batch:
             self.configure(self.declared, modes)
 
     def snapshot(self) -> Snapshot:
-        image, links = self.engine.image(), self.link_targets
+        image, links, leads = self.engine.image(), self.link_targets, self.leads.images()
         return Snapshot(
-            self.declared, self.modes, self.gains, self.features, image, links, self._epoch, self.scene
+            self.declared, self.modes, self.gains, self.features, image, links, self._epoch, self.scene, leads
         )
 
     def restore(self, snapshot: Snapshot) -> None:
@@ -193,6 +203,7 @@ class Batch:
             self.stage = Stage(engine, plan.scene, self.stage) if plan.scene else None
         self.gains, self.link_targets, self._epoch = snapshot.gains, snapshot.link_targets, snapshot.epoch
         self._adopt(snapshot.model, snapshot.modes, plan, engine, {})
+        self.leads.load(snapshot.leads)
 
     def _set_stage(self, plan: _Plan, engine: Engine) -> None:
         old = self.scene

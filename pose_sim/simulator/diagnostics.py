@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from pose_sim.dynamics.forces.integral import Integral
 from pose_sim.dynamics.forces.motor import AT_FULL_VOLTAGE, STALL_EFFORT
 from pose_sim.dynamics.world import UNLIMITED
 from pose_sim.simulator.batch import Batch
+from pose_sim.simulator.reaching.causes import unreached
 from pose_sim.simulator.touches import Touches
 
 CUT = (
@@ -50,6 +51,8 @@ class Diagnostics:
     """Drives that give all that they have, and cannot carry their load."""
     falling_joints: tuple[str, ...] = ()
     """Joints that gravity has taken over a metre away, with nothing to stop them."""
+    unreached_links: Mapping[str, str] = field(default_factory=dict)
+    """What keeps each link that is being moved from its target, if anything does."""
 
 
 def diagnose(batch: Batch) -> Diagnostics:
@@ -64,6 +67,7 @@ def diagnose(batch: Batch) -> Diagnostics:
     unaided = _names(
         batch, braked & (efforts * engine[fields.VELOCITIES] <= 0)
     )  # No drive ran into the limit.
+    links = unreached(batch)
     sentences = {
         "The drive of {} is too weak for its load. Raise its effort_limit, or lighten the load.": weak,
         "Nothing holds {}, which will fall for ever. Fix it, attach it or give it gains.": falling,
@@ -79,11 +83,13 @@ def diagnose(batch: Batch) -> Diagnostics:
             *warnings(batch),
             *(text.format(", ".join(names)) for text, names in sentences.items() if names),
             *_deep_contacts(batch),
+            *(each.sentence for each in links.values()),
         ),
         cut_steps=int(engine[fields.CUT_STEPS].sum(dtype=float)),
         braked_joints=_names(batch, braked),
         weak_joints=weak,
         falling_joints=falling,
+        unreached_links={link: each.cause for link, each in links.items()},
     )
 
 

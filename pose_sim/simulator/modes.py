@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 
@@ -13,13 +12,13 @@ from numpy.typing import ArrayLike
 
 from pose_sim.analysis.arrays import Array, stacked
 from pose_sim.analysis.assembly import attached_loops
+from pose_sim.analysis.gains import AutomaticGains
 from pose_sim.analysis.mechanism import Mechanism
 from pose_sim.dynamics import fields
 from pose_sim.dynamics.forces.integral import INTEGRAL
 from pose_sim.dynamics.forces.servo import CARRIES_WEIGHT, VELOCITY_INTEGRAL
 from pose_sim.dynamics.world import UNLIMITED, Field
 from pose_sim.model import Model
-from pose_sim.model.settings import PositionGains, RotationGains
 
 
 class Mode(IntEnum):
@@ -29,8 +28,6 @@ class Mode(IntEnum):
     """No spring."""
     EFFORT = 2
     """No damper either."""
-    COMPLIANT = 3
-    """Yields to a link's slices: no spring, a light damper, and gravity compensation."""
 
 
 def mode_of(position_given: ArrayLike, velocity_given: ArrayLike) -> Array:
@@ -45,9 +42,8 @@ class Modes:
     joints: Array
     effort_limits: Array
     """Where lower than the settings'."""
-    dampings: Array
-    """Of the compliant joints."""
-    links: Mapping[str, tuple[PositionGains, RotationGains]] = field(default_factory=dict)
+    lent: Array
+    """(worlds or 1, DoFs): those with no spring of their own, which have automatic gains to move a link."""
     live: bool = False
     """Whether a joint's mode may change at any step, with no time to compile."""
     servos: bool = False
@@ -55,7 +51,7 @@ class Modes:
 
     @staticmethod
     def configured(dofs: int, *, live: bool = False, servos: bool = False) -> Modes:
-        return Modes(np.zeros(dofs, int), np.full(dofs, math.inf), np.zeros(dofs), {}, live, servos)
+        return Modes(np.zeros(dofs, int), np.full(dofs, math.inf), np.zeros((1, dofs), bool), live, servos)
 
     @cached_property
     def slack(self) -> Array:
@@ -66,30 +62,21 @@ class Modes:
     def as_configured(self) -> bool:
         return not self.slack.any() and bool(np.isinf(self.effort_limits).all())
 
-    def with_joints(
-        self, dofs: ArrayLike, mode: ArrayLike, *, effort_limit: float = math.inf, damping: ArrayLike = 0.0
-    ) -> Modes:
+    def with_joints(self, dofs: ArrayLike, mode: ArrayLike, *, effort_limit: float = math.inf) -> Modes:
         """Itself, if that changes nothing."""
-        before = self.joints, self.effort_limits, self.dampings
-        joints, limits, dampings = after = [array.copy() for array in before]
+        before = self.joints, self.effort_limits
+        joints, limits = after = [array.copy() for array in before]
         chosen = np.asarray(dofs, np.intp)
-        joints[chosen], limits[chosen], dampings[chosen] = mode, effort_limit, damping
+        joints[chosen], limits[chosen] = mode, effort_limit
         if all(map(np.array_equal, before, after)):
             return self
-        return replace(self, joints=joints, effort_limits=limits, dampings=dampings)
-
-    def with_link_gains(self, model: Model) -> Model:
-        """The model whose links have the gains that are in force."""
-        links = dict(model.settings.links)
-        for name, (position, rotation) in self.links.items():
-            links[name] = replace(links[name], position=position, rotation=rotation)
-        return replace(model, settings=replace(model.settings, links=links)) if self.links else model
+        return replace(self, joints=joints, effort_limits=limits)
 
 
 class DriveSettings:
     """The settings that modes act on, as (worlds or 1, DoFs), so that a change of mode reads no others."""
 
-    def __init__(self, mechanism: Mechanism, declared: Model) -> None:
+    def __init__(self, mechanism: Mechanism, declared: Model, gains: AutomaticGains) -> None:
         """`declared` is the mechanism's model with its automatic gains left open."""
         tree, model = mechanism.tree, mechanism.model
         self._stiffness, self._damping, self._integral, self._effort_limit = (
@@ -105,23 +92,30 @@ class DriveSettings:
             b.dofs[0] for b in tree.bodies if b.kind == "slide" and tree.joints[b.dofs[0]].type == "floating"
         }
         self._geared = np.array([dof not in free for dof in range(tree.num_dofs)], bool)
+        self._gains, self._joints = gains, tree.joints
+        self.springless: Array = self._stiffness * self._geared == 0
         outputs = set(model.per_dof("encoder.output_joint"))  # Such a joint is its motor's play.
         self._independent = np.array(
             [not (joint.mimic or joint.name in outputs) for joint in tree.joints], bool
         )
 
     def fields(self, modes: Modes) -> dict[Field, Array]:
-        sprung, yielding = ~modes.slack, modes.joints == Mode.COMPLIANT
-        damped, servos = modes.joints <= Mode.VELOCITY, self._automatic & modes.servos
-        stiffness = self._stiffness * (sprung & self._geared)
-        damping = np.where(yielding, modes.dampings, self._damping * damped) * self._geared
+        sprung, damped, servos = ~modes.slack, modes.joints <= Mode.VELOCITY, self._automatic & modes.servos
+        stiffness, damping = (
+            self._stiffness * (sprung & self._geared),
+            self._damping * (damped & self._geared),
+        )
+        if modes.lent.any():
+            lent = [self._gains.implicit[joint.name] for joint in self._joints]
+            stiffness = np.where(modes.lent, stacked(each[0] for each in lent), stiffness)
+            damping = np.where(modes.lent, stacked(each[1] for each in lent), damping)
         passive = (stiffness == 0) & (damping == 0) & self._independent
         return {
             fields.STIFFNESS: stiffness,
             fields.DAMPING: damping,
             INTEGRAL: self._integral * sprung,
             fields.EFFORT_LIMIT: np.minimum(self._effort_limit, modes.effort_limits),
-            fields.COMPENSATED: 1.0 * (self._compensated | yielding)[None],
+            fields.COMPENSATED: 1.0 * self._compensated[None],
             fields.HAS_PASSIVE_JOINTS: 1.0 * passive.any(axis=1, keepdims=True),
             VELOCITY_INTEGRAL: self._stiffness * (servos & (modes.joints == Mode.VELOCITY)),
             CARRIES_WEIGHT: 1.0 * (servos & self._may_carry & damped)[None],

@@ -70,7 +70,7 @@ def _has_large_joint_drives(mechanism: Mechanism, modes: Modes) -> bool:
     for joint in (joint for joint in model.movable_joints if joint.dof_count > 1):
         own = model.settings.joints[joint.name]
         limits = own.effort_limit, own.velocity_limit, own.upper_limit, -own.lower_limit
-        gains = own.stiffness, own.damping, own.friction, modes.dampings[model.dofs[joint.name]]
+        gains = own.stiffness, own.damping, own.friction, modes.lent[:, model.dofs[joint.name]]
         if any(map(_any, gains)) or any(_any(limit < math.inf) for limit in limits):
             return True
     return False

@@ -90,7 +90,7 @@ class Tables:
         outputs = list(zip(slots, sinks, strict=True))
         reports, tick = any(RESULTS.get(name) in _REPORTED for name in names), batch.engine.ticks.count
         try:
-            results = batch.engine.play(
+            results = (batch.leads if batch.leads.all else batch.engine).play(
                 self._steps, self._rows, outputs, reports=reports, on_device=on_device
             )
         finally:

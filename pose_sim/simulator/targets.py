@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pose_sim.analysis.arrays import Array
+from pose_sim.analysis.link_targets import has_gains
 from pose_sim.compiler.engine import Engine
 from pose_sim.dynamics import fields
 
@@ -49,6 +50,22 @@ class Targets:
             given = engine[fields.LINK_TARGET_GIVEN.of(link)][:, 0] > 0
             poses[given, self._index[link]] = engine[fields.LINK_TARGET.of(link)][given]
         return poses
+
+    def unheeded(self, links: Collection[str], *, through_joints: bool = True) -> Iterator[str]:
+        """A warning for each link whose target nothing acts on: no gains, and no joint that it implies."""
+        batch, frames = self._batch, self._batch.tree.frames
+        heeded = {link for link in batch.features.tracked_links if has_gains(batch.model, link)}
+        if through_joints:
+            heeded.update(
+                link for joint in batch.model.movable_joints for link in (joint.parent, joint.child) if link
+            )
+        bodies = {frames[link].body for link in links if link in heeded}
+        for link in links:
+            if frames[link].body not in bodies:
+                yield (
+                    f"Nothing acts on the target of link {link!r}, which has no gains. "
+                    "Give it some, or use move_links."
+                )
 
     def extend(self, engine: Engine, links: Sequence[str]) -> None:
         """Gives the batch's next engine the targets of the links that only it tracks."""

@@ -127,3 +127,22 @@ def test_a_stiff_unlimited_drive_that_jumps_does_not_pass_through_a_thin_wall(st
 
     assert x.max() < gap + 1.1 * pressing / FACE  # Contact is overdamped.
     assert force(sim, "tool")[0] == pytest.approx(-pressing, rel=1e-3)
+
+
+def test_a_link_that_is_moved_into_the_table_names_the_contact_and_its_target_does_not_run_on():
+    sim = over_a_table(
+        {
+            "z": {"stiffness": 1e5, "damping": 1e3, "effort_limit": 100},
+            "x": {"stiffness": 1e5, "damping": 1e3},
+        }
+    )
+    sim.move_links({"tool": [0, 0, -0.3]})
+    sim.step(2000)
+    report = sim.diagnostics()
+    assert report.unreached_links == {"tool": "contact"}
+    assert "'table'" in report.warnings[-1]
+    assert -0.05 < sim.joint_targets[0, 1] < 0
+    sim.move_links({"tool": [0.1, 0, 0.05]})
+    sim.step(1500)
+
+    np.testing.assert_allclose(sim.positions[0], [0.1, 0.05], atol=1e-4)

@@ -1,4 +1,4 @@
-"""Link targets: the take-over with automatic gains, and configured gains."""
+"""Link targets: for links that have no gains, and with configured gains."""
 
 import numpy as np
 import pytest
@@ -70,10 +70,13 @@ def test_a_streamed_circle_is_followed_with_no_lag(ur5):
         angle = np.pi * commander.time
         return start + 0.1 * np.r_[np.sin(angle), np.cos(angle) - 1, 0, 0, 0, 0, 0]
 
-    for _ in range(150):
+    commander.advance(1)  # Samples come just too late for the reference's periods.
+    misses = []
+    for _ in range(200):
         aim(commander, "tool0", circle())
-        commander.advance(20)
-    assert miss(commander, "tool0", circle())[0] < 2e-3  # One sample's lag would be 6 mm.
+        commander.advance(10)
+        misses.append(miss(commander, "tool0", circle())[0])
+    assert max(misses[50:]) < 0.5e-3  # One sample's lag would be 3 mm.
 
 
 def test_neither_taking_over_nor_handing_back_jolts(ur5):
@@ -122,18 +125,86 @@ def test_a_free_body_is_carried_to_its_target():
     assert max(miss(commander, "base", pose)) < 1e-6
 
 
-def test_a_target_that_ends_while_it_is_being_compiled_never_engages(ur5):
+def test_a_link_sets_out_before_its_kernel_is_there_and_changes_over_without_a_jolt(ur5):
     commander, waiting = ready(ur5), []
-    settings = commander.sim.model.settings
-    commander.when_compiled = lambda config, then: waiting.append(then)
-    aim(commander, "tool0", [0.3, 0, 0.5, 0, 0, 0, 1])
-    commander.advance(100)
-    commander.command(np.array([0]), np.array([0.0]))
+    commander.when_compiled = lambda prepare, then: waiting.extend([prepare, then])
+    pose = commander.sim.link_poses(["tool0"], READY + 0.6)[0, 0]
+    aim(commander, "tool0", pose)
+    commander.advance(300)
+    assert np.abs(commander.sim.positions - READY).max() > 0.1
+    for job in waiting:
+        job()
+
+    assert (np.abs(run(commander, 100)) < per_dof(commander.sim, "effort_limit")).all()
+    commander.advance(3000)
+    assert max(miss(commander, "tool0", pose)) < 1e-5
+
+
+def test_a_target_that_ends_while_gains_are_being_compiled_for_it_never_engages():
+    commander, waiting = Commander(Simulator(bundled("urdf", "box.urdf"), {"base": "floating"})), []
+    commander.when_compiled = lambda _, then: waiting.append(then)
+    aim(commander, "base", [0.3, 0, 0.5, 0, 0, 0, 1])
+    commander.release_links(["base"])
     waiting.pop()()
     commander.advance(100)
 
-    assert commander.sim.model.settings == settings
-    np.testing.assert_allclose(commander.sim.positions[0], READY, atol=1e-3)
+    assert commander.sim.velocities[0, 2] == pytest.approx(-0.981)
+
+
+@pytest.mark.parametrize("ahead", [0.0, 6.0])
+def test_a_lone_target_beyond_a_limit_is_reached_the_other_way_round_and_no_sooner_than_asked(ur5, ahead):
+    commander = ready(ur5, {"joints": {"wrist_3_joint": {"lower_limit": -6, "upper_limit": 0.5}}})
+    pose = commander.sim.link_poses(["tool0"], READY + np.r_[np.zeros(5), 1.0])[0, 0]
+    aim(commander, "tool0", pose, ahead)
+    commander.advance(5000)
+    assert (max(miss(commander, "tool0", pose)) < 1e-4) == (ahead == 0)
+    commander.advance(2000)
+
+    assert max(miss(commander, "tool0", pose)) < 1e-4
+
+
+def test_a_stream_stops_at_that_limit_and_names_it(ur5):
+    commander = ready(ur5, {"joints": {"wrist_3_joint": {"lower_limit": -6, "upper_limit": 0.5}}})
+    for angle in np.minimum(np.arange(100) / 50, 1.0):
+        aim(commander, "tool0", commander.sim.link_poses(["tool0"], READY + np.r_[np.zeros(5), angle])[0, 0])
+        commander.advance(20)
+    commander.advance(2000)
+
+    report = commander.sim.diagnostics()
+    np.testing.assert_allclose(commander.sim.positions[0], READY + np.r_[np.zeros(5), 0.5], atol=0.35)
+    assert report.unreached_links == {"tool0": "joint limit"}
+    assert "wrist_3_joint" in report.warnings[0]
+    assert not commander.sim.limit_efforts.any()
+
+
+def test_a_twist_moves_the_link_until_it_lapses(ur5):
+    commander, twist = ready(ur5), np.array([0.05, 0, -0.1, 0, 0.2, 0])
+    start = commander.sim.link_pose("tool0")[0]
+    commander.jog("tool0", twist)
+    commander.advance(400)
+    np.testing.assert_allclose(
+        commander.sim.link_jacobian("tool0")[0] @ commander.sim.velocities[0], twist, atol=1e-3
+    )
+    commander.advance(2000)
+
+    np.testing.assert_allclose(
+        rotations.difference(commander.sim.link_pose("tool0")[0], start), twist / 2, atol=1e-5
+    )
+
+
+def test_a_twist_out_of_reach_does_not_wind_up(ur5):
+    commander = ready(ur5)
+    commander.command_timeout = 0
+    commander.jog("tool0", np.array([0.5, 0, 0, 0, 0, 0]))
+    commander.advance(3000)
+    farthest = commander.sim.link_pose("tool0")[0, 0]
+    assert commander.sim.diagnostics().unreached_links == {"tool0": "out of reach"}
+    commander.jog("tool0", np.array([-0.2, 0, 0, 0, 0, 0]))
+    commander.advance(1500)
+
+    assert commander.sim.link_pose("tool0")[0, 0] < farthest - 0.05  # Unchecked, the target is a metre out.
+    speed = commander.sim.link_jacobian("tool0")[0, 0] @ commander.sim.velocities[0]
+    assert speed == pytest.approx(-0.2, abs=0.02)
 
 
 def test_configured_gains_act_as_they_do_in_python(ur5):

@@ -10,6 +10,7 @@ import time
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from geometry_msgs.msg import TwistStamped
 from physics.trees import random_parts, urdf
 from rclpy.serialization import serialize_message
 from ros import peer as peer_script
@@ -147,19 +148,19 @@ def test_a_world_that_blows_up_is_halted_and_reported_and_nan_is_never_published
     health.until(lambda message: message.status[0].level != DiagnosticStatus.ERROR)
 
 
-def test_it_goes_on_stepping_while_a_take_over_compiles(graph, tmp_path):
+def test_with_a_cold_cache_the_first_link_target_moves_the_arm_at_once(graph, tmp_path):
     graph.start_sim(PENDULUM, publish_clock=True, env={"POSE_SIM_CACHE": str(tmp_path)})
     states = graph.listen(JointState, "joint_states")
-    sent = seconds(states.latest.header.stamp)
+    errors = graph.listen(TwistStamped, "pose_sim/target_error")
     tilt = 0.3
     pose = [0.4 * np.cos(tilt), 0, -0.4 * np.sin(tilt), 0, np.sin(tilt / 2), 0, np.cos(tilt / 2)]
     graph.publish("pose_sim/target_pose", pose_stamped(pose))
 
-    states.until(lambda state: abs(state.position[0] - tilt) < 1e-3)
-    waiting = [
-        each for each in states.messages if seconds(each.header.stamp) > sent and each.position[0] < 1e-3
-    ]
-    assert len(waiting) > 5
+    arrived = states.until(lambda state: abs(state.position[0] - tilt) < 1e-3)
+    errors.until(lambda error: seconds(error.header.stamp) >= seconds(arrived.header.stamp))
+    taken = next(error for error in errors.messages if error.twist.angular.y > 0.1)
+    moved = next(state for state in states.messages if state.position[0] > 0.01)
+    assert seconds(moved.header.stamp) - seconds(taken.header.stamp) < 0.1  # In simulation time.
 
 
 def test_the_demonstration_tracks_in_all_three_ways_and_then_stacks_a_cube(graph):

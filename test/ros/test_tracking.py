@@ -5,13 +5,14 @@ import math
 import numpy as np
 import pinocchio
 import pytest
+from geometry_msgs.msg import TwistStamped
 from ros.stepped import Stepped, pose_of, pose_stamped, values
 from sensor_msgs.msg import JointState, MultiDOFJointState
 from support.graph import Graph, by_name, seconds, set_seconds, trajectory
 from trajectory_msgs.msg import MultiDOFJointTrajectory, MultiDOFJointTrajectoryPoint
 
 from pose_sim import rotations
-from pose_sim.ros.node.messages import MAX_POINTS
+from pose_sim.ros.node.messages import MAX_POINTS, to_twist, twist_of
 from pose_sim.ros.node.outputs import to_transform
 
 READY = np.array([0.0, -1.2, 1.4, -1.7, -1.5, 0.0])
@@ -26,7 +27,9 @@ def process(ur5):
 
 @pytest.fixture
 def node(process):
-    assert process.graph.set_parameters({"hold": "first_order", "publish_rate": 100}).successful
+    assert process.graph.set_parameters(
+        {"hold": "first_order", "publish_rate": 100, "target_orientation": True}
+    ).successful
     process.reset()
     return process
 
@@ -139,6 +142,36 @@ def test_a_pose_may_be_given_in_any_links_frame(node, peer):
     np.testing.assert_allclose(reached[:3], rotations.compose(start, forward)[:3], atol=1e-4)
 
 
+def twist_stamped(linear, frame=""):
+    message = TwistStamped(twist=to_twist(np.r_[linear, 0, 0, 0]))
+    message.header.frame_id = frame
+    return message
+
+
+def test_a_twist_is_in_its_frames_axes_and_lapses(node, peer):
+    node.send("joint_trajectory", trajectory(node.names, [(1, READY)]))
+    start = tool_pose(peer, node.run(2).position)
+    node.send("target_twist", twist_stamped([0, 0, 0.1], "tool0"))
+
+    reached = tool_pose(peer, node.run(2).position)
+    np.testing.assert_allclose(reached[:3], rotations.compose(start, [0, 0, 0.05, 0, 0, 0, 1])[:3], atol=1e-4)
+
+
+def test_a_position_alone_is_reached_and_one_out_of_reach_is_reported(node, peer):
+    errors = node.graph.listen(TwistStamped, "pose_sim/target_error")
+    assert node.graph.set_parameters({"target_orientation": False}).successful
+    edge = [0.94, 0, 0.089, 0, 1, 0, 0]  # Only an arm that points there gets so far.
+    node.send("target_pose", pose_stamped(edge))
+    np.testing.assert_allclose(tool_pose(peer, node.run(4).position)[:3], edge[:3], atol=1e-3)
+
+    far = [2, 0, 0.5, 0, 0, 0, 1]
+    node.send("target_pose", pose_stamped(far))
+    left = far[:3] - tool_pose(peer, node.run(4).position)[:3]
+    np.testing.assert_allclose(twist_of(node.now(errors).twist), [*left, 0, 0, 0], atol=1e-9)
+    health = node.health.until(lambda message: values(message).get("unreached/tool0") == "out of reach")
+    assert f"is {1e3 * np.linalg.norm(left):.1f} mm" in health.status[0].message
+
+
 def test_a_run_stepped_by_hand_repeats_exactly(node, peer):
     runs = []
     for _ in range(2):
@@ -191,6 +224,8 @@ BAD = [
     ("target_pose", pose_stamped([0.3, 0, 0.5, 0, 0, 0, 0]), "zero quaternion"),
     ("target_pose", pose_stamped([math.nan, *UP[1:]]), "nan in its poses"),
     ("target_pose", pose_stamped(UP, "table"), "No frame 'table'"),
+    ("target_twist", twist_stamped([0, math.inf, 0]), "The linear velocity's y is inf"),
+    ("target_twist", twist_stamped([0, 0, 0], "shelf"), "No frame 'shelf'"),
     ("link_targets", link_targets(["tool0", "hand"], (0, [UP, UP])), "No link 'hand'"),
     ("link_targets", link_targets(["tool0", "tool0"], (0, [UP, UP])), "Link 'tool0' is named twice"),
     ("link_targets", link_targets(["tool0"], (0, [UP, UP])), "2 transforms for 1"),

@@ -42,8 +42,7 @@ class PoseSpace(Space):
     """Poses. An offset is a translation and a rotation vector, both in world axes."""
 
     def difference(self, value: Array, origin: Array) -> Array:
-        turn = rotations.multiply(value[..., 3:], rotations.conjugate(origin[..., 3:]))
-        return np.concatenate([value[..., :3] - origin[..., :3], rotations.log(turn)], axis=-1)
+        return rotations.difference(value, origin)
 
     def add(self, origin: Array, offset: Array) -> Array:
         turned = rotations.multiply(rotations.exp(offset[..., 3:]), origin[..., 3:])

@@ -9,12 +9,11 @@ import numpy as np
 
 from pose_sim.control.setpoints.holds import ORDERS, newest_derivatives
 from pose_sim.control.setpoints.spline import TIME_TOLERANCE, Indices, Spline
+from pose_sim.dynamics.reference.fields import GAP, LONGEST_TIMEOUT
 from pose_sim.rotations import Array
 
 LARGEST_VALUE = 1e9
 """No robot is asked for more, and with less no arithmetic on a setpoint overflows."""
-LONGEST_TIMEOUT = 0.1
-"""The most that a stream is extrapolated, in seconds, unless the user says otherwise."""
 
 _REMEMBERED = 4  # Past samples: the three of a parabola, and one to spare for those that arrive bunched.
 
@@ -46,10 +45,8 @@ class Hold:
 
     @property
     def gap(self) -> float:
-        """Samples further apart are not one stream. The margin lets a 10 Hz stream jitter."""
-        return TIME_TOLERANCE + (
-            1.25 * LONGEST_TIMEOUT if self.stream_timeout is None else self.stream_timeout
-        )
+        """Samples further apart are not one stream."""
+        return TIME_TOLERANCE + (GAP if self.stream_timeout is None else self.stream_timeout)
 
     def timeout(self, interval: Array | float) -> Array:
         """For how long a stream goes on after its newest sample."""

@@ -55,9 +55,9 @@ class Demonstration(Node):
 
         self._pick: Pick | None = None
         if self._sim.model.settings.controller.mode == "implicit":
-            # With a cold cache the link-only phase would spend its time waiting for its kernel.
+            # With a cold cache the hybrid phase would spend its time waiting for its kernel.
             slices = {"position": {"stiffness": 1.0}, "rotation": {"stiffness": 1.0}}
-            later = {"controller": {"gravity_compensation": True}, "links": {self._tip: slices}}
+            later = {"links": {self._tip: slices}}
             target.loop.when_compiled(lambda: self._sim.prepare(later), lambda: None)
             if picks and self._tip == "tool":
                 home = self._sim.link_poses([self._tip], self._home)[0, 0]

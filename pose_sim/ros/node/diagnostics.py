@@ -84,6 +84,7 @@ class Health:
             "braked_joints": ", ".join(report.braked_joints),
             "weak_joints": ", ".join(report.weak_joints),
             "falling_joints": ", ".join(report.falling_joints),
+            **{f"unreached/{link}": cause for link, cause in report.unreached_links.items()},
             **{f"gap/{name}": f"{gap:.3g}" for name, gap in report.gaps.items()},
         }
         level = DiagnosticStatus.WARN if warnings else DiagnosticStatus.OK

@@ -1,6 +1,6 @@
 """Command messages as arrays. Whatever is wrong with one is named, with the point and joint at fault."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -54,10 +54,18 @@ def to_wrench(wrench: Array) -> Any:
 
 
 def wrench_of(wrench: Any) -> Array:
-    values = np.array([[part.x, part.y, part.z] for part in (wrench.force, wrench.torque)], float).ravel()
+    return _two_vectors({"force": wrench.force, "torque": wrench.torque})
+
+
+def twist_of(twist: Any) -> Array:
+    return _two_vectors({"linear velocity": twist.linear, "angular velocity": twist.angular})
+
+
+def _two_vectors(parts: Mapping[str, Any]) -> Array:
+    values = np.array([[part.x, part.y, part.z] for part in parts.values()], float).ravel()
     if not (sound := np.abs(values) <= LARGEST_VALUE).all():
         part, axis = divmod(int(sound.argmin()), 3)
-        raise CommandError(f"The {('force', 'torque')[part]}'s {'xyz'[axis]} is {values[~sound][0]}.")
+        raise CommandError(f"The {list(parts)[part]}'s {'xyz'[axis]} is {values[~sound][0]}.")
     return values
 
 

@@ -95,8 +95,12 @@ OPTIONS: Mapping[str, Option] = {
     ),
     "steps_per_call": Option(Integer(1, 10**9), 1, "The steps that `~/step` takes", live=True),
     "tip_link": Option(
-        Text(), "", "The link of `~/target_pose`. Empty: the one link with gains, else a guess", live=True
+        Text(),
+        "",
+        "The link of `~/target_pose`, its twist and its error. Empty: the one link with gains, else a guess",
+        live=True,
     ),
+    "target_orientation": Option(Flag(), True, "False: link targets are positions alone", live=True),
     "stream_timeout": Option(
         Optional(_AMOUNT, "auto"),
         "auto",
@@ -107,7 +111,7 @@ OPTIONS: Mapping[str, Option] = {
         _AMOUNT,
         0.5,
         "Seconds within which a velocity or effort command lapses, once its publisher has gone, "
-        "and that a push lasts. 0: never",
+        "and that a push or a twist lasts. 0: never",
         live=True,
     ),
     "lapse_on_silence": Option(

@@ -2,11 +2,11 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import Quaternion, Transform, Vector3
+from geometry_msgs.msg import Quaternion, Transform, TwistStamped, Vector3
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
@@ -17,7 +17,7 @@ from pose_sim import rotations
 from pose_sim.control.controllers.reported_state import FIELDS, ReportedState
 from pose_sim.ros.entities.states import base_joints
 from pose_sim.ros.node.loop import Loop
-from pose_sim.ros.node.messages import to_pose, to_stamp, to_twist
+from pose_sim.ros.node.messages import to_header, to_pose, to_stamp, to_twist
 from pose_sim.rotations import Array
 
 STATE_QOS = QoSProfile(depth=250)
@@ -50,7 +50,7 @@ class JointPublisher:
 
 
 class Outputs:
-    def __init__(self, node: Node, loop: Loop, state: ReportedState) -> None:
+    def __init__(self, node: Node, loop: Loop, state: ReportedState, tip_link: Callable[[], str]) -> None:
         self._loop, self._sim, self._state = loop, loop.commander.sim, state
         names, dof_names = state.joints, loop.commander.dof_names
         self._states = JointPublisher(node, "joint_states", names)
@@ -58,6 +58,10 @@ class Outputs:
         self._efforts = JointPublisher(node, "~/controller_efforts", dof_names, ["effort"])
         self._setpoints = JointPublisher(node, "~/setpoints", dof_names, ["position", "velocity"])
         self._link_poses = node.create_publisher(MultiDOFJointState, "~/link_poses", STATE_QOS)
+        self._tip_link, self._errors = (
+            tip_link,
+            node.create_publisher(TwistStamped, "~/target_error", STATE_QOS),
+        )
         base = next(iter(base_joints(self._sim.model).values()))
         self._base = base.child
         self._truth = node.create_publisher(Odometry, "~/ground_truth", STATE_QOS) if base.dof_count else None
@@ -101,6 +105,13 @@ class Outputs:
             self._setpoints.publish(stamp, *self._loop.commander.setpoint()[:2])
         if self._link_poses.get_subscription_count():
             self._publish_link_poses(stamp)
+        if self._errors.get_subscription_count():
+            self._publish_target_error(stamp)
+
+    def _publish_target_error(self, stamp: int) -> None:
+        if np.isfinite(error := self._loop.commander.target_error(self._tip_link())).all():
+            header = to_header(stamp, self._sim.model.world_frame)
+            self._errors.publish(TwistStamped(header=header, twist=to_twist(error)))
 
     def _publish_truth(self, publisher: Any, stamp: int) -> None:
         """The twist is in the base's own axes, as Odometry has it."""

@@ -73,7 +73,7 @@ class SimNode(LoopNode):
         """Everything that listens to the loop or leaves it jobs."""
         self._state = ReportedState(loop.commander, bringup.bounds)
         self.objects = WorldObjects(loop)
-        Outputs(self, loop, self._state)
+        Outputs(self, loop, self._state, lambda: self.tip_link)
         frames = Frames(self, loop, world_under_base=self.options["world_under_base"])
         Health(self, loop, inbox)
         CommandTopics(self, loop, inbox).subscribe(lambda: self.tip_link)
@@ -134,6 +134,7 @@ class SimNode(LoopNode):
     def _apply_options(self, loop: Loop) -> None:
         loop.commander.stream_timeout = self.options["stream_timeout"]
         loop.commander.command_timeout = self.options["command_timeout"]
+        loop.commander.target_orientation = self.options["target_orientation"]
         self._state.wrap_continuous_joints = self.options["wrap_continuous_joints"]
         if (pace := self._pace()) != loop.pace or self.loop is None:
             loop.set_pace(pace)

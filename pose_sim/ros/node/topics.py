@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped, WrenchStamped
+from geometry_msgs.msg import PoseStamped, TwistStamped, WrenchStamped
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory, MultiDOFJointTrajectory
@@ -16,7 +16,14 @@ from pose_sim.control.setpoints.track import LARGEST_VALUE, Samples
 from pose_sim.errors import CommandError, suggestion
 from pose_sim.ros.node.inbox import Inbox
 from pose_sim.ros.node.loop import Job, Loop
-from pose_sim.ros.node.messages import joint_samples, link_samples, nanoseconds, pose_sample, wrench_of
+from pose_sim.ros.node.messages import (
+    joint_samples,
+    link_samples,
+    nanoseconds,
+    pose_sample,
+    twist_of,
+    wrench_of,
+)
 from pose_sim.rotations import Array
 
 
@@ -35,6 +42,9 @@ class CommandTopics:
         self._commands = self._inbox.subscribe(JointState, "~/joint_commands", self.joint_commands)
         self._inbox.subscribe(MultiDOFJointTrajectory, "~/link_targets", self._link_targets)
         self._inbox.subscribe(PoseStamped, "~/target_pose", target_pose)
+        self._inbox.subscribe(
+            TwistStamped, "~/target_twist", lambda message: self._twist(tip_link(), message)
+        )
         self._pushes = pushes.Pushes(self._commander)
         self._loop.every(pushes.RATE, self._pushes.renew, self._pushes.busy)
         self._loop.on_reset.append(self._pushes.forget)
@@ -81,20 +91,36 @@ class CommandTopics:
     def _link_targets(self, message: Any) -> Job:
         return self._track(link_samples(message), message.header)
 
-    def _track(self, targets: Mapping[str, Samples], header: Any) -> Job:
-        frame, stamp, links = (
-            header.frame_id.lstrip("/"),
-            nanoseconds(header.stamp),
-            self._model.inbound_joint,
+    def _twist(self, link: str, message: Any) -> Job:
+        twist, frame, stamp = (
+            twist_of(message.twist),
+            self._frame(message.header),
+            nanoseconds(message.header.stamp),
         )
+
+        def apply() -> None:
+            axes = self._commander.sim.link_pose(frame)[0, 3:] if frame else [0.0, 0.0, 0.0, 1.0]
+            in_world = rotations.rotate(axes, twist.reshape(2, 3)).ravel()
+            self._commander.jog(link, in_world, self._loop.time_of(stamp))
+
+        return apply
+
+    def _frame(self, header: Any) -> str | None:
+        """A link, or None for the world."""
+        frame, links = str(header.frame_id).lstrip("/"), self._model.inbound_joint
         # MoveIt and RViz setups call the fixed frame "world", whether or not the URDF has such a link.
-        is_world = frame in ("", self._model.world_frame) or (frame == "world" and frame not in links)
-        if not is_world and frame not in links:
+        if frame in ("", self._model.world_frame) or (frame == "world" and frame not in links):
+            return None
+        if frame not in links:
             raise CommandError(f"No frame {frame!r}. {suggestion(frame, [self._model.world_frame, *links])}")
+        return frame
+
+    def _track(self, targets: Mapping[str, Samples], header: Any) -> Job:
+        frame, stamp = self._frame(header), nanoseconds(header.stamp)
 
         def apply() -> None:
             timed = {link: self._timed(samples, stamp) for link, samples in targets.items()}
-            if not is_world:
+            if frame:
                 world_from_frame = self._commander.sim.link_pose(frame)[0]
                 timed = {link: _in_world(samples, world_from_frame) for link, samples in timed.items()}
             self._commander.track(timed)

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from pose_sim.analysis.link_targets import has_gains
 from pose_sim.control.capacity import per_dof
-from pose_sim.control.chains import chain_of, has_gains
+from pose_sim.control.chains import chain_of
 from pose_sim.control.pull import Pull, allow_pushes, can_be_pushed, compile_pushes
 from pose_sim.control.setpoints.track import Samples
 from pose_sim.errors import PoseSimError

@@ -1,0 +1,1 @@
+"""Leads a reference posture towards links' targets, for the drives to follow. Start at `lead.py`."""
