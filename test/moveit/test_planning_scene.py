@@ -122,7 +122,7 @@ def test_on_joining_each_gets_the_objects_of_the_other(shared_cell):
 
 def test_cubes_are_picked_by_friction_and_placed(cell):
     picker, seeded = cell.picker, np.random.default_rng(0)
-    for index in range(5):  # bench/moveit_picks.py does twenty.
+    for index in range(20):
         (x, y), (to_x, to_y) = seeded.uniform([[0.38, -0.15], [0.38, 0.05]], [[0.52, -0.05], [0.52, 0.15]])
         cell.add(box(name := f"cube{index}", (x, y, RESTING)))
         picker.reach(name)
