@@ -12,6 +12,7 @@ from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 from support.files import ROOT
 from support.graph import Graph, by_name, seconds, set_seconds, trajectory
+from trajectory_msgs.msg import JointTrajectory
 
 from pose_sim.ros.compare_options import compare_processes
 
@@ -26,6 +27,9 @@ class Bench:
         self.graph = graph
         graph.start_sim(ARM, CONFIG, publish_clock=True, start_paused=True, steps_per_call=250)
         self.states = graph.listen(JointState, "joint_states")
+        # Early, since a best-effort subscriber loses what is sent before it has discovered the publisher.
+        graph.publisher(JointTrajectory, "pose_sim/joint_trajectory")
+        graph.publisher(JointState, "pose_sim/joint_commands")
         for _ in range(6):  # Until it has sagged.
             graph.call(Trigger, "pose_sim/step")
         config = graph.file(

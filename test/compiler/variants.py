@@ -26,7 +26,7 @@ VARIANTS = {
         "joints": JOINTS | {"elbow": JOINTS["elbow"] | {"encoder": {"noise": 1e-4, "offset": 0.01}}},
     },
     "coupled": {
-        "controller": {"delay": 0.002},
+        "controller": {"delay": 0.002, "limit_link_efforts": True},
         "joints": JOINTS | {"box/floating_base": {"stiffness": 1, "damping": 0.1}},
         "links": {"lower": {"position": {"stiffness": 500, "damping": 20}, "rotation": {"stiffness": 5}}},
         "bodies": {"box": BOX},

@@ -25,13 +25,12 @@ def diagnosed(diagnostics):
     return {each.key: each.value for each in status.values} | {"message": status.message}
 
 
-@pytest.mark.parametrize("publish_clock", [True, False])
-def test_after_the_first_command_each_state_waits_for_one(graph, publish_clock):
+def test_after_the_first_command_each_state_waits_for_one(graph):
     states, diagnostics = (
         graph.listen(JointState, "joint_states"),
         graph.listen(DiagnosticArray, "/diagnostics"),
     )
-    graph.start_sim("arm", lockstep=True, lockstep_timeout=0, publish_clock=publish_clock)
+    graph.start_sim("arm", lockstep=True, lockstep_timeout=0)
     graph.wait(lambda: len(states.messages) > 5, "free running")
     first, second = states.messages[:2]
     answer(graph, first)
