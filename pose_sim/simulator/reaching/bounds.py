@@ -54,7 +54,7 @@ def reference_parameters(batch: Batch) -> dict[Field, Array]:
     play = stacked(0.0 if each is None else each for each in batch.model.per_dof("backlash"))
     # Three times the load as built leaves room for a payload, and a soft drive that is blocked stays soft.
     sag = np.minimum(strength, 3 * weight + 2 * friction) / stiffness + _LEAST_SAG
-    sag = sag + np.abs(_setting(batch, "encoder.offset"))
+    sag = sag + np.abs(_setting(batch, "encoder.offset")) + _output_plays(batch)
     leash = _LEASH + play + sag + np.minimum(strength, 2 * inertia * _TOP_BRAKING) / stiffness
     for loop in attached_loops(batch.mechanism):  # The reference does not keep it closed on the way.
         leash[:, [dof for body in batch.tree.bodies_in(loop) for dof in batch.tree.bodies[body].dofs]] = (
@@ -77,6 +77,13 @@ def reference_parameters(batch: Batch) -> dict[Field, Array]:
         reference.CORRECTION_RATE: rate,
         reference.MOST_CORRECTION: np.minimum(sag, 1.0),
     }
+
+
+def _output_plays(batch: Batch) -> Array:
+    """The range of each DoF's output joint, if it has one."""
+    joints = batch.model.settings.joints
+    outputs = batch.model.per_dof("encoder.output_joint")
+    return stacked(joints[name].upper_limit - joints[name].lower_limit if name else 0.0 for name in outputs)
 
 
 def _setting(batch: Batch, key: str) -> Array:

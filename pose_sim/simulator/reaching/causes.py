@@ -70,7 +70,7 @@ def _held(batch: Batch, lead: Lead, link: str, world: int, spent: Array) -> tupl
         return "contact", f"contact between {hardest.first!r} and {hardest.second!r} is in the way"
     if spent.any():
         return "effort limit", f"the effort limit of {_names(batch, spent)} holds it back"
-    return "effort limit", "a load takes more effort than its joints' gains give"
+    return "effort limit", "its joints give way, in their drives or by their backlash"
 
 
 def _obstacles(batch: Batch, chain: Array, world: int) -> list[Contact]:
