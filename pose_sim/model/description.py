@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from pose_sim.model.config.fit_record import FitRecord
 from pose_sim.model.settings import Settings
 from pose_sim.rotations import Array
 
@@ -143,6 +144,8 @@ class Model:
     """The notes on collision shapes and friction, which matter only while contact is on."""
     standing_joints: tuple[str, ...] = ()
     """The floating joints of `base: on_ground`. Their frames are the world's: the third DoF is the height."""
+    fit: FitRecord = field(default_factory=FitRecord)
+    """Where the configuration came from. It is empty unless that was fitted."""
 
     @cached_property
     def movable_joints(self) -> tuple[Joint, ...]:

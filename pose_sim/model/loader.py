@@ -160,7 +160,10 @@ def _configure(model: Model, parsed: Parsed, worlds: int, notes: Notes, *, build
     check_excluded(settings, parsed.general)
     if settings.controller.mode == "explicit":
         _check_no_link_gains(settings, parsed)
-    return replace(model, settings=settings, notes=tuple(dict.fromkeys((*model.notes, *notes))))
+    fit = parsed.general.values.get("fit", model.fit)
+    for name in fit.residuals.keys() - model.joint.keys():
+        raise parsed.general.error("fit", f"no joint is named {name!r}. {suggestion(name, model.joint)}")
+    return replace(model, settings=settings, notes=tuple(dict.fromkeys((*model.notes, *notes))), fit=fit)
 
 
 def _configure_links(model: Model, entries: Mapping[str, Entry]) -> dict[str, LinkSettings]:

@@ -38,6 +38,8 @@ def merge_config(base: ConfigLike, changes: ConfigLike) -> dict[str, Any]:
     for name, own in (changes.get("objects") or {}).items():
         _drop_replaced_shape((base.get("objects") or {}).get(name) or {}, own or {})
     merged = _merged(base, changes)
+    if "fit" in changes:  # Two fits' records say nothing together.
+        merged["fit"] = changes["fit"]
     for section in ("joints", "links"):
         if base.get(section) and changes.get(section):
             merged[section] = reduce(_with_entry, changes[section].items(), base[section])

@@ -5,6 +5,7 @@ Parsing, ROS parameters and the manual all follow from here.
 
 from collections.abc import Mapping
 
+from pose_sim.model.config.fit_record import Record
 from pose_sim.model.config.key import Key, Table, keys_of
 from pose_sim.model.config.values import Arguments, Choice, Geometry, Integer, Name, Reals
 from pose_sim.model.contact_settings import ObjectSettings
@@ -32,6 +33,13 @@ GENERAL: Table = {
     "version": Key(Integer(1, 1), "", "1", "The version of this format", settled=True),
     **_MOUNT,
     **keys_of(Settings),
+    "fit": Key(
+        Record(),
+        "",
+        "none",
+        "Where [a fitted file](fitting.md) came from, and how well it is known. It changes no simulation",
+        settled=True,
+    ),
 }
 JOINT = keys_of(JointSettings)
 LINK = keys_of(LinkSettings)
