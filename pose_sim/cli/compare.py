@@ -41,12 +41,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from pose_sim.calibration import report
     from pose_sim.calibration.compare.comparison import compare
-    from pose_sim.calibration.files import write_atomically
 
     if arguments.report:
         guard_inputs(arguments, arguments.report, arguments.log)
     model = load_robot(arguments)
-    comparison = compare(model, load_log(arguments, arguments.log, model), arguments.time_offset)
+    comparison = compare(model, load_log(arguments, arguments.log, model), time_offset=arguments.time_offset)
     failures = []
     for quantity in ("position", "effort"):
         limit, rms = getattr(arguments, f"max_{quantity}_rms"), getattr(comparison, f"{quantity}_rms")
@@ -56,7 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
             failures.append(f"The {quantity} RMS is {rms:.4g}, past the limit of {limit:g}.")
 
     if arguments.report:
-        write_atomically(arguments.report, report.page(comparison))
+        comparison.write_report(arguments.report)
     if arguments.json:
         print(json.dumps(comparison.figures(), indent=2))
     else:

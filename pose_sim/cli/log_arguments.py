@@ -18,6 +18,10 @@ LOG_HELP = "a CSV file, or a rosbag2 recording"
 def add_topic_arguments(parser: argparse.ArgumentParser) -> None:
     for option, what in (("--measured-topic", "measurements"), ("--command-topic", "commands")):
         parser.add_argument(option, metavar="TOPIC", help=f"a bag's topic of {what}, where several could be")
+    for option, what in (("--start", "from"), ("--end", "up to")):
+        parser.add_argument(
+            option, metavar="S", type=number(0), help=f"use a log {what} S seconds after its beginning"
+        )
 
 
 def add_output_argument(parser: argparse.ArgumentParser, metavar: str, what: str) -> None:
@@ -25,9 +29,11 @@ def add_output_argument(parser: argparse.ArgumentParser, metavar: str, what: str
 
 
 def load_log(arguments: argparse.Namespace, path: Path, model: Model) -> "Log":
+    from pose_sim.recordings.checks import for_robot
     from pose_sim.recordings.reading import read_log
 
-    return read_log(path, model, arguments.measured_topic, arguments.command_topic)
+    options = {name: getattr(arguments, name) for name in ("start", "end", "measured_topic", "command_topic")}
+    return for_robot(read_log(path, **options), model)
 
 
 def guard_inputs(arguments: argparse.Namespace, output: Path, *logs: Path | None) -> None:

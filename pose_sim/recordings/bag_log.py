@@ -7,15 +7,13 @@ import math
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pose_sim.control.direct import spread
 from pose_sim.errors import CommandError, suggestion
-from pose_sim.model import Model
 from pose_sim.recordings.bag_messages import CONTROLLER_STATE, JOINT_STATE, Received, joint_messages
 from pose_sim.recordings.log import COMMANDS, LONGEST, MEASUREMENTS, Log, LogError, Signal
 from pose_sim.recordings.waypoints import Waypoints
@@ -29,21 +27,19 @@ _OTHER_CLOCK = 10.0  # Seconds. Stamps that differ by more, for the same arrival
 Signals = dict[tuple[str, str], Signal]
 
 
-def read_bag(
-    path: Path, model: Model, joints: Collection[str], measured_topic: str | None, command_topic: str | None
-) -> Log:
+def read_bag(path: Path, measured_topic: str | None, command_topic: str | None) -> Log:
     """Each joint's measurements and commands, from the topics that are named or else the likeliest."""
     topics: dict[str, _Messages] = {}
     for received in joint_messages(path):
         if received.topic not in topics:
             is_command = _is_command(received.topic, measured_topic, command_topic)
-            topics[received.topic] = _Messages(path, received, model, joints, is_command)
+            topics[received.topic] = _Messages(path, received, is_command)
         topics[received.topic].add(received)
     measured = _choose(path, _named(path, topics, measured_topic), MEASUREMENTS, "--measured-topic")
     commanded = _choose(path, _named(path, topics, command_topic), COMMANDS, "--command-topic")
     if not measured and not commanded:
         found = ", ".join(topics) or "no topic of joint states or trajectories"
-        raise LogError(f"{path}: no message names a joint of the robot. The bag has {found}.")
+        raise LogError(f"{path}: no message names a joint. The bag has {found}.")
 
     clock = next(iter((measured or commanded).values()))
     signals: Signals = {}
@@ -99,11 +95,9 @@ def _choose(
 class _Messages:
     """What one topic said about the robot's joints."""
 
-    def __init__(
-        self, path: Path, first: Received, model: Model, joints: Collection[str], is_command: bool
-    ) -> None:
+    def __init__(self, path: Path, first: Received, is_command: bool) -> None:
         self.name, self._type, self._path = first.topic, first.type, path
-        self._model, self._joints, self._is_command = model, joints, is_command
+        self._is_command = is_command
         self._stamps, self._arrivals = array("q"), array("q")
         # Pairs of a message's number and a value.
         self._samples: dict[tuple[str, str], array[float]] = defaultdict(lambda: array("d"))
@@ -174,7 +168,11 @@ class _Messages:
         for field, command in zip(MEASUREMENTS, COMMANDS, strict=True):
             values = getattr(message, field)
             if self._is_command and len(values):
-                self._add(message.name, command, spread(self._model, message.name, field, values))
+                self._add(
+                    message.name,
+                    command,
+                    np.resize(values, len(message.name)) if len(values) == 1 else values,
+                )
             else:
                 self._add(message.name, field, values)
 
@@ -188,7 +186,7 @@ class _Messages:
         if len(values) not in (0, len(names)):
             raise CommandError(f"The message has {len(values)} values of {quantity} for {len(names)} names.")
         for name, value in zip(names, values.tolist(), strict=False):
-            if name in self._joints and not math.isnan(value):
+            if not math.isnan(value):
                 self._samples[name, quantity].extend((len(self._stamps) - 1, value))
 
     def _add_trajectory(self, message: Any) -> None:
@@ -207,8 +205,7 @@ class _Messages:
             )
             return
         for name, own in zip(message.joint_names, points, strict=True):
-            if name in self._joints:
-                self._trajectories[name].append((len(self._stamps) - 1, own))
+            self._trajectories[name].append((len(self._stamps) - 1, own))
 
     def _place(self, number: int) -> str:
         return f"{self._path}, {self.name}, message {number + 1}"

@@ -6,22 +6,18 @@ import contextlib
 import csv
 import io
 import itertools
-import logging
 import math
 import re
 from array import array
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
 
-from pose_sim.errors import suggestion
 from pose_sim.model.text import read_text
 from pose_sim.recordings.log import QUANTITIES, Log, LogError, Signal
 from pose_sim.rotations import Array
-
-logger = logging.getLogger(__name__)
 
 MAX_BYTES = 2 << 30
 
@@ -31,12 +27,11 @@ _TIME = re.compile(r"time\s*(?:[(\[]\s*(?:s|sec|seconds)\s*[)\]])?", re.IGNORECA
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
 
 
-def read_csv(path: Path, joints: Collection[str]) -> Log:
-    """The columns that belong to those joints."""
+def read_csv(path: Path) -> Log:
     # A StringIO would take four bytes for each character.
     stream = io.TextIOWrapper(io.BytesIO(read_text(path, MAX_BYTES, LogError).encode()), "utf-8")
     header_line, delimiter, header = _find_header(path, stream)
-    columns = _choose_columns(f"{path}, line {header_line}", header, joints)
+    columns, others = _choose_columns(f"{path}, line {header_line}", header)
     time_column = next(index for index, name in enumerate(header) if _TIME.fullmatch(name))
     rows = _rows(path, stream, header_line, delimiter, len(header))
     line_numbers, table = _Numbers(path, header, [time_column, *columns.values()]).table(rows)
@@ -48,6 +43,7 @@ def read_csv(path: Path, joints: Collection[str]) -> Log:
         {key: signal for key, signal in signals.items() if signal},
         origin=float(table[0, 0]),
         lines=Signal(times, line_numbers),
+        other_columns=tuple(others),
     )
 
 
@@ -82,31 +78,19 @@ def _find_header(path: Path, stream: TextIO) -> tuple[int, str, list[str]]:
     )
 
 
-def _choose_columns(place: str, header: list[str], joints: Collection[str]) -> dict[tuple[str, str], int]:
-    by_lower_case = {joint.lower(): joint for joint in joints}
+def _choose_columns(place: str, header: list[str]) -> tuple[dict[tuple[str, str], int], list[str]]:
     columns: dict[tuple[str, str], int] = {}
     others = []
     for index, name in enumerate(header):
         joint, _, quantity = (part.strip() for part in name.rpartition("/"))
-        key = (joint if joint in joints else by_lower_case.get(joint.lower(), joint), quantity.lower())
+        key = (joint, quantity.lower())
         if key in columns or (_TIME.fullmatch(name) and any(map(_TIME.fullmatch, header[:index]))):
             raise LogError(f"{place}: the column {name!r} appears twice.")
-        if key[0] in joints and key[1] in QUANTITIES:
+        if key[1] in QUANTITIES:
             columns[key] = index
         elif name and not _TIME.fullmatch(name):
-            others.append((name, *key))
-    for name, joint, quantity in others:
-        # A column is taken for a mistake only where it could stand for one that is missing.
-        if quantity in QUANTITIES and (lacking := [j for j in joints if (j, quantity) not in columns]):
-            hint = suggestion(joint, lacking)
-            raise LogError(f"{place}: the column {name!r} names no joint of the robot. {hint}")
-        absent = [q for q in QUANTITIES if (joint, q) not in columns]
-        if joint in joints and (meant := [q for q in absent if q[:3] == quantity[:3]]):
-            hint = suggestion(quantity, meant)
-            raise LogError(f"{place}: the column {name!r} names no known quantity. {hint}")
-    if others:
-        logger.warning("%s: ignoring the columns %s.", place, ", ".join(repr(name) for name, *_ in others))
-    return columns
+            others.append(name)
+    return columns, others
 
 
 def _rows(

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pose_sim.errors import PoseSimError
 from pose_sim.rotations import Array
@@ -75,6 +76,32 @@ class Log:
     """The file's time at the signals' time 0. Kept apart, because float64 rounds Unix times to 0.2 µs."""
     lines: Signal | None = None
     """For a text file, the line at each time."""
+    other_columns: tuple[str, ...] = ()
+    """Those of a table that name no quantity."""
+    checked: bool = False
+    """Whether it has been held against a robot."""
+
+    @staticmethod
+    def from_arrays(time: ArrayLike, columns: Mapping[str, ArrayLike], source: str = "arrays") -> Log:
+        """`columns` are named as in a CSV file, such as `elbow/position`. NaN is a missing sample."""
+        times = np.array(time, float)
+        found = {
+            name.rpartition("/")[::2]: Signal.of(times - times[0], np.array(values, float))
+            for name, values in columns.items()
+        }
+        return Log(source, {key: signal for key, signal in found.items() if signal}, float(times[0]))
+
+    def between(self, start: float | None, end: float | None) -> Log:
+        """A part, in seconds from the beginning of the recording."""
+        if start is None and end is None:
+            return self
+        span = (start or 0.0, self.end if end is None else end)
+        parts = {key: part for key, signal in self.signals.items() if (part := signal.between(*span))}
+        if not parts:
+            raise LogError(
+                f"{self.source}: nothing is from {span[0]:g} to {span[1]:g} s. It ends at {self.end:g} s."
+            )
+        return replace(self, signals=parts)
 
     def quantity(self, name: str) -> dict[str, Signal]:
         """That quantity, by joint."""

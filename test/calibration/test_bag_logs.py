@@ -10,7 +10,8 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from pose_sim import PoseSimError
 from pose_sim.model import load_model
-from pose_sim.recordings.reading import read_log
+from pose_sim.recordings import reading
+from pose_sim.recordings.checks import for_robot
 
 EPOCH = 1_800_000_000
 CONTROLLER_STATE = "control_msgs/msg/JointTrajectoryControllerState"
@@ -24,6 +25,10 @@ TYPES.register(
     )
 )
 both_storages = pytest.mark.parametrize("storage", [StoragePlugin.MCAP, StoragePlugin.SQLITE3])
+
+
+def read_log(path, model, **topics):
+    return for_robot(reading.read_log(path, **topics), model)
 
 
 def make(name, *fields):
@@ -175,7 +180,7 @@ def test_a_bad_message_is_named(bag, model, extra, message):
 
 
 def test_a_bag_of_another_robot_is_refused(bag, model):
-    with pytest.raises(PoseSimError, match=r"no message names a joint of the robot\. The bag has /js"):
+    with pytest.raises(PoseSimError, match=r"no values for any joint of the robot"):
         read_log(bag([("/js", 0.0, state(EPOCH, ["wheel"], [0]))]), model)
 
 

@@ -8,8 +8,8 @@ from calibration.hardware import ARM
 
 from pose_sim import PoseSimError
 from pose_sim.model import load_model
+from pose_sim.recordings.checks import for_robot
 from pose_sim.recordings.csv_log import format_csv
-from pose_sim.recordings.reading import read_log
 
 CLEAN = """time,elbow/command,elbow/position,waist/effort
 0,0.5,0.25,1.5
@@ -29,7 +29,7 @@ def read(tmp_path, model):
     def read(content, robot=model):
         path = tmp_path / "log.csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_log(path, robot)
+        return for_robot(path, robot)
 
     return read
 

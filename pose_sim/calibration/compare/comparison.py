@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import logging
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pose_sim.calibration.alignment import apparent_lag, refine_lag
 from pose_sim.calibration.compare.efforts import friction_efforts, require_tree, rigid_efforts
+from pose_sim.calibration.files import check_output, write_atomically
 from pose_sim.calibration.motion import Motion
 from pose_sim.calibration.replay import Replay, as_recorded, led_joints, simulator_for, without_noise
 from pose_sim.calibration.simulate import require_finite
 from pose_sim.calibration.stretches import Stretch, sample_times
-from pose_sim.model import Model
+from pose_sim.model import ConfigLike, Model, load_model, update_model
+from pose_sim.recordings.checks import for_robot
 from pose_sim.recordings.log import Log, Signal
+from pose_sim.recordings.reading import LogLike
 from pose_sim.rotations import Array
 from pose_sim.simulator import Simulator
 
@@ -64,7 +69,7 @@ class Comparison:
     efforts: dict[str, Channel]
 
     @property
-    def joints(self) -> list[str]:
+    def joint_names(self) -> list[str]:
         return [joint for joint in self.model.joint if joint in self.positions or joint in self.efforts]
 
     @property
@@ -75,24 +80,49 @@ class Comparison:
     def effort_rms(self) -> float | None:
         return _pooled(self.efforts.values())
 
-    def figures(self) -> dict[str, Any]:
-        """As plain data. What the log cannot show is None."""
+    @property
+    def joints(self) -> dict[str, dict[str, float | None]]:
+        """Each joint's figures. What the log cannot show is None."""
         joints = {}
-        for joint in self.joints:
+        for joint in self.joint_names:
             position, effort = self.positions.get(joint), self.efforts.get(joint)
             joints[joint] = {
-                "position_rms": position and position.rms,
-                "position_peak": position and position.peak,
-                "effort_rms": effort and effort.rms,
-                "effort_peak": effort and effort.peak,
-                "lag": position and position.lag,
+                "position_rms": position.rms if position else None,
+                "position_peak": position.peak if position else None,
+                "effort_rms": effort.rms if effort else None,
+                "effort_peak": effort.peak if effort else None,
+                "lag": position.lag if position else None,
             }
-        pooled = {"position_rms": self.position_rms, "effort_rms": self.effort_rms}
-        return {"time_offset": self.time_offset, **pooled, "joints": joints}
+        return joints
+
+    def figures(self) -> dict[str, Any]:
+        """As plain data."""
+        return {key: getattr(self, key) for key in ("time_offset", "position_rms", "effort_rms", "joints")}
+
+    def write_report(self, path: str | os.PathLike[str]) -> None:
+        """One HTML page, which needs no other file."""
+        from pose_sim.calibration.report import page
+
+        check_output(Path(path), [self.log.source])
+        write_atomically(Path(path), page(self))
 
 
-def compare(model: Model, log: Log, time_offset: float | None = None) -> Comparison:
-    """Simulates the commands, or with none, works out the efforts of the measured motion."""
+def compare(
+    robot: str | os.PathLike[str] | Model,
+    log: LogLike,
+    config: ConfigLike = None,
+    *,
+    time_offset: float | None = None,
+) -> Comparison:
+    """Simulates a log's commands, or with none, works out the efforts of its measured motion.
+
+    Args:
+        robot, config: As for a Simulator.
+        log: A Log, or the path of one.
+        time_offset: Seconds by which the measurements trail the commands. By default it is estimated.
+    """
+    model = update_model(robot, config) if isinstance(robot, Model) else load_model(robot, config)
+    log = for_robot(log, model)
     if not log.has_commands:
         return _along_motion(model, log)
     sim = simulator_for(without_noise(model), log)
