@@ -57,12 +57,18 @@ class Case:
         memory, history = start.copy(), cupy.zeros((depth * channels + 1, worlds), start.dtype)
         results = [cupy.full(targets.shape, np.nan, start.dtype) for _ in record]
         entries = {"STEPS": self.steps, "INPUTS": 1, "OUTPUTS": len(record), "WORLDS": worlds, "DEPTH": depth}
-        entries |= {"MEMORY": memory.data.ptr, "SLOTS": len(memory), "HISTORY": history.data.ptr}
+        entries |= {
+            "MEMORY": memory.data.ptr,
+            "SLOTS": len(memory),
+            "HISTORY": history.data.ptr,
+            "SUBSTEPS": 1,
+        }
         job = [entries.get(name, 0) for name in self.entry["job"]]
         for own in self.entry["tables"]:  # A shared one's name, or another's first slot and rows.
             job += [self.shared[own].data.ptr, max(len(self.data[own]), 1)] if isinstance(own, str) else own
         for field, rows in zip(("target", *record), (targets, *results), strict=True):
             job += [rows.data.ptr, 1, self.dofs * worlds, worlds, self.entry["slots"][field], self.dofs]
+            job.append(rows.itemsize)
         orders, block = cupy.asarray(job, "i8"), self.entry["block_dim"]
 
         def run():

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,9 +21,14 @@ from pose_sim.dynamics.fields import HALTED
 from pose_sim.dynamics.world import ROWS_WANTED, SHORT_OF, Field, Table
 from pose_sim.errors import DeviceError, PoseSimError
 
-Streams = Sequence[tuple[slice, Buffer]]
-
 _LAUNCH_SECONDS = 0.1
+
+
+class _Streams(NamedTuple):
+    sources: Sequence[tuple[Field | Table[Any], Buffer]] = ()
+    sinks: Sequence[tuple[slice, Buffer]] = ()
+    substeps: int = 1
+    reports: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,13 +66,13 @@ class Engine(Memory):
                 launcher = DeviceLauncher(kernel, target, self.worlds, self.ticks)
             else:
                 launcher = HostLauncher(kernel, target, self.worlds, self.threads, self.ticks)
-            self._plain_job, self._launcher = launcher.job(self._entries((), ())), launcher
+            self._plain_job, self._launcher = launcher.job(self._entries(_Streams())), launcher
         return self._launcher
 
     def step(self, steps: int) -> None:
         launcher = self._launcher or self.prepare()
         if self._pauses:
-            self._run_with_pauses(steps, (), (), reports=False)
+            self._run_with_pauses(steps, _Streams())
             return
         while steps > launcher.longest:
             launcher.run(self._plain_job, launcher.longest)
@@ -76,45 +81,49 @@ class Engine(Memory):
 
     def play(
         self,
-        steps: int,
+        rows: int,
         inputs: Mapping[Any, Array],
         outputs: Sequence[tuple[slice, Array | None]],
         *,
+        substeps: int = 1,
         reports: bool = True,
         on_device: bool = False,
     ) -> list[Any]:
-        """Takes steps, each after a row of every input and before a row of every output.
+        """Takes `substeps` steps for each row: after that of every input, and before that of every output.
 
-        Inputs fill fields or whole tables, and are float64 and (worlds or 1, steps or 1, length). Outputs
-        are slots, each with an array to record them in or None, and come back as (worlds, steps, length).
+        Inputs are floats, as (worlds or 1, rows or 1, length), and fill so many slots from the start of a
+        field or table. Outputs are slots, each with an array to record them in or None, and come back as
+        (worlds, rows, length).
         """
-        launcher = self.prepare()
+        launcher, steps = self.prepare(), rows * substeps
         if steps == 1 and not outputs:  # As a live node does at 1 kHz. Describing streams would take longer.
-            for field, rows in inputs.items():
-                self[field] = rows[:, 0]
+            for field, table in inputs.items():
+                self[field] = table[:, 0]
             self.step(1)
             return []
-        fresh = sum(slots.stop - slots.start for slots, out in outputs if out is None)
-        self._require(steps * fresh, f"Recording {steps:,} steps of {self.worlds:,} worlds")
-        sources = [(self.layout[field], launcher.source(rows)) for field, rows in inputs.items()]
-        sinks = [(s, launcher.sink((self.worlds, steps, s.stop - s.start), out)) for s, out in outputs]
+        fresh = sum(
+            slots.stop - slots.start for slots, out in outputs if out is None or self.target.coalesced
+        )
+        self._require(rows * fresh, f"Recording {rows:,} steps of {self.worlds:,} worlds")
+        streams = self._streams(rows, inputs, outputs)._replace(substeps=substeps, reports=reports)
         if self._pauses:
-            self._run_with_pauses(steps, sources, sinks, reports=reports)
+            self._run_with_pauses(steps, streams)
         for first in () if self._pauses else range(0, steps, launcher.longest):
-            job = launcher.job(self._entries(sources, sinks, first, reports))
-            launcher.run(job, min(steps - first, launcher.longest))
+            launcher.run(launcher.job(self._entries(streams, first)), min(steps - first, launcher.longest))
         return [
             buffer.array if on_device else launcher.to_host(buffer, out)
-            for (_, buffer), (_, out) in zip(sinks, outputs, strict=True)
+            for (_, buffer), (_, out) in zip(streams.sinks, outputs, strict=True)
         ]
 
-    def brief(self, constants: Mapping[Field, Array]) -> Callable[[], None]:
-        """A function that sets these fields and takes one step on the host, as quickly as can be."""
+    def brief(
+        self, inputs: Mapping[Field, Array], outputs: Sequence[tuple[slice, Array]] = ()
+    ) -> Callable[[], None]:
+        """A function that plays one row of these very arrays on the host, as quickly as can be."""
         launcher = self.prepare()
         assert isinstance(launcher, HostLauncher)
-        sources = [(self.layout[field], launcher.source(row[None, None])) for field, row in constants.items()]
-        run = launcher.brief(self._entries(sources, ()))
-        vars(run)["sources"] = sources  # The job has only their addresses.
+        streams = self._streams(1, inputs, outputs)
+        run = launcher.brief(self._entries(streams))
+        vars(run)["streams"] = streams  # The job has only their addresses.
         return run
 
     def history(self) -> Array:
@@ -141,14 +150,15 @@ class Engine(Memory):
         self.ticks.count = image.tick
         self.load_history(image.history)
 
-    def _run_with_pauses(self, steps: int, sources: Streams, sinks: Streams, *, reports: bool) -> None:
+    def _run_with_pauses(self, steps: int, streams: _Streams) -> None:
         """The work of such a step depends on what its tables hold, so launches are paced by the clock."""
         first, refusals = 0, list[PoseSimError]()
         while first < steps:
             launcher, count, began = self.prepare(), min(steps - first, self._pace), time.perf_counter()
-            entries = partial(self._entries, sources, sinks, first, reports)
+            entries = partial(self._entries, streams, first)
             try:
-                launcher.run(launcher.job(entries()) if sources or sinks else self._plain_job, count)
+                is_plain = not (streams.sources or streams.sinks)
+                launcher.run(self._plain_job if is_plain else launcher.job(entries()), count)
             finally:  # Even on Ctrl-C, no world is left behind.
                 if np.count_nonzero(self[SHORT_OF]):
                     refusals += self._resume(count, entries)
@@ -190,26 +200,22 @@ class Engine(Memory):
     def _moved(self) -> None:
         self._launcher = None
 
-    def _entries(
-        self, sources: Streams, sinks: Streams, first_row: int = 0, reports: bool = False
-    ) -> list[int]:
-        entries = [0] * Job.INPUTS
-        entries += len(sources), len(sinks), reports
-        entries += self._storage.address, self._slots, self.worlds, self._history.address, self.depth, 0
-        entries += self._places()
-        entries += _streams(sources, first_row * 8)
-        entries += _streams(sinks, first_row * self.target.dtype.itemsize)
-        return entries
-
-
-def _streams(buffers: Iterable[tuple[slice, Buffer]], bytes_per_stride: int) -> list[int]:
-    return [
-        entry
-        for slots, (_, address, strides) in buffers
-        for entry in (
-            address + strides[1] * bytes_per_stride,
-            *strides,
-            slots.start,
-            slots.stop - slots.start,
+    def _streams(
+        self, rows: int, inputs: Mapping[Any, Array], outputs: Sequence[tuple[slice, Array | None]]
+    ) -> _Streams:
+        launcher = self.prepare()
+        return _Streams(
+            [(name, launcher.source(table)) for name, table in inputs.items()],
+            [(s, launcher.sink((self.worlds, rows, s.stop - s.start), out)) for s, out in outputs],
         )
-    ]
+
+    def _entries(self, streams: _Streams, first: int = 0) -> list[int]:
+        entries = [0] * Job.INPUTS
+        entries += len(streams.sources), len(streams.sinks), streams.reports
+        entries += self._storage.address, self._slots, self.worlds, self._history.address, self.depth, 0
+        entries += streams.substeps, first
+        entries += self._places()
+        sources = ((self.layout[name], buffer) for name, buffer in streams.sources)  # A table may have moved.
+        for slots, (array, address, strides, item) in (*sources, *streams.sinks):
+            entries += address, *strides, slots.start, array.shape[2], item
+        return entries

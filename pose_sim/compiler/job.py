@@ -17,11 +17,11 @@ class Job(IntEnum):
     GRAIN = 4
     """How many they take at a time."""
     INPUTS = 5
-    """Streams whose next row is copied into the world before each step. They are float64."""
+    """Streams whose next row is copied into the world before its first step. A lone row is, before each."""
     OUTPUTS = 6
-    """Streams that get a row after each step, in the world's precision."""
+    """Streams that get a row after its last step, in the world's precision."""
     REPORTS = 7
-    """Whether every step reports, and not only the last."""
+    """Whether the last step of every row reports, and not only that of the launch."""
     MEMORY = 8
     """With none, the kernel only puts here the address at which the host can call it."""
     SLOTS = 9
@@ -31,11 +31,15 @@ class Job(IntEnum):
     """Steps that the history holds: a power of two."""
     RESUMES = 13
     """Whether each block goes on from the step at which the same launch paused."""
-    TABLES = 14
+    SUBSTEPS = 14
+    """The steps that a row of the streams lasts."""
+    FIRST = 15
+    """The steps of the streams that earlier launches took."""
+    TABLES = 16
 
 
 class Stream(IntEnum):
-    """The entries of an array with a row for each step. Strides are in elements, and zero repeats a row."""
+    """The entries of an array with rows. Strides are in elements, and zero repeats a row."""
 
     ADDRESS = 0
     WORLD_STRIDE = 1
@@ -43,3 +47,5 @@ class Stream(IntEnum):
     COLUMN_STRIDE = 3
     SLOT = 4
     COLUMNS = 5
+    ITEM = 6
+    """The bytes of an element: 4 or 8."""

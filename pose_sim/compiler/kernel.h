@@ -134,7 +134,7 @@ $body
             // Each lane reads a sequence of its own in each stream: more than the processor follows by itself.
             EACH_LANE PREFETCH(cell + offsets[lane] + stream[STEP_STRIDE]);
         };
-        auto copy_in = [](real& slot, const double* cell, const whole* offsets) {
+        auto copy_in = [](real& slot, const auto* cell, const whole* offsets) {
             real value;
             EACH_LANE LANE(value, lane) = (scalar)cell[offsets[lane]];
             slot = value;
@@ -142,16 +142,24 @@ $body
         auto copy_out = [](real value, scalar* cell, const whole* offsets) {
             EACH_LANE cell[offsets[lane]] = LANE(value, lane);
         };
-        whole row = PAUSES && job[RESUMES] ? (whole)LANE(M(PROGRESS), 0) : 0;
-        for (; row < steps; ++row) {
+        whole taken = PAUSES && job[RESUMES] ? (whole)LANE(M(PROGRESS), 0) : 0;
+        whole row = (job[FIRST] + taken) / job[SUBSTEPS], substep = (job[FIRST] + taken) % job[SUBSTEPS];
+        for (; taken < steps; ++taken) {
             const whole* stream = job + STREAMS;
-            for (whole left = job[INPUTS]; left > 0; --left, stream += STREAM_SIZE)
-                for_each_column(stream, row, (const double*)stream[ADDRESS], copy_in);
-            if (!step(job, memory, history, job[TICK] + row, job[REPORTS] || row == steps - 1) && PAUSES) break;
+            for (whole left = job[INPUTS]; left > 0; --left, stream += STREAM_SIZE) {
+                if (substep && stream[STEP_STRIDE]) continue;
+                if (stream[ITEM] == 4) for_each_column(stream, row, (const float*)stream[ADDRESS], copy_in);
+                else for_each_column(stream, row, (const double*)stream[ADDRESS], copy_in);
+            }
+            const bool ends_row = ++substep == job[SUBSTEPS];
+            const bool reporting = (job[REPORTS] && ends_row) || taken == steps - 1;
+            if (!step(job, memory, history, job[TICK] + taken, reporting) && PAUSES) break;
+            if (!ends_row) continue;
             for (whole left = job[OUTPUTS]; left > 0; --left, stream += STREAM_SIZE)
                 for_each_column(stream, row, (scalar*)stream[ADDRESS], copy_out);
+            substep = 0, ++row;
         }
-        if (PAUSES) M(PROGRESS) = (real)(scalar)row;
+        if (PAUSES) M(PROGRESS) = (real)(scalar)taken;
     }
 
 #ifndef __CUDACC__

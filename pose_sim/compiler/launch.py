@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pose_sim.compiler import budget
 from pose_sim.compiler.job import Job
 from pose_sim.compiler.kernels import Kernel
 from pose_sim.compiler.runtime import warp
@@ -33,6 +34,8 @@ class Buffer(NamedTuple):
     address: int
     strides: tuple[int, int, int]
     """In elements."""
+    item: int
+    """The bytes of one."""
 
 
 class Ticks:
@@ -53,7 +56,9 @@ class HostLauncher:
         """The most steps to take in one launch."""
 
     def source(self, rows: Array) -> Buffer:
-        return Buffer(rows, rows.ctypes.data, _strides(rows.shape, rows.strides, rows.itemsize))
+        return Buffer(
+            rows, rows.ctypes.data, _strides(rows.shape, rows.strides, rows.itemsize), rows.itemsize
+        )
 
     def sink(self, shape: tuple[int, int, int], out: Array | None) -> Buffer:
         return self.source(np.empty(shape, self._dtype) if out is None else out)
@@ -105,26 +110,32 @@ class HostLauncher:
 
 
 class DeviceLauncher:
-    """Buffers are copied once, with the worlds along their fastest axis."""
+    """The host's buffers are copied once, in the worlds' precision, with the worlds as the fastest axis."""
 
     def __init__(self, kernel: Kernel, target: Target, worlds: int, ticks: Ticks) -> None:
         self._kernel, self._target, self._worlds, self._ticks = kernel, target, worlds, ticks
         self.longest = max(LAUNCH_WORK // (max(kernel.operations, 1) * -(-worlds // _DEVICE_THREADS)), 1)
         self._commands: dict[int, tuple[Any, Any]] = {}
 
-    def source(self, rows: Array) -> Buffer:
-        columns = np.array(rows.transpose(1, 2, 0), order="C")
-        return self._described(warp().array(columns, device=self._target.device))
+    def source(self, rows: Any) -> Buffer:
+        """A Warp array is read where it is. Of a broadcast one, only what is distinct travels."""
+        if not isinstance(rows, np.ndarray):
+            return self._described(rows)
+        target, rows = self._target, rows[tuple(slice(None if stride else 1) for stride in rows.strides[:2])]
+        budget.require(rows.size * target.dtype.itemsize, target.device, f"A table of the shape {rows.shape}")
+        columns = np.array(rows.transpose(1, 2, 0), target.dtype, order="C")
+        return self._described(warp().array(columns, device=target.device).transpose((2, 0, 1)))
 
     def sink(self, shape: tuple[int, int, int], out: Array | None) -> Buffer:
         wp, (worlds, steps, columns) = warp(), shape
         dtype = getattr(wp, self._target.precision)
-        return self._described(wp.empty((steps, columns, worlds), dtype=dtype, device=self._target.device))
+        array = wp.empty((steps, columns, worlds), dtype=dtype, device=self._target.device)
+        return self._described(array.transpose((2, 0, 1)))
 
     @staticmethod
-    def _described(array: Any) -> Buffer:
-        rows = array.transpose((2, 0, 1))
-        return Buffer(rows, array.ptr or 0, _strides(rows.shape, rows.strides, array.strides[-1]))
+    def _described(rows: Any) -> Buffer:
+        item = warp().types.type_size_in_bytes(rows.dtype)
+        return Buffer(rows, rows.ptr or 0, _strides(rows.shape, rows.strides, item), item)
 
     def to_host(self, buffer: Buffer, out: Array | None) -> Array:
         rows = np.asarray(buffer.array.transpose((1, 2, 0)).numpy()).transpose(2, 0, 1)

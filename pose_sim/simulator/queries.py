@@ -120,7 +120,7 @@ class Queries:
             shape=shape,
             is_dynamic=question >= Question.MASS_MATRIX,
             takes_rates=question is Question.INVERSE_DYNAMICS,
-            run=engine.brief({queries.QUESTION: row}),
+            run=engine.brief({queries.QUESTION: row[None, None]}),
             answer=engine.memory(output)[:, part].reshape(1, *shape),
         )
         return asking
