@@ -16,6 +16,7 @@ from pose_sim.control.ownership import Owner, Ownership
 from pose_sim.control.setpoints.jog import Jog
 from pose_sim.control.setpoints.spline import TIME_TOLERANCE, Indices, Setpoint, Spline
 from pose_sim.control.setpoints.track import Hold, Samples
+from pose_sim.dynamics.fields import FEEDFORWARD
 from pose_sim.errors import CommandError, suggestion
 from pose_sim.rotations import Array
 from pose_sim.simulator import Simulator, batch_of
@@ -138,11 +139,15 @@ class Commander:
         off, and an effort alone the damper too; if they expire, the joint brakes after `command_timeout`.
         Each time that `renewed` is true by then, they last as long again.
         """
+        when = self.time if time is None else time
+        is_plain = velocities is None and efforts is None and self._step_of(when) <= self.steps
+        if is_plain and isinstance(positions, np.ndarray) and self._continue(dofs, positions, when, owner):
+            return
         nothing = np.full(len(dofs), np.nan)
         values = np.array(
             [nothing if row is None else row for row in (positions, velocities, efforts)], float
         )
-        named, when = ~np.isnan(values).all(axis=0), self.time if time is None else time
+        named = ~np.isnan(values).all(axis=0)
 
         def apply() -> None:
             hold = self._hold()
@@ -221,6 +226,14 @@ class Commander:
         self._links = LinkTargets(self.sim, self._joints, lambda: self.time)
         self._discard_table()
 
+    def _continue(self, dofs: Indices, positions: Array, time: float, owner: Owner | None) -> bool:
+        """The short way for the commonest command, which may come at 1 kHz. False if it is not that."""
+        hold = self._hold()
+        if not (batch_of(self.sim).modes.as_configured and math.isfinite(sum(positions.tolist()))):
+            return False
+        self._take(dofs, owner, "a joint command", beside=hold)
+        return self._joints.continue_stream(dofs, positions, time, hold)
+
     def _hold(self) -> Hold:
         return Hold(self.sim.model.settings.hold, self._time_step, self.stream_timeout)
 
@@ -270,10 +283,18 @@ class Commander:
             or self._rows.joint_velocities.any()
             or np.ptp(self._rows.joint_targets, axis=0).any()
         )
-        self.sim.set_feedforward(self._joints.direct.efforts)
+        batch_of(self.sim).engine[FEEDFORWARD] = self._joints.direct.efforts[None]
 
     def _play(self, part: slice) -> None:
         targets, velocities, poses, twists = self._rows
+        batch = batch_of(self.sim)
+        if part.stop - part.start == 1 and not (
+            poses or batch.leads.all
+        ):  # Checks would cost more than the step.
+            batch.targets.aim_joints(targets[part])
+            batch.targets.give_velocity(velocities[part])
+            batch.engine.step(1)
+            return
         self.sim.rollout(
             targets[part],
             velocities=velocities[part],

@@ -57,7 +57,7 @@ class DirectCommands:
     def next_expiry(self) -> float:
         return float(self._expiry.min(initial=math.inf))
 
-    def set(self, dofs: Indices, velocities: Array, efforts: Array, expiry: Array) -> None:
+    def set(self, dofs: Indices, velocities: Array, efforts: Array | float, expiry: Array | float) -> None:
         self.velocities[dofs], self.efforts[dofs], self._expiry[dofs] = velocities, efforts, expiry
         self._leases[dofs] = None
 
@@ -93,3 +93,15 @@ class DirectCommands:
         interval = np.where(streaming, np.maximum(interval, hold.time_step), math.inf)
         # However long the timeout, a stream that has gone silent must not pull the joint off its position.
         return np.where(streaming, change, 0.0) / interval, np.minimum(hold.timeout(interval), 1.5 * interval)
+
+    def continue_stream(self, dofs: Indices, positions: Array, time: float, now: float, hold: Hold) -> bool:
+        """Sets the implied motion, provided that all these DoFs are in one stream."""
+        last = set(self._last_times[dofs].tolist())
+        if len(last) != 1 or not TIME_TOLERANCE < (interval := time - last.pop()) <= hold.gap:
+            return False
+        if not math.isfinite(sum((change := positions - self._last_positions[dofs]).tolist())):
+            return False
+        interval = max(interval, hold.time_step)
+        self._last_positions[dofs], self._last_times[dofs] = positions, time
+        self.set(dofs, change / interval, 0.0, now + min(float(hold.timeout(interval)), 1.5 * interval))
+        return True

@@ -80,6 +80,13 @@ class JointCommands:
         if lease:
             self.direct.lease(dofs[~inferred], lease, self._now())
 
+    def continue_stream(self, dofs: Indices, positions: Array, time: float, hold: Hold) -> bool:
+        """What `command` does with positions alone, if these DoFs all had their last ones together."""
+        infers = hold.mode != "zero_order" and self._sim.model.settings.controller.infers_velocity
+        if continues := infers and self.direct.continue_stream(dofs, positions, time, self._now(), hold):
+            self.schedule.hold(dofs, positions)
+        return continues
+
     def expire(self) -> None:
         """Ends the commands whose time is up. A joint that was left with no spring stops."""
         lapsed = self.direct.lapse(self._now())

@@ -131,7 +131,8 @@ class LinkTargets:
             stays = beside and not target.is_led and target.sent_until + beside.gap > self._now()
             return not stays and not set(target.chain.tolist()).isdisjoint(dofs.tolist())
 
-        self._end(link for link, target in self._targets.items() if yields(target))
+        if self._targets:
+            self._end(link for link, target in self._targets.items() if yields(target))
 
     def release(self, links: Collection[str]) -> None:
         self._end(link for link in self._targets if link in links)

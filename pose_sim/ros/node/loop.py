@@ -219,7 +219,8 @@ class Loop:
         reached = math.floor(self.time_of(0) / self._time_step + 1e-6)
         self.commander.advance(min(reached, self._tick_step - 1) - self.commander.steps)
         job()
-        self._tick_step = min([self._tick_step, *self._periodic_steps()])  # The job may have started a goal.
+        if self._tick_step > self.commander.steps + 1:  # The job may have started a goal.
+            self._tick_step = min([self._tick_step, *self._periodic_steps()])
         if not self._clock.paced and self._next_tick() <= time.monotonic():
             self._tick()  # No stream of jobs may keep the states from coming.
 
@@ -263,7 +264,9 @@ class Loop:
     def _plan_tick(self) -> None:
         steps = self.commander.steps
         self._state_step = self._step_after(steps, self.pace.publish_rate)
-        self._tick_step = min(self._state_step, steps + self._steps_per_tick, *self._periodic_steps())
+        self._tick_step = min(self._state_step, steps + self._steps_per_tick)
+        if self._tick_step > steps + 1:
+            self._tick_step = min([self._tick_step, *self._periodic_steps()])
 
     def _periodic_steps(self) -> list[int]:
         return [self._step_after(self.commander.steps, each.rate) for each in self._periodic if each.needed()]

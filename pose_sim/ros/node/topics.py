@@ -75,7 +75,8 @@ class CommandTopics:
         if not len(given := getattr(message, interface)):
             return None
         values = spread(self._model, message.name, interface, given)
-        if (wild := np.abs(values) > LARGEST_VALUE).any():
+        if any(abs(value) > LARGEST_VALUE for value in given):
+            wild = np.abs(values) > LARGEST_VALUE
             raise CommandError(
                 f"The {interface} for {message.name[int(wild.argmax())]!r} is {values[wild][0]}."
             )
