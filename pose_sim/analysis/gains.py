@@ -11,6 +11,7 @@ import numpy as np
 from pose_sim.analysis.friction import largest_frictions
 from pose_sim.analysis.loads import JointLoad, assumed_rotors, joint_loads, least_inertias, support_loads
 from pose_sim.analysis.mechanism import Mechanism
+from pose_sim.dynamics.math.scalar import moved
 from pose_sim.model.config.values import Number
 from pose_sim.model.description import Model
 from pose_sim.model.settings import Settings
@@ -69,7 +70,8 @@ class AutomaticGains:
         """Each joint's stiffness and damping, whether or not it has its own."""
         mechanism = self._mechanism
         friction = mechanism.tree.folded(largest_frictions(mechanism.model), 1)
-        drag = mechanism.folded("passive_damping", 2)
+        friction = moved(friction, mechanism.of_motors("friction", 1))
+        drag = moved(mechanism.folded("passive_damping", 2), mechanism.of_motors("passive_damping", 2))
         stiffness, braking = {}, [np.asarray(0.0)]
         for name, own in mechanism.model.settings.joints.items():
             dof = mechanism.model.dofs[name].start

@@ -11,7 +11,7 @@ import numpy as np
 
 from pose_sim.analysis.arrays import Array, scalars, stacked
 from pose_sim.analysis.mechanism import Mechanism
-from pose_sim.dynamics.math.scalar import Scalar, Scalars
+from pose_sim.dynamics.math.scalar import Scalar, Scalars, moved
 from pose_sim.dynamics.math.spatial import MASSLESS, Inertia, point_mass
 from pose_sim.dynamics.multibody.kinematics import Kinematics
 from pose_sim.dynamics.multibody.rigid_body import composite_inertias, local_placements, rnea
@@ -46,7 +46,8 @@ def joint_loads(mechanism: Mechanism) -> dict[str, JointLoad]:
             for dof, axis in zip(tree.bodies[index].dofs, placements[index].axes, strict=True):
                 locked[dof] = locked[dof] + axis.dot(composite.momentum(axis))
         weights = rnea(tree, placements, inertias, mechanism.gravity)
-        led = (value if dof in tree.variable_of else 0.0 for dof, value in enumerate(tree.folded(locked, 2)))
+        locked = moved(tree.folded(locked, 2), mechanism.of_motors("armature", 2))
+        led = (value if dof in tree.variable_of else 0.0 for dof, value in enumerate(locked))
         values = (*led, *tree.on_leaders(weights))
         peaks.append(np.abs(stacked([np.zeros((1, 1)), *values])[..., 1:]).max(axis=0))
     inertia, gravity = np.split(functools.reduce(np.maximum, peaks), 2, axis=-1)
@@ -91,7 +92,7 @@ def least_inertias(mechanism: Mechanism, rotors: dict[int, float]) -> tuple[dict
     mobility = np.concatenate([batch.reshape(-1, *batch.shape[-3:]) for batch in mobilities])
     least = 1 / np.diagonal(mobility, axis1=-2, axis2=-1).max(axis=0)
     for dof in tree.play_of:  # Inside its play a motor moves only its rotor.
-        rotor = np.maximum(mechanism.model.per_dof("armature")[dof], rotors.get(dof, 0.0))
+        rotor = np.maximum(rotor_inertias(mechanism)[dof], rotors.get(dof, 0.0))
         least = np.where(
             np.arange(len(dofs)) == dofs.index(dof), np.minimum(least, np.reshape(rotor, (-1, 1))), least
         )
@@ -125,8 +126,21 @@ def assumed_rotors(mechanism: Mechanism) -> dict[int, float]:
 
 def armatures(mechanism: Mechanism, rotors: Mapping[int, float]) -> list[Scalar]:
     """Each DoF's own, or the one assumed where it needs one and has none."""
-    given = mechanism.folded("armature", 2)
-    return [np.where(a < NO_INERTIA, rotors[dof], a) if dof in rotors else a for dof, a in enumerate(given)]
+    given, met = mechanism.folded("armature", 2), rotor_inertias(mechanism)
+    return [
+        np.where(met[dof] < NO_INERTIA, rotors[dof], a) if dof in rotors else a for dof, a in enumerate(given)
+    ]
+
+
+def rotor_inertias(mechanism: Mechanism) -> list[Scalar]:
+    """What each DoF's drive meets in armatures alone, its transmission's too, while the others are free."""
+    met, dofs = mechanism.folded("armature", 2), list(mechanism.tree.variable_of)
+    if mechanism.tree.gearing:
+        matrix = mechanism.geared("armature") + stacked(met)[:, dofs, None] * np.eye(len(dofs))
+        matrix += (1e-3 * NO_INERTIA + 1e-15 * matrix) * np.eye(len(dofs))
+        for dof, least in zip(dofs, 1 / np.diagonal(np.linalg.inv(matrix), axis1=1, axis2=2).T, strict=True):
+            met[dof] = _number(least)
+    return met
 
 
 def _poses(mechanism: Mechanism) -> Iterator[Scalars]:

@@ -12,6 +12,7 @@ from pose_sim.dynamics.math.linear import Symmetric
 from pose_sim.dynamics.math.rotation import Pose
 from pose_sim.dynamics.math.scalar import Scalar, Scalars
 from pose_sim.dynamics.math.spatial import MASSLESS, Inertia, Mat3, Vec3, point_mass
+from pose_sim.dynamics.multibody.inertia import geared
 from pose_sim.dynamics.multibody.kinematics import Kinematics
 from pose_sim.dynamics.multibody.rigid_body import crba, local_placements, rnea
 from pose_sim.dynamics.multibody.tree import WORLD, Tree
@@ -87,11 +88,28 @@ class Mechanism:
 
     def drive_inertia(self, positions: Scalars) -> Array:
         """The mass matrix of the step's variables with any play locked, as (..., drives, drives)."""
-        tree, drives = self.tree, list(self.tree.variable_of.values())
+        tree = self.tree
         of_dofs = crba(tree, local_placements(Kinematics(tree, positions)), self.inertias)
         for dof, armature in enumerate(self.model.per_dof("armature")):
             of_dofs.add(dof, dof, armature)
-        return _dense(of_dofs.substituted(tree.coupling, len(tree.variables)))[..., drives, :][..., drives]
+        of_dofs += geared(self.model.per_motor("armature"), self.model.gearing, tree.num_dofs)
+        return self._of_drives(of_dofs.substituted(tree.coupling, len(tree.variables)))
+
+    def geared(self, key: str) -> Array:
+        """The transmissions' armature or passive_damping, as (worlds or 1, drives, drives)."""
+        return self._of_drives(geared(self.model.per_motor(key), self.tree.gearing, len(self.tree.variables)))
+
+    def of_motors(self, key: str, power: int) -> list[Scalar]:
+        """What a setting of the transmissions comes to for each DoF, while that moves alone."""
+        totals: list[Scalar] = [0.0] * len(self.tree.variables)
+        for row, value in zip(self.tree.gearing, self.model.per_motor(key), strict=True):
+            for index, ratio in row.items():
+                totals[index] = totals[index] + value * abs(ratio) ** power
+        return self.tree.at_drives(totals)
+
+    def _of_drives(self, matrix: Symmetric) -> Array:
+        drives = list(self.tree.variable_of.values())
+        return _dense(matrix)[..., drives, :][..., drives]
 
 
 def _dense(matrix: Symmetric) -> Array:

@@ -32,6 +32,7 @@ class SampledLoop:
     damping: Array
     integral: Array
     passive_damping: Array
+    """A matrix, since transmissions couple the drives."""
     delay: Array
     period: float
     time_step: float
@@ -84,7 +85,7 @@ class SampledLoop:
         steps = max(round(period / self.time_step), 1)
         h, eye = period / steps, np.eye(len(self.mobility))
         pushed = np.hstack([0 * eye, eye, h * self.mobility])
-        velocities = np.linalg.solve(eye + h * self.mobility * self.passive_damping, pushed)
+        velocities = np.linalg.solve(eye + h * self.mobility @ self.passive_damping, pushed)
         position, _, effort = np.split(np.eye(3 * len(eye)), 3)
         step = np.vstack([position + h * velocities, velocities, effort])
         return np.linalg.matrix_power(step, steps)[: 2 * len(eye)]
@@ -96,27 +97,30 @@ def sampled_loops(
     """With every play closed, and then with the motors inside theirs, where each moves only its rotor."""
     model, dofs = mechanism.model, list(mechanism.tree.variable_of)
 
-    def here(values: Scalars) -> Array:
-        rows = stacked(values)
+    def own(rows: Array) -> Array:
         return np.asarray(rows[min(world, len(rows) - 1)])
+
+    def here(values: Scalars) -> Array:
+        return own(stacked(values))
 
     stiffness, damping, integral, delay = (
         here(model.per_dof(key))[dofs] for key in ("stiffness", "damping", "integral", "encoder.delay")
     )
     rotor, inertias = here(armatures(mechanism, rotors))[dofs], mechanism.drive_inertia(scalars(pose[None]))
-    inertia = inertias[min(world, len(inertias) - 1)] + np.diag(
-        rotor - here(mechanism.folded("armature", 2))[dofs]
-    )
+    inertia = own(inertias) + np.diag(rotor - here(mechanism.folded("armature", 2))[dofs])
     motions, step = freedoms(mechanism, pose), model.settings.time_step
     masses, directions = np.linalg.eigh(motions.T @ inertia @ motions)
     unit = motions @ directions / np.sqrt(np.maximum(masses, 1e-15))
     period = min(max(1 / here([model.settings.controller.rate])[0], step), 1e6)
-    drag = here(mechanism.folded("passive_damping", 2))[dofs]
+    drag = np.diag(here(mechanism.folded("passive_damping", 2))[dofs]) + own(
+        mechanism.geared("passive_damping")
+    )
     yield (closed := SampledLoop(unit @ unit.T, stiffness, damping, integral, drag, delay, period, step))
 
     loose = here([0.0 if play is None else play for play in model.per_dof("backlash")])[dofs] > 0
     if loose.any():
-        alone = np.diag(loose / np.where(loose, rotor, 1.0))
+        alone, inside = np.zeros_like(inertia), np.ix_(loose, loose)
+        alone[inside] = np.linalg.inv((np.diag(rotor) + own(mechanism.geared("armature")))[inside])
         beyond = loose & (
             np.array(model.per_dof("encoder.side"))[dofs] == "output"
         )  # The spring cannot see it.
@@ -142,7 +146,8 @@ def overintegrated_joints(mechanism: Mechanism, pose: Array) -> list[str]:
     if not integral.any():
         return []
     inertia = np.diagonal(mechanism.drive_inertia(scalars(pose)), axis1=1, axis2=2)
-    damping = damping + stacked(mechanism.folded("passive_damping", 2))[:, dofs]
+    for drag in (mechanism.folded("passive_damping", 2), mechanism.of_motors("passive_damping", 2)):
+        damping = damping + stacked(drag)[:, dofs]
     h = model.settings.time_step
     # Implicit Euler damps by itself, and so bears a little more.
     unstable = integral * inertia > (stiffness + h * integral) * (damping + h * stiffness + h * h * integral)

@@ -20,6 +20,7 @@ from pose_sim.model.config.keys import JOINT
 from pose_sim.model.config.values import Number
 from pose_sim.model.description import Joint
 from pose_sim.model.joint_settings import JointSettings
+from pose_sim.model.transmission_settings import MOTOR_KEYS
 from pose_sim.simulator import Simulator
 
 _TABLE = "Joints (SI units; load is the largest effort of gravity)"
@@ -55,6 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
     for title, lines in (
         (_TABLE, _joint_table(sim)),
         ("Other joint settings", _other_settings(sim.model)),
+        ("Transmissions", _transmissions(sim.model)),
         ("Link gains and payloads", _links(sim.model)),
         ("Extra joints", _extra_joints(sim.model)),
         *contact_sections(sim),
@@ -110,6 +112,16 @@ def _other_settings(model: Model) -> Iterator[str]:
         changed = {key: read(own) for key, read in readers.items() if read(own) != read(JointSettings())}
         if changed:
             yield f"{name}: {', '.join(f'{key}={value}' for key, value in changed.items())}"
+
+
+def _transmissions(model: Model) -> Iterator[str]:
+    for name, own in model.settings.transmissions.items():
+        for motor, row in enumerate(own.matrix):
+            terms = " ".join(
+                f"{ratio:+g} * {joint}" for joint, ratio in zip(own.joints, row, strict=True) if ratio
+            )
+            values = ", ".join(f"{key}={getattr(own, key)[motor]:g}" for key in MOTOR_KEYS)
+            yield f"{name}, motor {motor + 1} turns with {terms.removeprefix('+')}: {values}"
 
 
 def _links(model: Model) -> Iterator[str]:

@@ -29,6 +29,8 @@ class Features:
     contact: bool = False
     clutches: bool = False
     """Whether the effort limits bound the link slices too."""
+    transmissions: bool = False
+    """Whether any has inertia or friction."""
     position_slices: frozenset[str] = frozenset()
     rotation_slices: frozenset[str] = frozenset()
 

@@ -40,7 +40,12 @@ BACKLASH = Field("backlash", PARAMETER, "rad", "play")
 PLAY = Field("play", STATE, "rad", "play")
 PLAY_VELOCITY = Field("play_velocity", STATE, "rad/s", "play")
 
-# Their drives. A velocity that is given lasts one step.
+# The motors of transmissions.
+MOTOR_ARMATURE = Field("motor_armature", PARAMETER, "kg·m²", "motor")
+MOTOR_DAMPING = Field("motor_damping", PARAMETER, "N·m·s/rad", "motor")
+MOTOR_FRICTION = Field("motor_friction", PARAMETER, "N·m", "motor")
+
+# The joints' drives. A velocity that is given lasts one step.
 STIFFNESS = Field("stiffness", PARAMETER, "N·m/rad", "dof")
 DAMPING = Field("damping", PARAMETER, "N·m·s/rad", "dof")
 SATURATION = Field(
@@ -136,5 +141,6 @@ def sized(tree: Tree, fields: Iterable[Field]) -> dict[Field, int]:
         "body": len(tree.massive_bodies),
         "link": len(tree.model.links),
         "loop": len(tree.loops),
+        "motor": len(tree.gearing),
     }
     return {field: counts[field.per] * field.width for field in fields}

@@ -3,11 +3,20 @@
 from enum import IntEnum
 from functools import partial
 
-from pose_sim.dynamics.fields import ACCELERATIONS, ARMATURE, GRAVITY, INERTIA, POSITIONS, VELOCITIES
+from pose_sim.dynamics.fields import (
+    ACCELERATIONS,
+    ARMATURE,
+    GRAVITY,
+    INERTIA,
+    MOTOR_ARMATURE,
+    POSITIONS,
+    VELOCITIES,
+)
+from pose_sim.dynamics.math.linear import Symmetric
 from pose_sim.dynamics.math.rotation import Pose
-from pose_sim.dynamics.math.scalar import Scalar, Scalars, where, where_each
+from pose_sim.dynamics.math.scalar import Scalar, Scalars, moved, where, where_each
 from pose_sim.dynamics.math.spatial import ZERO, Vec3
-from pose_sim.dynamics.multibody.inertia import is_deep
+from pose_sim.dynamics.multibody.inertia import geared, is_deep
 from pose_sim.dynamics.multibody.kinematics import Kinematics
 from pose_sim.dynamics.multibody.rigid_body import Placements, body_inertias, crba, local_placements, rnea
 from pose_sim.dynamics.multibody.tree import Tree
@@ -30,7 +39,7 @@ JACOBIAN = Field("jacobian", Role.OUTPUT, "m/rad, 1", "dof", 6)
 INVERSE_DYNAMICS = Field("inverse_dynamics", Role.OUTPUT, "N·m", "dof")
 
 FIELDS = (
-    *(QUESTION, POSITIONS, VELOCITIES, ACCELERATIONS, GRAVITY, INERTIA, ARMATURE),
+    *(QUESTION, POSITIONS, VELOCITIES, ACCELERATIONS, GRAVITY, INERTIA, ARMATURE, MOTOR_ARMATURE),
     *(UNSOUND, LINK_POSES, JACOBIAN, INVERSE_DYNAMICS),
 )
 
@@ -96,6 +105,7 @@ def _mass_matrix(world: World, kinematics: Kinematics, matrix: Table[Scalars]) -
     entries = crba(tree, placements, body_inertias(tree, world[INERTIA]))
     for dof, armature in enumerate(world[ARMATURE]):
         entries.add(dof, dof, armature)
+    entries += _of_motors(world, tree)
     for row in dofs:
         world.set_row(matrix, row, [entries[row, column] for column in dofs])
 
@@ -116,4 +126,9 @@ def _efforts(
     accelerations: Scalars,
 ) -> list[Scalar]:
     forces = rnea(tree, placements, body_inertias(tree, world[INERTIA]), gravity, velocities, accelerations)
-    return [f + rotor * a for f, rotor, a in zip(forces, world[ARMATURE], accelerations, strict=True)]
+    forces = [f + rotor * a for f, rotor, a in zip(forces, world[ARMATURE], accelerations, strict=True)]
+    return moved(forces, _of_motors(world, tree).apply(accelerations))
+
+
+def _of_motors(world: World, tree: Tree) -> Symmetric:
+    return geared(world[MOTOR_ARMATURE], tree.model.gearing, tree.num_dofs)

@@ -12,6 +12,7 @@ from pose_sim.dynamics.forces.link_slices import LinkSlices
 from pose_sim.dynamics.forces.loops import Closures
 from pose_sim.dynamics.forces.pushes import pushes_on_bodies
 from pose_sim.dynamics.forces.servo import CARRIES_WEIGHT, Servo
+from pose_sim.dynamics.forces.transmissions import Transmissions
 from pose_sim.dynamics.integration import energy
 from pose_sim.dynamics.integration.active_set import ActiveSet
 from pose_sim.dynamics.integration.free_bodies import about_its_centre, free_bodies
@@ -19,9 +20,10 @@ from pose_sim.dynamics.integration.midpoint import Balance, solve_at_midpoint
 from pose_sim.dynamics.integration.prediction import predicted, remembered
 from pose_sim.dynamics.integration.resolution import is_cut, resolvable
 from pose_sim.dynamics.integration.velocity import Couplings, Problem, solve
+from pose_sim.dynamics.math.linear import System
 from pose_sim.dynamics.math.scalar import Scalar, Scalars, dot, minimum, moved, where, where_each
 from pose_sim.dynamics.math.spatial import IDENTITY, ZERO, Inertia, Transform, Vec3
-from pose_sim.dynamics.multibody.inertia import Articulated, is_deep, mass_matrix
+from pose_sim.dynamics.multibody.inertia import Articulated, geared, is_deep, mass_matrix
 from pose_sim.dynamics.multibody.kinematics import Kinematics, advance
 from pose_sim.dynamics.multibody.rigid_body import (
     body_inertias,
@@ -66,6 +68,9 @@ class _Step:
         pushes = pushes_on_bodies(self._start, world[fields.PUSH]) if features.pushes else {}
         self._pushes = {body: self._placed_from_own(body).force(push) for body, push in pushes.items()}
         self._velocities = tree.split(world[fields.VELOCITIES], world[fields.PLAY_VELOCITY])
+        motors = world[fields.MOTOR_ARMATURE] if features.transmissions else ()
+        self._geared = geared(motors, tree.gearing, len(tree.variables))
+        """The inertia of the transmissions' motors."""
         self._constraints = [f for f in fields.step_fields(tree, features) if f.role is Role.ACTIVE_SET]
 
     def assist(self) -> list[Scalar]:
@@ -83,14 +88,20 @@ class _Step:
             assist = self._with_weights(assist, fields.INERTIA, CARRIES_WEIGHT)
         drives = Drives(world, tree, features, setpoints, assist)
         armatures, dampings = map(self._of_motors, (fields.ARMATURE, fields.PASSIVE_DAMPING))
-        parts, couplings = (tree, self._placements, self._inertias, armatures, world.epsilon), None
-        if setpoints.links or tree.loops:
-            matrix, slices = mass_matrix(*parts), LinkSlices(world, features, self._start, setpoints)
-            couplings = Couplings(matrix, slices, Closures(world, self._start, matrix), features.clutches)
-        form = Articulated if is_deep(tree) or features.contact else mass_matrix
-        inertia = couplings.inertia if couplings else form(*parts)
+        parts = tree, self._placements, self._inertias, armatures, world.epsilon
+        is_coupled, couplings, motors = bool(setpoints.links or tree.loops), None, None
+        inertia: System
+        if is_coupled or features.transmissions or not (is_deep(tree) or features.contact):
+            inertia = matrix = mass_matrix(*parts) + self._geared
+            motors = Transmissions(world, tree, matrix) if features.transmissions else None
+            if is_coupled:
+                slices = LinkSlices(world, features, self._start, setpoints)
+                couplings = Couplings(matrix, slices, Closures(world, self._start, matrix), features.clutches)
+        else:
+            inertia = Articulated(*parts)
         velocities = resolvable(world, tree, self._velocities, but_for_wheels=True)
-        return Problem(world, tree, velocities, inertia, [self._h * d for d in dampings], drives, couplings)
+        viscosity = [self._h * damping for damping in dampings]
+        return Problem(world, tree, velocities, inertia, viscosity, drives, couplings, motors)
 
     def solve(self, problem: Problem) -> tuple[Balance, Scalar]:
         """Also gives the size of the objects' motion."""
@@ -101,7 +112,8 @@ class _Step:
         if not self._features.contact:
             return self._solve(problem, guess, active), 0.0
         free = free_bodies(self._tree, self._features) if self._features.passive else {}
-        robot = Robot(world, self._start, self._placements, self._inertias, self._of_motors(fields.ARMATURE))
+        armatures = self._of_motors(fields.ARMATURE)
+        robot = Robot(world, self._start, self._placements, self._inertias, armatures, self._geared)
         robot.place(self._velocities, problem.velocities, free)
         return contact.solve_with_contact(problem, robot, self._solve, guess, active)
 
@@ -168,6 +180,7 @@ class _Step:
     def _kinetic(self, positions: Scalars, velocities: Scalars) -> Scalar:
         tree, placements = self._tree, local_placements(Kinematics(self._tree, positions))
         of_rotors = 0.5 * dot(self._of_motors(fields.ARMATURE), [speed * speed for speed in velocities])
+        of_rotors += 0.5 * dot(velocities, self._geared.apply(velocities))
         return of_rotors + kinetic_energy(
             tree, placements, self._own_inertias, tree.dof_velocities(velocities)
         )

@@ -48,7 +48,7 @@ class Field:
     name: str
     role: Role
     unit: str
-    per: Literal["world", "dof", "variable", "play", "body", "link", "loop", "tracked link"]
+    per: Literal["world", "dof", "variable", "play", "body", "link", "loop", "motor", "tracked link"]
     width: int = 1
     when: Callable[[Features], object] = lambda _: True
     """Whether a step with these features has it."""

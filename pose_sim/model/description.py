@@ -192,6 +192,19 @@ class Model:
             matrix[dof] = mimic.multiplier * matrix[leader]
         return matrix
 
+    @cached_property
+    def gearing(self) -> tuple[Mapping[int, float], ...]:
+        """For each motor of the transmissions, its speed per unit of each DoF's."""
+        return tuple(
+            {self.dofs[joint].start: ratio for joint, ratio in zip(own.joints, row, strict=True) if ratio}
+            for own in self.settings.transmissions.values()
+            for row in own.matrix
+        )
+
+    def per_motor(self, key: str) -> list[Any]:
+        """A setting of the transmissions, such as "friction", for each of those motors."""
+        return [value for own in self.settings.transmissions.values() for value in getattr(own, key)]
+
     def coupled(self, positions: Array) -> Array:
         """A copy of (..., DoFs) positions, with each follower where its leader puts it."""
         coupled = np.array(positions)

@@ -20,6 +20,7 @@ from pose_sim.model.config.keys import BODY, EXTRA_JOINT, GENERAL
 from pose_sim.model.config.objects import check_excluded, configure_objects
 from pose_sim.model.config.parsing import ConfigLike, Entry, KeyRefusedError, Parsed, parsed_config
 from pose_sim.model.config.sensors import configure_sensors
+from pose_sim.model.config.transmissions import configure_transmissions
 from pose_sim.model.description import IDENTITY, Model
 from pose_sim.model.limits import MAX_BODIES, MAX_DOFS, MAX_EXTRA_JOINTS, MAX_JOINTS
 from pose_sim.model.notes import Notes
@@ -105,6 +106,7 @@ def _assemble(robot: str | os.PathLike[str], parsed: Parsed, notes: Notes, *, ma
         settings=Settings(
             joints={name: own for tree in trees for name, own in tree.joint_settings.items()},
             links={name: own for tree in trees for name, own in tree.link_settings.items()},
+            transmissions={name: own for tree in trees for name, own in tree.transmissions.items()},
         ),
         world_frame=WORLD if is_placed(parsed.general.values) else main.tree.root,
         urdf=published_urdf(main.source),
@@ -154,6 +156,9 @@ def _configure(model: Model, parsed: Parsed, worlds: int, notes: Notes, *, build
         "links": _configure_links(model, parsed.sections["links"]),
         "extra_joints": extra,
         "objects": configure_objects(model.settings, parsed.sections["objects"]),
+        "transmissions": configure_transmissions(
+            model, parsed.sections["transmissions"], worlds, building=building
+        ),
         "sensors": configure_sensors(model.settings, parsed.sections["sensors"], building=building),
     }
     settings = assign(model.settings, _pick(parsed.general, GENERAL, settled=False) | sections)

@@ -30,6 +30,7 @@ from pose_sim.model.config.values import (
 from pose_sim.model.contact_settings import ContactSettings, GroundSettings, ObjectSettings
 from pose_sim.model.joint_settings import JointSettings
 from pose_sim.model.sensor_settings import SensorSettings
+from pose_sim.model.transmission_settings import TransmissionSettings
 
 
 @dataclass(frozen=True)
@@ -183,6 +184,7 @@ class Settings:
     extra_joints: Mapping[str, ExtraJointSettings] = field(default_factory=dict)
     objects: Mapping[str, ObjectSettings] = field(default_factory=dict)  # In the order that they came.
     sensors: Mapping[str, SensorSettings] = field(default_factory=dict)  # Those that are configured.
+    transmissions: Mapping[str, TransmissionSettings] = field(default_factory=dict)
 
     @property
     def has_contact(self) -> bool:

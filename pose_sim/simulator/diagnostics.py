@@ -9,7 +9,7 @@ import numpy as np
 
 from pose_sim.analysis import assembly
 from pose_sim.analysis.arrays import Array, stacked
-from pose_sim.analysis.loads import NO_INERTIA
+from pose_sim.analysis.loads import NO_INERTIA, rotor_inertias
 from pose_sim.analysis.stability import overintegrated_joints, unstable_joints
 from pose_sim.dynamics import fields
 from pose_sim.dynamics.forces.integral import Integral
@@ -135,7 +135,7 @@ def open_gaps(batch: Batch) -> Iterator[str]:
 
 
 def rotor_notes(batch: Batch) -> Iterator[str]:
-    tree, given = batch.tree, batch.mechanism.folded("armature", 2)
+    tree, given = batch.tree, rotor_inertias(batch.mechanism)
     assumed = {
         tree.joints[dof].name: rotor
         for dof, rotor in batch.gains.rotors.items()

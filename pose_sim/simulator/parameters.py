@@ -25,6 +25,7 @@ from pose_sim.dynamics.multibody.tree import WORLD
 from pose_sim.dynamics.world import UNLIMITED, Field
 from pose_sim.model.config.values import Number
 from pose_sim.model.settings import PositionGains, RotationGains
+from pose_sim.model.transmission_settings import MOTOR_KEYS
 from pose_sim.simulator.modes import Modes
 
 _SEEDS = 1 << 24
@@ -60,6 +61,7 @@ def features_for(mechanism: Mechanism, modes: Modes, drives: Mapping[Field, Arra
         passive=modes.live or _any(drives[fields.HAS_PASSIVE_JOINTS]),
         contact=settings.has_contact or bool(settings.objects),
         clutches=settings.controller.limit_link_efforts,
+        transmissions=any(_any(value) for key in MOTOR_KEYS for value in model.per_motor(key)),
         position_slices=tracked("position"),
         rotation_slices=tracked("rotation"),
     )
@@ -139,6 +141,9 @@ def _joints(mechanism: Mechanism, rotors: Mapping[int, float], wanted: Iterable[
             values = [field.setting(model.settings.joints[joint.name]) for joint in tree.joints]
             yield field, tree.folded(values, field.fold) if field.fold else values
     yield fields.ARMATURE, armatures(mechanism, rotors)
+    yield fields.MOTOR_ARMATURE, model.per_motor("armature")
+    yield fields.MOTOR_DAMPING, model.per_motor("passive_damping")
+    yield fields.MOTOR_FRICTION, model.per_motor("friction")
     plays, lower, upper = map(model.per_dof, ("backlash", "lower_limit", "upper_limit"))
     # A play cannot be wider than its joint's range.
     yield fields.BACKLASH, [np.minimum(plays[dof], (upper[dof] - lower[dof]) / 2) for dof in tree.play_of]

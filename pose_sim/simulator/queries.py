@@ -131,6 +131,7 @@ class Queries:
             fields.GRAVITY: stacked(mechanism.gravity),
             fields.INERTIA: stacked(packed(mechanism.known_inertias.values())),
             fields.ARMATURE: stacked(mechanism.model.per_dof("armature")),
+            fields.MOTOR_ARMATURE: stacked(mechanism.model.per_motor("armature")),
         }
         for field, values in parameters.items():
             self._engine[field] = values[:1]

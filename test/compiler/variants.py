@@ -18,6 +18,7 @@ JOINTS = {
     "shoulder": {"backlash": 0.01, "armature": 0.05, "encoder": {"side": "output", "delay": 0.0025}},
     "elbow": {"saturation": 0.1, "upper_limit": 0.4, "motor": {"stall_effort": 30, "no_load_speed": 4}},
 }
+BELT = {"joints": ["shoulder", "follower"], "matrix": [[1, 0.5]], "armature": 0.02, "friction": 0.3}
 BOX = {"urdf": str(REFERENCE / "loops" / "hanging_box_box.urdf"), "base": "floating"}
 VARIANTS = {
     "plain": {},
@@ -29,6 +30,7 @@ VARIANTS = {
         "controller": {"delay": 0.002, "limit_link_efforts": True},
         "joints": JOINTS | {"box/floating_base": {"stiffness": 1, "damping": 0.1}},
         "links": {"lower": {"position": {"stiffness": 500, "damping": 20}, "rotation": {"stiffness": 5}}},
+        "transmissions": {"belt": BELT},
         "bodies": {"box": BOX},
         "extra_joints": [
             {

@@ -90,6 +90,7 @@ values = st.one_of(
 )
 OWNERS = {
     "sensors": ["imu"],
+    "transmissions": ["wrist"],
     "objects": ["cube", "tool"],
     "joints": ["*", "elbow", "finger", "follower", "box/floating_base"],
     "links": ["*", "tool"],

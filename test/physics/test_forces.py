@@ -41,7 +41,11 @@ class Case:
         tight = {"lower_limit": -0.08, "upper_limit": 0.08, "velocity_limit": 0.8, "effort_limit": 15}
         joints = {"*": everywhere | (gains or {"stiffness": 60, "damping": 1})}
         joints |= {f"joint{p.index}": tight for p in self.parts if p.type == "revolute" and p is not follower}
-        self.sim = Simulator(urdf(self.parts), {"joints": joints, "extra_joints": [loop]})
+        belt = {"joints": [f"joint{leader.index}", f"joint{follower.index}"], "matrix": [[1, 0.3]]}
+        belt |= {"friction": 0.2, "passive_damping": 0.1}
+        self.sim = Simulator(
+            urdf(self.parts), {"joints": joints, "extra_joints": [loop], "transmissions": {"belt": belt}}
+        )
         self.coupling = np.eye(self.sim.num_dofs)
         leading, following = (self.sim.dofs(f"joint{part.index}").start for part in (leader, follower))
         self.coupling[leading, following], self.coupling[following, following] = MULTIPLIER, 0

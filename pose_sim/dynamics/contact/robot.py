@@ -72,11 +72,12 @@ class Robot:
         placements: Placements,
         inertias: Mapping[int, Inertia],
         armatures: Scalars,
+        geared: Symmetric,
     ) -> None:
-        """The placements and the inertias are in the world's axes."""
+        """The placements and the inertias are in the world's axes. `geared` is the transmissions' inertia."""
         self._world, self._tree, self._start = world, start.tree, start
         self._inertias, self._armatures, self._numbers = inertias, armatures, body_numbers(start.tree)
-        self._placements = placements
+        self._placements, self._geared = placements, geared
         self._origins: dict[int, Vec3] = {}
         """From the origin of the first body that turns, which keeps them small wherever a robot has gone."""
         self._axes: dict[int, Spatial] = {}
@@ -137,7 +138,7 @@ class Robot:
                 )
 
         world.branch(crossings > 0, across_branches, None)
-        matrix = of_variables(tree, matrix, self._armatures, world.epsilon)
+        matrix = of_variables(tree, matrix, self._armatures, world.epsilon) + self._geared
         return Loads(world, matrix, tree.variable_forces(impulses), is_touched, crossings > 0)
 
     def _composite(self) -> tuple[Symmetric, list[Scalar]]:

@@ -184,6 +184,23 @@ class Solution(NamedTuple):
     unsettled: Scalar
     """1 if the search gave up, else 0."""
 
+    def split(self, count: int) -> tuple[Scalars, Solution]:
+        """The first unknowns' values, and the solution for the others."""
+        rest = Solution(self.changes[count:], self.multipliers[count:], self.active[count:], self.unsettled)
+        return self.changes[:count], rest
+
+
+class Rows(NamedTuple):
+    """Some unknowns, as `search` takes them."""
+
+    joints: Sequence[JointForces] = ()
+    diagonal: Scalars = ()
+    forces: Scalars = ()
+    active: Sequence[ActiveSet] = ()
+
+    def then(self, later: Rows) -> Rows:
+        return Rows._make([*first, *second] for first, second in zip(self, later, strict=True))
+
 
 def search(
     world: World,

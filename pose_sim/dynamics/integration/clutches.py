@@ -42,7 +42,7 @@ class Clutches:
     """The step's system, with two more unknowns for each clutch: its shaft, and after all those its slip."""
 
     inertia: Symmetric
-    """With the loops' rows, which come first."""
+    """With the rows of motors and loops, which come first."""
     slices: Impedance
     loaded: Callable[[Symmetric], System]
     """Adds contact to a matrix whose last unknowns are the variables."""

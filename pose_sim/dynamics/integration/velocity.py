@@ -13,7 +13,8 @@ from pose_sim.dynamics.fields import POSITIONS, STEP_RATE, STOP, TIME_STEP
 from pose_sim.dynamics.forces.drives import Drives
 from pose_sim.dynamics.forces.link_slices import Impedance, LinkSlices
 from pose_sim.dynamics.forces.loops import Closures
-from pose_sim.dynamics.integration.active_set import ActiveSet, JointForces, Line, search
+from pose_sim.dynamics.forces.transmissions import Transmissions
+from pose_sim.dynamics.integration.active_set import ActiveSet, JointForces, Line, Rows, search
 from pose_sim.dynamics.integration.clutches import Clutches
 from pose_sim.dynamics.math.linear import Symmetric, System
 from pose_sim.dynamics.math.scalar import (
@@ -43,7 +44,7 @@ CURVATURE_SHARE = 0.75
 
 
 class Linearised(NamedTuple):
-    """The inertia, link slices and loops around trial velocities. The loops' rows come first."""
+    """The inertia, link slices and loops around trial velocities. The loops' rows follow the motors'."""
 
     system: System
     impedance: Impedance
@@ -69,9 +70,14 @@ class Couplings:
         impedance = self.slices.impedance(end, velocities)
         corrections = closures.corrections(end, trial, to_first_order)
         inertia = problem.contact.matrix if problem.contact else self.inertia
-        system, clutches = problem.system(closures.bordered(inertia + impedance.matrix)), None
+        system, clutches = (
+            problem.system(problem.bordered(closures.bordered(inertia + impedance.matrix))),
+            None,
+        )
         if self.clutches and (limits := problem.drives.effort_limits(impedance.variables)):
-            clutches = Clutches(closures.bordered(inertia), impedance, problem.system, limits)
+            clutches = Clutches(
+                problem.bordered(closures.bordered(inertia)), impedance, problem.system, limits
+            )
         return Linearised(system, impedance, closures.compliances, corrections, clutches)
 
 
@@ -87,10 +93,13 @@ class Problem:
     """h times the passive damping."""
     drives: Drives
     couplings: Couplings | None
+    transmissions: Transmissions | None
     contact: Loads | None = None
 
     def passive(self, bias: Scalars, velocities: Scalars) -> list[Scalar]:
         impulses = [-b - d * v for b, d, v in zip(bias, self.viscosity, velocities, strict=True)]
+        if self.transmissions:
+            impulses = moved(impulses, self.transmissions.drag(velocities), -1.0)
         return moved(impulses, self.contact.impulses) if self.contact else impulses
 
     def system(self, matrix: Symmetric | None = None) -> System:
@@ -98,6 +107,20 @@ class Problem:
         if self.contact:
             return Loaded(matrix or self.contact.matrix, self.contact)
         return matrix or self.inertia
+
+    def bordered(self, matrix: Symmetric) -> Symmetric:
+        return self.transmissions.bordered(matrix) if self.transmissions else matrix
+
+    def uncoupled_system(self) -> System:
+        """With the motors' rows, and with no link slices or loops."""
+        if not self.transmissions:
+            return self.system()
+        inertia = self.contact.matrix if self.contact else self.inertia
+        assert isinstance(inertia, Symmetric)
+        return self.system(self.bordered(inertia))
+
+    def motor_rows(self, velocities: Scalars) -> Rows:
+        return self.transmissions.rows(velocities) if self.transmissions else Rows()
 
 
 class Outcome(NamedTuple):
@@ -109,6 +132,8 @@ class Outcome(NamedTuple):
     """Of the variables that limits or friction hold, as impulses."""
     loop_multipliers: Scalars
     unconverged: Scalar
+    motor_impulses: Scalars
+    """What dry friction took from each motor of the transmissions."""
 
 
 def solve(problem: Problem, bias: Scalars, guess: Scalars, active: Sequence[ActiveSet]) -> Outcome:
@@ -116,10 +141,12 @@ def solve(problem: Problem, bias: Scalars, guess: Scalars, active: Sequence[Acti
     if problem.couplings or not problem.drives.linear:
         return _gauss_newton(problem, bias, guess if problem.couplings else problem.velocities, active)
     forces, passive = problem.drives.forces(problem.velocities), problem.passive(bias, problem.velocities)
-    found = search(problem.world, problem.system(), forces, problem.viscosity, passive, active)
+    motors = problem.motor_rows(problem.velocities)
+    rows = motors.then(Rows(forces, problem.viscosity, passive, active))
+    dry, found = search(problem.world, problem.uncoupled_system(), *rows).split(len(motors.joints))
     efforts = problem.drives.efforts(forces, found.changes)
     velocities = moved(problem.velocities, found.changes)
-    return Outcome(velocities, efforts, found.active, found.multipliers, [], found.unsettled)
+    return Outcome(velocities, efforts, found.active, found.multipliers, [], found.unsettled, dry)
 
 
 class Iterate(NamedTuple):
@@ -131,6 +158,7 @@ class Iterate(NamedTuple):
     active: Sequence[ActiveSet]
     loop_multipliers: Scalars
     multipliers: Scalars = ()
+    motor_impulses: Scalars = ()
     fraction: Scalar = 1.0
     """How much of the step to try next."""
     energy: Scalar = 0.0
@@ -147,7 +175,7 @@ def _gauss_newton(problem: Problem, bias: Scalars, guess: Scalars, active: Seque
     """
     world, couplings, zeros = problem.world, problem.couplings, [0.0] * len(guess)
     (h,) = world[TIME_STEP]
-    uncoupled = Linearised(problem.system(), Impedance(0.0, zeros, Symmetric(len(guess)), 0.0))
+    uncoupled = Linearised(problem.uncoupled_system(), Impedance(0.0, zeros, Symmetric(len(guess)), 0.0))
 
     def improve(last: Iterate, passes: Scalar) -> tuple[Outcome, Scalar, Iterate]:
         trial = moved(last.velocities, last.step, last.fraction)
@@ -181,6 +209,7 @@ def _gauss_newton(problem: Problem, bias: Scalars, guess: Scalars, active: Seque
             found.multipliers,
             found.loop_multipliers,
             where(converged & negate(give_up), found.unsettled, 1.0),
+            found.motor_impulses,
         )
         if linearised.clutches:  # Only a whole step balances its efforts, and their limits bound it.
             outcome = outcome._replace(velocities=moved(trial, found.step), efforts=found.efforts)
@@ -206,25 +235,29 @@ def _newton_step(
         c + give * held for c, give, held in zip(corrections, compliances, last.loop_multipliers, strict=True)
     ]
 
-    forces, rows = problem.drives.forces(trial), len(corrections)
-    joints, diagonal = [*[JointForces(Line(0.0))] * rows, *forces], [*compliances, *problem.viscosity]
-    impulses = [*corrections, *moved(problem.passive(bias, trial), momentum if clutches else gradient, -1.0)]
-    active = [*[{STOP: 0.0}] * rows, *last.active]
+    forces, motors, count = problem.drives.forces(trial), problem.motor_rows(trial), len(corrections)
+    impulses = moved(problem.passive(bias, trial), momentum if clutches else gradient, -1.0)
+    border = motors.then(
+        Rows([JointForces(Line(0.0))] * count, compliances, corrections, [{STOP: 0.0}] * count)
+    )
+    rows = border.then(Rows(forces, problem.viscosity, impulses, last.active))
     if clutches:
-        found, seen, passed = clutches.search(problem.world, joints, diagonal, impulses, active)
+        found, seen, passed = clutches.search(problem.world, *rows)
     else:
-        found = search(problem.world, system, joints, diagonal, impulses, active)
-        seen, passed = found.changes[rows:], {}
-    step = found.changes[rows:]
+        found = search(problem.world, system, *rows)
+        seen, passed = found.changes[len(border.joints) :], {}
+    of_border, found = found.split(len(border.joints))
+    step = found.changes
     from_links = moved(impedance.impulses, impedance.matrix.apply(seen), -1.0)
     efforts = moved(problem.drives.efforts(forces, seen), from_links, problem.world[STEP_RATE][0])
     return Iterate(
         trial,
         step,
         [passed.get(index, effort) for index, effort in enumerate(efforts)],
-        found.active[rows:],
-        found.changes[:rows],
-        found.multipliers[rows:],
+        found.active,
+        of_border[len(motors.joints) :],
+        found.multipliers,
+        of_border[: len(motors.joints)],
         energy=0.5 * dot(change, momentum) + impedance.energy,
         slope=dot(gradient, step),
         curvature=dot(step, moved(inertia.apply(step), impedance.matrix.apply(step))),

@@ -37,6 +37,14 @@ def of_variables(tree: Tree, of_dofs: Symmetric, armatures: Scalars, epsilon: fl
     return matrix
 
 
+def geared(values: Scalars, gearing: Sequence[Mapping[int, float]], size: int) -> Symmetric:
+    """Aᵀ diag(values) A: the inertias or dampings of motors whose speeds are A times `size` velocities."""
+    diagonal = Symmetric(len(values))
+    for motor, value in enumerate(values):
+        diagonal.add(motor, motor, value)
+    return diagonal.substituted(gearing, size)
+
+
 def _guard(diagonal: Scalar, epsilon: float) -> Scalar:
     """Massless links make the matrix singular in some poses. Rounding must not make it negative."""
     return 8 * epsilon * diagonal + TINY

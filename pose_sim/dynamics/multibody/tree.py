@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -76,12 +76,15 @@ class Tree:
         self.play_of: dict[int, int] = {}
         """The variable of a DoF's backlash."""
         self._couple()
+        self.gearing = [self._on_motor_sides(row) for row in model.gearing]
+        """For each motor of the transmissions, its speed per unit of each variable's."""
 
     @cached_property
     def structure(self) -> Hashable:
         """Equal for two trees that compile to the same step."""
         outputs = tuple(joint.encoder.output_joint for joint in self.model.settings.joints.values())
-        return self.model.joints, self.model.extra_joints, tuple(self.play_of), outputs
+        gearing = tuple(tuple(row.items()) for row in self.model.gearing)
+        return self.model.joints, self.model.extra_joints, tuple(self.play_of), outputs, gearing
 
     def _offset(self, link: str | None, link_from_frame: Scalars) -> FixedFrame:
         body, body_from_link = self.frames[link]
@@ -125,6 +128,15 @@ class Tree:
         for dof, leader, mimic in model.followers:
             self.coupling[dof] = dict.fromkeys(self.coupling[leader], mimic.multiplier)
             self.offsets[dof] = mimic.offset
+
+    def _on_motor_sides(self, ratios: Mapping[int, float]) -> dict[int, float]:
+        """Ratios to the DoFs, as ratios to the variables. Any play lies beyond the motor."""
+        found: dict[int, float] = defaultdict(float)
+        for dof, ratio in ratios.items():
+            for index, share in self.coupling[dof].items():
+                if self.variables[index].kind != "play":
+                    found[index] += ratio * share
+        return dict(found)
 
     def _add(self, variable: Variable) -> int:
         index = len(self.variables)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pose_sim.dynamics.fields import ARMATURE, GRAVITY, INERTIA, POSITIONS, sized
+from pose_sim.dynamics.fields import ARMATURE, GRAVITY, INERTIA, MOTOR_ARMATURE, POSITIONS, sized
 from pose_sim.dynamics.multibody.tree import Tree
 from pose_sim.dynamics.world import Field, Role
 
@@ -52,7 +52,7 @@ SETPOINT = Field("setpoint", OUTPUT, "rad, then rad/s, then rad/s²: at the peri
 AT_LIMIT = Field("at_limit", OUTPUT, "flag", "dof")
 MISS = Field("miss", OUTPUT, "the reference's largest error in tolerances, and its norm in m", "world", 2)
 
-OF_THE_STEP = (GRAVITY, INERTIA, ARMATURE)
+OF_THE_STEP = (GRAVITY, INERTIA, ARMATURE, MOTOR_ARMATURE)
 """Parameters that are copied from the step's memory."""
 
 _DECLARED = [POSITIONS, *(value for value in globals().values() if isinstance(value, Field))]

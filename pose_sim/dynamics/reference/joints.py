@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterable
 
-from pose_sim.dynamics.fields import ARMATURE, GRAVITY, INERTIA, POSITIONS
+from pose_sim.dynamics.fields import ARMATURE, GRAVITY, INERTIA, MOTOR_ARMATURE, POSITIONS
 from pose_sim.dynamics.math.scalar import (
     TINY,
     Scalar,
@@ -19,6 +19,7 @@ from pose_sim.dynamics.math.scalar import (
     where_each,
 )
 from pose_sim.dynamics.math.spatial import ZERO, Vec3
+from pose_sim.dynamics.multibody.inertia import geared
 from pose_sim.dynamics.multibody.kinematics import Kinematics, advance, difference
 from pose_sim.dynamics.multibody.rigid_body import body_inertias, local_placements, rnea
 from pose_sim.dynamics.multibody.tree import Tree
@@ -115,7 +116,8 @@ class Joints:
             for each in (self._velocity, accelerations)
         )
         loads = tree.on_leaders(rnea(*robot, Vec3(*world[GRAVITY]), speeds))
-        costs = tree.on_leaders(rnea(*robot, ZERO, None, rates))
+        of_motors = geared(world[MOTOR_ARMATURE], tree.model.gearing, tree.num_dofs).apply(rates)
+        costs = tree.on_leaders(moved(rnea(*robot, ZERO, None, rates), of_motors))
 
         def share(dof: int) -> Scalar:
             cost, strength = costs[dof] + world[ARMATURE][dof] * rates[dof], world[fields.STRENGTH][dof]

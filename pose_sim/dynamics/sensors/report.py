@@ -36,6 +36,8 @@ def report_forces(
     friction = [
         dry - d * v for (_, dry), d, v in zip(reactions, problem.viscosity, outcome.velocities, strict=True)
     ]
+    if problem.transmissions:
+        friction = moved(friction, problem.transmissions.impulses(outcome.velocities, outcome.motor_impulses))
     report_rate(fields.LIMIT_EFFORTS, tree.at_drives([of_stops for of_stops, _ in reactions]))
     report_rate(fields.FRICTION_EFFORTS, tree.at_drives(friction))
     world.report(fields.CONTROLLER_EFFORTS, moved(end[fields.EFFORTS], assist, -1.0))

@@ -75,7 +75,7 @@ def flatten(model: Model) -> dict[str, Any]:
         for name, key in GENERAL.items()
         if not key.settled and name != "contact.exclude"
     }
-    for section in ("joints", "links", "extra_joints", "sensors"):
+    for section in ("joints", "links", "extra_joints", "transmissions", "sensors"):
         for owner, values in getattr(settings, section).items():
             for name, key in SECTIONS[section].items():
                 if key.settled or (section == "joints" and not key.applies_to(model.joint[owner])):

@@ -12,6 +12,7 @@ from pose_sim.model.contact_settings import ObjectSettings
 from pose_sim.model.joint_settings import JointSettings
 from pose_sim.model.sensor_settings import SensorSettings
 from pose_sim.model.settings import ExtraJointSettings, LinkSettings, Settings
+from pose_sim.model.transmission_settings import TransmissionSettings
 
 _MOUNT: Table = {
     "xacro_args": Key(Arguments(), "", "", "Arguments of a xacro file", settled=True),
@@ -91,6 +92,7 @@ SECTIONS: Mapping[str, Table] = {
     "bodies": BODY,
     "extra_joints": EXTRA_JOINT,
     "objects": OBJECT,
+    "transmissions": keys_of(TransmissionSettings),
     "sensors": keys_of(SensorSettings),
 }
 """The sections that hold a table for each of several names."""

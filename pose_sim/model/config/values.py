@@ -130,7 +130,7 @@ class Reals:
 
 @dataclass(frozen=True)
 class Coordinates:
-    """A joint's position. How many numbers that takes is checked once the joint is known."""
+    """A joint's position, say. How many numbers that takes is checked once the joint is known."""
 
     accepts: str = "a number for each DoF"
 
@@ -139,6 +139,17 @@ class Coordinates:
         if not np.isfinite(array).all():
             raise refusal(self.accepts, value)
         return array
+
+
+@dataclass(frozen=True)
+class Matrix:
+    accepts: str = "rows of numbers up to 1e6, equally long and none all zero"
+
+    def parse(self, value: object, worlds: Worlds) -> tuple[tuple[float, ...], ...]:
+        array = _array(value, self.accepts)
+        if array.ndim != 2 or not (array.size and (np.abs(array) <= 1e6).all() and array.any(axis=1).all()):
+            raise refusal(self.accepts, value)
+        return tuple(map(tuple, array.tolist()))
 
 
 @dataclass(frozen=True)
@@ -222,6 +233,19 @@ class Name:
         if not isinstance(value, str) or not value.strip():
             raise refusal(self.accepts, value)
         return str(value)
+
+
+@dataclass(frozen=True)
+class Names:
+    accepts: str = "a list of different names"
+
+    def parse(self, value: object, worlds: Worlds) -> tuple[str, ...]:
+        if not isinstance(value, list | tuple):
+            raise refusal(self.accepts, value)
+        names = tuple(Name().parse(entry, worlds) for entry in value)
+        if not names or len(set(names)) < len(names):
+            raise refusal(self.accepts, value)
+        return names
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from pose_sim.model.description import DOF_COUNT, Joint, JointType, Link
 from pose_sim.model.joint_settings import JointSettings
 from pose_sim.model.notes import Notes
 from pose_sim.model.settings import LinkSettings
+from pose_sim.model.transmission_settings import TransmissionSettings
 from pose_sim.model.urdf.markup import Element
 from pose_sim.model.urdf.mimics import read_mimics
 from pose_sim.model.urdf.published import SIMULATED_TYPE
@@ -18,6 +19,7 @@ from pose_sim.model.urdf.ros2_control import Listing, note_unserved, read_listin
 from pose_sim.model.urdf.shapes import ShapeReader, as_vector, read_origin
 from pose_sim.model.urdf.slips import note_slips
 from pose_sim.model.urdf.source import Source
+from pose_sim.model.urdf.transmissions import read_transmissions
 from pose_sim.rotations import unit
 
 _UNBOUNDED = (-math.inf, math.inf)
@@ -33,6 +35,7 @@ class UrdfTree:
     joints: tuple[Joint, ...]
     link_settings: dict[str, LinkSettings]
     joint_settings: dict[str, JointSettings]
+    transmissions: dict[str, TransmissionSettings]
 
 
 def read_urdf(source: Source, prefix: str, notes: Notes) -> UrdfTree:
@@ -73,6 +76,7 @@ def read_urdf(source: Source, prefix: str, notes: Notes) -> UrdfTree:
         joints=tuple(parsed.values()),
         link_settings={name: _inertial(name, element, notes) for name, element in links.items()},
         joint_settings=settings,
+        transmissions=read_transmissions(robot, parsed, prefix, notes),
     )
 
 
