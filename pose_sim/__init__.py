@@ -11,6 +11,8 @@ from pose_sim.simulator.controller_params import PoseControllerParams, TrackingP
 if TYPE_CHECKING:
     from pose_sim.calibration.compare.comparison import Comparison as Comparison
     from pose_sim.calibration.compare.comparison import compare as compare
+    from pose_sim.calibration.fit.fitting import fit as fit
+    from pose_sim.calibration.fit.result import Fit as Fit
     from pose_sim.recordings.log import Log as Log
     from pose_sim.recordings.log import LogError as LogError
     from pose_sim.recordings.reading import read_log as read_log
@@ -31,9 +33,11 @@ __all__ = [
 # These need the calibration extra and are slow to import, so each is loaded when it is first used.
 _CALIBRATION = {
     "Comparison": "calibration.compare.comparison",
+    "Fit": "calibration.fit.result",
     "Log": "recordings.log",
     "LogError": "recordings.log",
     "compare": "calibration.compare.comparison",
+    "fit": "calibration.fit.fitting",
     "read_log": "recordings.reading",
 }
 
