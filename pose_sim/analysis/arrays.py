@@ -11,7 +11,11 @@ from pose_sim.errors import CommandError
 
 Array = NDArray[Any]
 
+HOST = "cpu"
+
 _LARGE = 10_000
+_DEVICES = {1: HOST, 3: HOST, 2: "cuda:{}", 13: "cuda:{}", 8: "metal:{}", 10: "rocm:{}"}
+"""By DLPack's numbers. Pinned memory is the host's, and managed memory its GPU's."""
 
 
 def scalars(rows: Array) -> list[Scalar]:
@@ -34,9 +38,30 @@ def stacked(values: Iterable[Scalar], rows: int = 1) -> Array:
     return result
 
 
-def finite(value: ArrayLike, name: str) -> Array:
+def device_of(value: Any) -> str | None:
+    """Of a DLPack array."""
+    if not hasattr(value, "__dlpack_device__"):
+        return None
+    kind, number = map(int, value.__dlpack_device__())
+    return _DEVICES.get(kind, f"{{}} of DLPack's type {kind}").format(number)
+
+
+def on_host(value: Any, name: str) -> Any:
+    """Another library's array as NumPy's, with no copy. Anything else stays as it is."""
+    if isinstance(value, np.ndarray) or (device := device_of(value)) is None:
+        return value
+    if device != HOST:
+        raise CommandError(f"{name} is on the device {device}, and this runs on the host.")
     try:
-        array = np.asarray(value)
+        return np.from_dlpack(value)
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        raise CommandError(f"{name} cannot be read through DLPack: {error}") from None
+
+
+def finite(value: ArrayLike, name: str, *, single: bool = False) -> Array:
+    """In float64. With `single`, float32 stays so."""
+    try:
+        array = np.asarray(on_host(value, name))
     except (TypeError, ValueError) as error:
         raise CommandError(f"{name} must be an array of numbers: {error}") from None
     if array.dtype.kind not in "fiu":
@@ -46,8 +71,10 @@ def finite(value: ArrayLike, name: str) -> Array:
     if array.size > _LARGE and 0 in array.strides:  # A broadcast view may stand for more than fits in memory.
         distinct = array[tuple(slice(None if stride else 1) for stride in array.strides)]
         if distinct.size < array.size:
-            return np.broadcast_to(finite(distinct, name), array.shape)
-    array = array.astype(np.float64, copy=not array.flags.aligned)
+            return np.broadcast_to(finite(distinct, name, single=single), array.shape)
+    array = array.astype(
+        np.float32 if single and array.dtype == np.float32 else np.float64, copy=not array.flags.aligned
+    )
     if np.count_nonzero(np.isfinite(array)) < array.size:
         place = tuple(int(index) for index in np.argwhere(~np.isfinite(array))[0])
         raise CommandError(f"{name}{list(place) or ''} is {array[place]}, and must be finite.")
@@ -73,7 +100,7 @@ def per_world(value: ArrayLike, name: str, worlds: int | None, length: int) -> A
 
 def per_step(value: ArrayLike, name: str, worlds: int, steps: int | None, length: int) -> Array:
     """Checked, as (worlds or 1, steps, length). With None for steps, any number will do."""
-    given = finite(value, name)
+    given = finite(value, name, single=True)
     array = given[None] if given.ndim == 2 else given
     if (
         array.ndim != 3

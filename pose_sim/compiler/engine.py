@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pose_sim.compiler import budget, kernels
+from pose_sim.compiler import budget, kernels, transfers
 from pose_sim.compiler.job import Job
 from pose_sim.compiler.launch import Buffer, DeviceLauncher, HostLauncher, Launcher, Ticks
 from pose_sim.compiler.memory import Memory
@@ -40,6 +40,18 @@ class Image:
     tick: int
     room: Mapping[str, int]
     """The rows of each table that is not shared."""
+
+    def only(self, worlds: Array) -> Image:
+        return replace(self, memory=self.memory[worlds], history=self.history[worlds])
+
+    def parts(self, routine: Routine) -> dict[Field | Table[Any], Array]:
+        """Views of its fields as (worlds, length), and of its tables as (worlds, rows, columns)."""
+        parts: dict[Field | Table[Any], Array] = {f: self.memory[:, own] for f, own in routine.layout.items()}
+        start = sum(routine.lengths.values())
+        for table in (table for table in routine.tables if not table.shared):
+            cells = self.memory[:, start : (start := start + self.room[table.name] * table.columns)]
+            parts[table] = cells.reshape(len(cells), -1, table.columns)
+        return parts
 
 
 class Engine(Memory):
@@ -96,9 +108,10 @@ class Engine(Memory):
         (worlds, rows, length).
         """
         launcher, steps = self.prepare(), rows * substeps
-        if steps == 1 and not outputs:  # As a live node does at 1 kHz. Describing streams would take longer.
+        # As a live node does at 1 kHz. Describing streams would take longer.
+        if steps == 1 and not (outputs or self.target.coalesced):
             for field, table in inputs.items():
-                self[field] = table[:, 0]
+                self.fill(field, table[:, 0])
             self.step(1)
             return []
         fresh = sum(
@@ -110,6 +123,8 @@ class Engine(Memory):
             self._run_with_pauses(steps, streams)
         for first in () if self._pauses else range(0, steps, launcher.longest):
             launcher.run(launcher.job(self._entries(streams, first)), min(steps - first, launcher.longest))
+        if any(map(transfers.is_on_device, inputs.values())):
+            transfers.wait(self.target.device)
         return [
             buffer.array if on_device else launcher.to_host(buffer, out)
             for (_, buffer), (_, out) in zip(streams.sinks, outputs, strict=True)
@@ -126,24 +141,31 @@ class Engine(Memory):
         vars(run)["streams"] = streams  # The job has only their addresses.
         return run
 
-    def history(self) -> Array:
-        """(worlds, depth, channels), with the newest step last."""
-        ring = self._history.read(slice(0, self.depth * self._channels))
-        return np.roll(ring.reshape(self.worlds, self.depth, self._channels), -self.ticks.count, axis=1)
-
-    def load_history(self, history: Array) -> None:
-        """One of the same signals, which is no deeper."""
+    def load_history(self, history: Array, worlds: Array | None = None) -> None:
+        """One of the same signals, as an image has it. Of a deeper one, the oldest steps are left out."""
         if self._channels:
-            history = np.pad(history, ((0, 0), (self.depth - history.shape[1], 0), (0, 0)))
-            ring = np.roll(history, self.ticks.count, axis=1).reshape(self.worlds, -1)
-            self._history.write(slice(0, self.depth * self._channels), ring)
+            history = np.pad(history, ((0, 0), (max(self.depth - history.shape[1], 0), 0), (0, 0)))
+            ring = np.roll(history[:, -self.depth :], self.ticks.count, axis=1).reshape(len(history), -1)
+            slots = slice(0, ring.shape[1])
+            if worlds is None:
+                self._history.write(slots, ring)
+            else:
+                self._history.scatter(slots, ring, worlds)
 
-    def image(self) -> Image:
+    def history(self, worlds: Array | None = None) -> Array:
+        """(worlds, depth, channels), with the newest step last."""
+        slots = slice(0, self.depth * self._channels)
+        ring = self._history.read(slots) if worlds is None else self._history.gather(slots, worlds)
+        return np.roll(ring.reshape(len(ring), self.depth, self._channels), -self.ticks.count, axis=1)
+
+    def image(self, worlds: Array | None = None) -> Image:
+        """By default of all worlds, else of a list of them."""
+        cells = self._everything() if worlds is None else self._storage.gather(slice(0, self._slots), worlds)
         room = {table.name: rows for table, rows in self.room.items()}
-        return Image(self._everything(), self.history(), self.ticks.count, room)
+        return Image(cells, self.history(worlds), self.ticks.count, room)
 
     def load(self, image: Image) -> None:
-        """From an engine with the same routine."""
+        """From an engine with the same routine, and with one world or as many."""
         room = {table: image.room[table.name] for table in self.room}
         self.make_room(room)
         self._fill(image.memory, room)
@@ -160,7 +182,7 @@ class Engine(Memory):
                 is_plain = not (streams.sources or streams.sinks)
                 launcher.run(self._plain_job if is_plain else launcher.job(entries()), count)
             finally:  # Even on Ctrl-C, no world is left behind.
-                if np.count_nonzero(self[SHORT_OF]):
+                if not self.is_zero(SHORT_OF):
                     refusals += self._resume(count, entries)
             in_time = int(count * _LAUNCH_SECONDS / (time.perf_counter() - began))
             first, self._pace = first + count, max(min(in_time, 8 * self._pace, launcher.longest), 1)

@@ -13,7 +13,7 @@ from pose_sim.dynamics.features import Features
 from pose_sim.dynamics.fields import step_fields
 from pose_sim.dynamics.multibody.tree import Tree
 from pose_sim.dynamics.step import step
-from pose_sim.dynamics.world import Field, Table, World
+from pose_sim.dynamics.world import Field, Role, Table, World
 
 
 @dataclass(frozen=True)
@@ -37,3 +37,15 @@ class Routine:
         """Each field's slots in a world's memory. The tables come after them."""
         edges = itertools.pairwise(itertools.accumulate(self.lengths.values(), initial=0))
         return {field: slice(*ends) for field, ends in zip(self.lengths, edges, strict=True)}
+
+    def slots_of(self, *roles: Role) -> list[slice]:
+        """Those of the fields with these roles, in as few runs as can be."""
+        if roles not in self._runs:
+            groups = itertools.groupby(self.layout.items(), lambda item: item[0].role in roles)
+            runs = ([slots for _, slots in group] for is_wanted, group in groups if is_wanted)
+            self._runs[roles] = [slice(run[0].start, run[-1].stop) for run in runs]
+        return self._runs[roles]
+
+    @cached_property
+    def _runs(self) -> dict[tuple[Role, ...], list[slice]]:
+        return {}

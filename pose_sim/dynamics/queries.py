@@ -64,6 +64,11 @@ def answer(world: World, tree: Tree, mass_matrix: Table[Scalars]) -> None:
     world[UNSOUND] = [where(_size(world[POSITIONS]) + rates < 1e300, 0.0, 1.0)]
 
 
+def place_links(world: World, tree: Tree) -> None:
+    """A routine of its own, for the positions that a rollout has recorded."""
+    _link_poses(world, Kinematics(tree, world[POSITIONS]))
+
+
 def _size(values: Scalars) -> Scalar:
     return sum(map(abs, values), 0.0)
 

@@ -175,6 +175,17 @@ class Scene:
         )
         return np.array([*shapes, -1]), bodies, names
 
+    def has_the_rows_of(self, other: Scene) -> bool:
+        """Whether the contacts of one mean the same in the other: only sizes, masses and frictions differ."""
+
+        def rows(scene: Scene) -> list[object]:
+            layout, settings = scene.layout, scene.model.settings
+            objects = [(name, own.shape, own.mesh, own.scale) for name, own in settings.objects.items()]
+            shapes = layout.names, layout.counts.tolist(), scene.pitch, scene.mobilities()
+            return [*objects, *shapes, settings.has_contact, set(scene.excluded)]
+
+        return other is self or rows(other) == rows(self)
+
     def shared_rows(self) -> Iterator[tuple[Table[Any], Array]]:
         """All but the polyhedra's."""
         layout, (paths, carriers) = self.layout, robot.paths(self._tree)

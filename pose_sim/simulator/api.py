@@ -6,30 +6,30 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from pose_sim.analysis import assembly
-from pose_sim.analysis.arrays import Array, normalised, per_world
+from pose_sim.analysis.arrays import normalised, per_world
 from pose_sim.analysis.gains import automatic_joints
 from pose_sim.analysis.link_targets import joint_targets_from_links
 from pose_sim.analysis.loads import JointLoad
 from pose_sim.compiler.budget import within_memory
 from pose_sim.dynamics import fields
 from pose_sim.dynamics.features import Features
-from pose_sim.dynamics.world import UNLIMITED, Field
+from pose_sim.dynamics.world import UNLIMITED
 from pose_sim.errors import CommandError, suggestion
 from pose_sim.model import ConfigLike, Model, load_model, update_model
 from pose_sim.scene.scene import Scene
-from pose_sim.simulator import diagnostics, placement, welds
-from pose_sim.simulator.batch import Batch, Snapshot
+from pose_sim.simulator import diagnostics
+from pose_sim.simulator.batch import Batch
 from pose_sim.simulator.controller_params import PoseControllerParams, params_as_config, read_params
-from pose_sim.simulator.moves import Moves
-from pose_sim.simulator.options import choose_target, choose_threads, whole_number, world_mask
+from pose_sim.simulator.options import choose_target, choose_threads, whole_number
 from pose_sim.simulator.rollout import Rollout, Tables
+from pose_sim.simulator.snapshots import Snapshot
+from pose_sim.simulator.states import States
 
 
-class Simulator(Moves):
+class Simulator(States):
     """Copies of one robot under an implicit PD pose controller, stepped by a kernel compiled for it.
 
     Units are SI and radians. A pose is [x, y, z, qx, qy, qz, qw], world from link. Every array has
@@ -122,33 +122,6 @@ class Simulator(Moves):
 
     # Commands.
 
-    def set_state(
-        self, positions: ArrayLike, velocities: ArrayLike | None = None, worlds: ArrayLike | None = None
-    ) -> None:
-        """Teleport. The target becomes that pose, with that velocity for the next step."""
-        mask, chosen = world_mask(worlds, self._worlds)
-        with within_memory("Setting the state"):
-            state = (
-                self._rows_of(fields.POSITIONS, positions, mask, chosen),
-                self._rows_of(fields.VELOCITIES, 0.0 if velocities is None else velocities, mask, chosen),
-            )
-            if (
-                max(np.abs(part).max(initial=0) for part in state)
-                > np.finfo(self._batch.engine.target.dtype).max
-            ):
-                raise CommandError(f"That state is too large for {self._options['precision']}.")
-            with welds.carried_along(self._batch, mask):
-                self._batch.leads.release(worlds=mask)
-                placement.set_state(self._batch, *state, mask)
-        self._halted = 0
-        self._say(diagnostics.open_gaps(self._batch))
-
-    def reset(self, worlds: ArrayLike | None = None) -> None:
-        """Back to the initial state, with no feedforward or wrench. The settings stay, and time goes on."""
-        with within_memory("A reset"):
-            self._batch.restart(world_mask(worlds, self._worlds)[0])
-        self._halted = 0
-
     def set_joint_targets(self, targets: ArrayLike) -> None:
         """A new target, whose velocity is inferred from its change since the last step."""
         rows, batch = self._rows(targets, "targets"), self._batch
@@ -162,7 +135,7 @@ class Simulator(Moves):
                 f"Link targets are a mapping from link names to poses, not a {type(targets).__name__}."
             )
         batch, poses = self._batch, self._batch.targets.all_links()
-        for link, pose in targets.items():
+        for link, pose in self._on_host(targets).items():
             batch.mechanism.check_link(link)
             name = f"The target of {link!r}"
             poses[:, self._link_index[link]] = normalised(per_world(pose, name, self._worlds, 7), name)
@@ -191,19 +164,20 @@ class Simulator(Moves):
 
     def set_wrench(self, link: str, wrench: ArrayLike, worlds: ArrayLike | None = None) -> None:
         """A push from outside until it is changed: force, then torque, in world axes at the link's origin."""
-        batch, (_, chosen) = self._batch, world_mask(worlds, self._worlds)
+        batch, count, name = self._batch, self._only(worlds).worlds, f"The wrench on {link!r}"
         batch.mechanism.check_link(link)
-        rows = per_world(wrench, f"The wrench on {link!r}", len(chosen), 6)
-        if np.abs(rows).max(initial=0) > UNLIMITED:
-            raise CommandError(f"The wrench on {link!r} is beyond the limit of {UNLIMITED:g}.")
+        if worlds is None:
+            rows = self._inputs.rows(wrench, name, 6)
+        else:
+            rows = per_world(self._inputs.host(wrench, name), name, count, 6)
+        if not self._inputs.is_within(rows, UNLIMITED):
+            raise CommandError(f"{name} is beyond the limit of {UNLIMITED:g}.")
         if not batch.features.pushes:
-            if not rows.any():
+            if self._inputs.is_within(rows, 0.0):
                 return
             with within_memory("Pushing these worlds"):
                 batch.configure(batch.declared, more=Features(pushes=True))
-        pushes = batch.engine[fields.PUSH]
-        pushes.reshape(self._worlds, -1, 6)[chosen, self._link_index[link]] = rows
-        batch.engine[fields.PUSH] = pushes
+        self._only(worlds).fill(fields.PUSH, rows, 6 * self._link_index[link])
 
     def step(self, count: int = 1) -> None:
         """Ctrl-C ends it between two steps."""
@@ -215,8 +189,9 @@ class Simulator(Moves):
 
     def rollout(
         self,
-        targets: ArrayLike,
+        targets: ArrayLike | None = None,
         *,
+        substeps: int = 1,
         velocities: ArrayLike | None = None,
         feedforward: ArrayLike | None = None,
         link_targets: Mapping[str, ArrayLike] | None = None,
@@ -225,15 +200,18 @@ class Simulator(Moves):
         on_device: bool = False,
         out: Rollout | None = None,
     ) -> Rollout:
-        """`set_joint_targets` and `step` for each row, with no Python in between.
+        """`set_joint_targets` and `step(substeps)` for each row, with no Python in between.
 
-        Each table is (steps, length) or (worlds, steps, length), and its last row stays in force.
-        Velocities that are not given are inferred; a link's are linear, then angular, in the world.
-        Links without a table follow the joint targets. `on_device` leaves the results on the device.
-        `out` is an earlier result of the same shape, whose arrays are written again.
+        Each table is (rows, length) or (worlds, rows, length), and its last row stays in force. Without
+        `targets`, the present ones do. Velocities that are not given are inferred; a link's are linear, then
+        angular, in the world. Links without a table follow the joint targets. A row is recorded at its end.
+        `on_device` leaves the results on the device. `out` is an earlier result of the same shape, whose
+        arrays are written again.
         """
         with within_memory("This rollout"):
-            tables = Tables(self._batch, targets)
+            tables = Tables(self._batch, self._inputs, whole_number(substeps, "substeps", 1, CommandError))
+            if targets is not None:
+                tables.add_targets(targets)
             if velocities is not None:
                 tables.add_velocities(velocities)
             if feedforward is not None:
@@ -277,17 +255,6 @@ class Simulator(Moves):
             raise CommandError(f"There is no extra joint {name!r}. {suggestion(name, known)}")
         self.update({"extra_joints": {name: {"enabled": enabled}}})
 
-    def snapshot(self) -> Snapshot:
-        """Everything needed to repeat a run bit for bit, the settings too."""
-        with within_memory("A snapshot"):
-            return self._batch.snapshot()
-
-    def restore(self, snapshot: Snapshot) -> None:
-        if not isinstance(snapshot, Snapshot):
-            raise CommandError(f"restore takes what snapshot() returned, not a {type(snapshot).__name__}.")
-        with within_memory("Restoring this snapshot"):
-            self._batch.restore(snapshot)
-
     def __getstate__(self) -> tuple[dict[str, Any], Snapshot, set[str]]:
         return self._options, self.snapshot(), self._said
 
@@ -297,17 +264,8 @@ class Simulator(Moves):
         self._said = said
         self.restore(snapshot)
 
-    def _rows(self, values: ArrayLike, name: str) -> Array:
-        return per_world(values, name, self._worlds, self.num_dofs)
-
-    def _rows_of(self, field: Field, values: ArrayLike, mask: Array | None, chosen: Array) -> Array:
-        """For all worlds, from values for the chosen ones."""
-        rows = per_world(values, field.name, len(chosen), self.num_dofs)
-        if mask is None:
-            return rows
-        everyone = self._batch.engine[field].astype(float)
-        everyone[chosen] = rows
-        return everyone
+    def _rows(self, values: ArrayLike, name: str) -> Any:
+        return self._inputs.rows(values, name, self.num_dofs)
 
     def _warn(self) -> None:
         """A batch is often a sweep that is meant to include unstable gains, so only its gaps are logged."""

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Iterator
-from dataclasses import dataclass
+from operator import is_
+from typing import Any
 
 import numpy as np
 
@@ -12,42 +13,29 @@ from pose_sim.analysis import assembly
 from pose_sim.analysis.arrays import Array
 from pose_sim.analysis.gains import AutomaticGains
 from pose_sim.analysis.mechanism import Mechanism
-from pose_sim.compiler.engine import Engine, Image
+from pose_sim.compiler import transfers
+from pose_sim.compiler.engine import Engine
 from pose_sim.compiler.kernels import kernel
 from pose_sim.compiler.routine import Routine
 from pose_sim.compiler.target import Target
+from pose_sim.compiler.template import Template
 from pose_sim.dynamics import fields
 from pose_sim.dynamics.features import Features
 from pose_sim.dynamics.multibody.tree import Tree
 from pose_sim.dynamics.world import Field, Role, Table
-from pose_sim.errors import CommandError
 from pose_sim.model import Model
 from pose_sim.scene.scene import Scene
 from pose_sim.simulator import placement
+from pose_sim.simulator.link_poses import LinkPoses
 from pose_sim.simulator.modes import DriveSettings, Modes
 from pose_sim.simulator.parameters import features_for, history_depth, inwards, parameter_fields
 from pose_sim.simulator.queries import Queries
-from pose_sim.simulator.reaching.lead import LeadImage
 from pose_sim.simulator.reaching.leads import Leads
+from pose_sim.simulator.snapshots import Snapshot
 from pose_sim.simulator.stage import Stage
 from pose_sim.simulator.targets import Targets
 
 _NOTHING = Features()
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    """All of a Simulator at one instant: settings, state, targets, delays and noise. It is opaque."""
-
-    model: Model
-    modes: Modes
-    gains: AutomaticGains
-    features: Features
-    image: Image
-    link_targets: Array | None
-    epoch: tuple[float, int]
-    scene: Scene | None = None
-    leads: tuple[LeadImage, ...] = ()
 
 
 class _Plan:
@@ -80,12 +68,15 @@ class Batch:
     stage: Stage | None = None
     """Once the step has contact."""
     _drives: DriveSettings
+    _start: Template | None
+    """The initial state under the present settings, once some worlds have been reset."""
 
     def __init__(
         self, model: Model, target: Target, worlds: int, threads: int, scene: Scene | None = None
     ) -> None:
         built = Mechanism(model)
         self.tree, self.gains, self.queries = built.tree, AutomaticGains(built), Queries(built)
+        self.link_poses = LinkPoses(self.tree, target, worlds, threads)
         self.link_targets: Array | None = None
         """(worlds, links, 7), or None while they follow from the joints'. It is never changed in place."""
         self._epoch = (0.0, 0)
@@ -124,16 +115,26 @@ class Batch:
     def time(self) -> float:
         return self._epoch[0] + (self.engine.ticks.count - self._epoch[1]) * self.declared.settings.time_step
 
-    def restart(self, worlds: Array | None = None) -> None:
-        """Back to the initial state. Time goes on, and the noise starts again only if all worlds do."""
-        self.leads.release(worlds=worlds)
+    def restart(self, worlds: Any = None) -> None:
+        """Back to the initial state. Time goes on, and the noise starts again only if all worlds do.
+
+        A mask may be on the worlds' device, and stays there unless the host has some of their state.
+        """
         if worlds is None:
-            self._epoch, self.engine.ticks.count = (self.time, 0), 0
-        initial = self.initial_positions
-        self.engine.clear(Role.INPUT, worlds=worlds)
-        placement.place(self, initial, np.zeros_like(initial), worlds)
-        if self.stage:
-            self.stage.restart(worlds)
+            self.leads.release()
+            self._epoch, self.engine.ticks.count, self.link_targets = (self.time, 0), 0, None
+            placement.restart(self, self.engine)
+            return
+        on_host = self.leads.all or self.link_targets is not None or self.features.encoder_noise
+        if on_host:
+            worlds = worlds.numpy() if transfers.is_on_device(worlds) else worlds
+            self.leads.release(worlds=worlds)
+        self._start = self._start or placement.start_of(self)
+        self._start.stamp(self.engine, worlds)
+        if on_host and worlds.any():
+            memory = self.engine.only(np.flatnonzero(worlds))
+            self.targets.take_links(memory, None)
+            placement.read_encoders(self, memory)
 
     def compile_for(self, model: Model, modes: Modes, *, more: Features = _NOTHING) -> None:
         plan = _Plan(model, modes, self.gains, self.tree, self.features.keeping(more), self.scene)
@@ -157,17 +158,18 @@ class Batch:
 
         if model.settings.time_step != before.time_step:
             self._epoch = (self.time, old.ticks.count)
+        concerned = modes.changed_worlds(self.modes, engine.worlds) if model is self.declared else None
         self._adopt(model, modes, plan, engine, parameters)
-        engine.clear(Role.ACTIVE_SET)
+        engine.clear(Role.ACTIVE_SET, worlds=concerned)
         changed = any(
             own.encoder is not before.joints[name].encoder for name, own in model.settings.joints.items()
         )
         if changed and not (used.encoder_delay and old.ticks.count):
-            placement.read_encoders(self)
+            placement.read_encoders(self, engine)
         attached = [loop.joint.name for loop in assembly.attached_loops(self.mechanism)]
         if fresh := [name for name in attached if not before.extra_joints[name].enabled]:
             positions = assembly.assemble(self.mechanism, engine[fields.POSITIONS].astype(float))
-            placement.rest_at(self, positions, fresh)
+            placement.rest_at(self, engine, positions, fresh)
 
     def switch(self, modes: Modes) -> None:
         """Takes new modes. Unless they need another kernel, that is a few writes."""
@@ -183,26 +185,38 @@ class Batch:
         else:
             self.configure(self.declared, modes)
 
-    def snapshot(self) -> Snapshot:
-        image, links, leads = self.engine.image(), self.link_targets, self.leads.images()
+    def snapshot(self, worlds: Array | None = None) -> Snapshot:
+        """By default of all worlds, else of a list of them."""
+        links, leads = self.link_targets, self.leads.images()
+        if worlds is not None:
+            links, leads = None if links is None else links[worlds], tuple(own.only(worlds) for own in leads)
         return Snapshot(
-            self.declared, self.modes, self.gains, self.features, image, links, self._epoch, self.scene, leads
+            *(self.declared, self.tree.structure, self.modes, self.gains, self.features),
+            *(self.engine.image(worlds), links, self._epoch, self.scene, leads),
+            is_whole=worlds is None,
         )
 
     def restore(self, snapshot: Snapshot) -> None:
-        engine, image = self.engine, snapshot.image
-        own = self.tree.structure, engine.worlds, engine.target.dtype
-        if (Tree(snapshot.model).structure, len(image.memory), image.memory.dtype) != own:
-            raise CommandError("This snapshot is of another robot, number of worlds or precision.")
-        plan = _Plan(
-            snapshot.model, snapshot.modes, snapshot.gains, self.tree, snapshot.features, snapshot.scene
+        """A whole one of this robot, with one world or as many. A planner does this for every plan."""
+        image, links = snapshot.image, snapshot.link_targets
+        engine = self._engine_for(snapshot.features, image.history.shape[1] if image.history.size else 0)
+        settings = snapshot.model, snapshot.modes, snapshot.gains, snapshot.scene
+        if engine is self.engine and all(
+            map(is_, settings, (self.declared, self.modes, self.gains, self.scene))
+        ):
+            engine.load(image)
+            self._write_depth()
+        else:
+            plan = _Plan(*settings[:3], self.tree, snapshot.features, snapshot.scene)
+            engine.load(image)
+            if not (self.stage and self.stage.engine is engine and self.scene is plan.scene):
+                self.stage = Stage(engine, plan.scene, self.stage) if plan.scene else None
+            self.gains = snapshot.gains
+            self._adopt(snapshot.model, snapshot.modes, plan, engine, {})
+        self.link_targets = (
+            None if links is None else np.broadcast_to(links, (engine.worlds, *links.shape[1:]))
         )
-        engine = self._engine_for(plan.features, image.history.shape[1] if image.history.size else 0)
-        engine.load(image)
-        if not (self.stage and self.stage.engine is engine and self.scene is plan.scene):
-            self.stage = Stage(engine, plan.scene, self.stage) if plan.scene else None
-        self.gains, self.link_targets, self._epoch = snapshot.gains, snapshot.link_targets, snapshot.epoch
-        self._adopt(snapshot.model, snapshot.modes, plan, engine, {})
+        self._epoch = snapshot.epoch
         self.leads.load(snapshot.leads)
 
     def _set_stage(self, plan: _Plan, engine: Engine) -> None:
@@ -251,9 +265,13 @@ class Batch:
         self.queries.use(plan.mechanism)
         for field, value in values.items():
             engine[field] = value
-        if plan.features.delays:
-            engine[fields.OLDEST] = float(engine.depth)
+        self._start = None
+        self._write_depth()
         self._write_drives(plan.drives.fields(modes))
+
+    def _write_depth(self) -> None:
+        if self.features.delays:
+            self.engine[fields.OLDEST] = float(self.engine.depth)
 
     def _write_drives(self, values: dict[Field, Array]) -> None:
         engine = self.engine

@@ -3,13 +3,13 @@
 import numpy as np
 
 from pose_sim.analysis.arrays import Array
-from pose_sim.compiler.engine import Engine
+from pose_sim.compiler.memory import Cells
 from pose_sim.dynamics.collision.tables import MANIFOLDS, POINTS, TALLY, Manifold
 from pose_sim.scene.rows import as_columns
 
 
 class Manifolds:
-    def __init__(self, engine: Engine, pitch: int) -> None:
+    def __init__(self, engine: Cells, pitch: int) -> None:
         self._engine, self._tally = engine, engine.rows(TALLY)
         counts = as_columns(TALLY, self._tally).manifolds
         used = int(counts.max())
@@ -22,14 +22,14 @@ class Manifolds:
     def columns(self) -> Manifold:
         return as_columns(MANIFOLDS, self.rows)
 
-    def append(self, rows: Array, points: Array, worlds: Array) -> None:
-        """(worlds or 1, manifolds, columns) and (worlds or 1, manifolds, points, columns), in some worlds."""
+    def append(self, rows: Array, points: Array) -> None:
+        """(worlds or 1, manifolds, columns) and (worlds or 1, manifolds, points, columns)."""
         count, more = self._engine.worlds, rows.shape[1]
         padded = np.zeros((count, more, *self.points.shape[2:]))
         padded[:, :, : points.shape[2]] = points
         self.rows = np.concatenate([self.rows, np.broadcast_to(rows, (count, *rows.shape[1:]))], axis=1)
         self.points = np.concatenate([self.points, padded], axis=1)
-        self.exists = np.hstack([self.exists, worlds[:, None].repeat(more, axis=1)])
+        self.exists = np.hstack([self.exists, np.ones((count, more), bool)])
 
     def save(self, pitch: int) -> None:
         """Those that exist, in their order."""

@@ -9,9 +9,11 @@ from numpy.typing import ArrayLike
 
 from pose_sim.analysis.arrays import Array, per_world
 from pose_sim.compiler.budget import within_memory
+from pose_sim.compiler.memory import Cells
 from pose_sim.dynamics.fields import POSITIONS
 from pose_sim.dynamics.queries import Question
 from pose_sim.simulator.batch import Batch
+from pose_sim.simulator.inputs import Inputs
 from pose_sim.simulator.inverse_kinematics import IkResult, checked_targets
 
 # An enum's members are slow to look up, beside a query's two microseconds.
@@ -27,6 +29,7 @@ class ModelQueries:
         self._one_row = (batch.tree.num_dofs,), (1, batch.tree.num_dofs)
         self._any_or_worlds = batch.engine.worlds if batch.engine.worlds > 1 else None
         self._link_index = batch.tree.model.link_index
+        self._inputs = Inputs(batch.engine.target, batch.engine.worlds)
 
     def link_pose(self, link: str) -> Array:
         """(worlds, 7)."""
@@ -70,12 +73,21 @@ class ModelQueries:
         """
         batch, solver = self._batch, self._batch.queries.inverse_kinematics
         with within_memory("Inverse kinematics for these poses"):
-            seeds = batch.engine[POSITIONS].astype(float) if seed is None else seed
+            seeds = batch.engine[POSITIONS].astype(float) if seed is None else self._inputs.host(seed, "seed")
             seeds = per_world(seeds, "seed", self._any_or_worlds, batch.tree.num_dofs)
             rows = self._any_or_worlds or (None if len(seeds) == 1 else len(seeds))
-            poses = checked_targets(batch.mechanism, targets, rows)
+            poses = checked_targets(batch.mechanism, self._on_host(targets), rows)
             seeds = np.broadcast_to(seeds, (rows or len(seeds), batch.tree.num_dofs))
             return solver.solve(poses, np.clip(seeds, *solver.limits))
+
+    def _only(self, worlds: ArrayLike | None) -> Cells:
+        engine = self._batch.engine
+        return engine if worlds is None else engine.only(self._inputs.worlds(worlds)[1])
+
+    def _on_host(self, targets: Mapping[str, ArrayLike]) -> Mapping[str, ArrayLike]:
+        if not isinstance(targets, Mapping):
+            return targets
+        return {link: self._inputs.host(pose, f"The target of {link!r}") for link, pose in targets.items()}
 
     def _link(self, link: str) -> str:
         if type(link) is not str or link not in self._link_index:
@@ -94,5 +106,5 @@ class ModelQueries:
             return values, 1
         if type(values) is float:
             return np.array(values), 1
-        rows = per_world(values, name, allowed, self._one_row[0][0])
+        rows = per_world(self._inputs.host(values, name), name, allowed, self._one_row[0][0])
         return rows, len(rows)

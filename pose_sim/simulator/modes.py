@@ -62,6 +62,13 @@ class Modes:
     def as_configured(self) -> bool:
         return not self.slack.any() and bool(np.isinf(self.effort_limits).all())
 
+    def changed_worlds(self, old: Modes, worlds: int) -> Array | None:
+        """A mask of those whose drives differ, or None for all."""
+        is_alike = self.joints is old.joints and self.effort_limits is old.effort_limits
+        if not (is_alike and (self.live, self.servos) == (old.live, old.servos)):
+            return None
+        return np.broadcast_to((self.lent != old.lent).any(axis=1), worlds)
+
     def with_joints(self, dofs: ArrayLike, mode: ArrayLike, *, effort_limit: float = math.inf) -> Modes:
         """Itself, if that changes nothing."""
         before = self.joints, self.effort_limits

@@ -12,7 +12,6 @@ from pose_sim.compiler.budget import within_memory
 from pose_sim.errors import CommandError
 from pose_sim.simulator.inverse_kinematics import checked_targets
 from pose_sim.simulator.objects import Objects
-from pose_sim.simulator.options import world_mask
 from pose_sim.simulator.reaching.causes import target_error
 
 
@@ -24,10 +23,10 @@ class Moves(Objects):
         and followed locally. Any other may be reached by a way round, through joint space.
         """
         batch, count = self._batch, self._batch.engine.worlds
-        mask, chosen = world_mask(worlds, count)
+        mask, chosen = self._inputs.worlds(worlds)
         with within_memory("Moving these links"):
             rows = {}
-            for link, given in checked_targets(batch.mechanism, targets, len(chosen)).items():
+            for link, given in checked_targets(batch.mechanism, self._on_host(targets), len(chosen)).items():
                 rows[link] = np.zeros((count, given.shape[1]))
                 rows[link][slice(None) if mask is None else chosen] = given
             batch.leads.move(rows, np.ones(count, bool) if mask is None else mask)
@@ -37,7 +36,7 @@ class Moves(Objects):
         if not (links is None or isinstance(links, Iterable)):
             raise CommandError(f"links must be names of links, not {links!r:.80}.")
         names = None if links is None else list(map(self._link, [links] if isinstance(links, str) else links))
-        self._batch.leads.release(names, world_mask(worlds, self._batch.engine.worlds)[0])
+        self._batch.leads.release(names, self._inputs.worlds(worlds)[0])
 
     def target_error(self, link: str) -> Array:
         """(worlds, 6): what `move_links` last asked less the pose, as a translation and a rotation vector."""

@@ -13,7 +13,7 @@ from pose_sim.dynamics.features import Features
 from pose_sim.errors import CommandError, ConfigError, suggestion
 from pose_sim.model import update_model, without_object
 from pose_sim.model.contact_settings import GROUND
-from pose_sim.simulator.options import whole_number, world_mask
+from pose_sim.simulator.options import whole_number
 from pose_sim.simulator.readings import Readings
 from pose_sim.simulator.stage import Stage
 from pose_sim.simulator.touches import Contact, Touches
@@ -58,23 +58,21 @@ class Objects(Readings):
         self, name: str, pose: ArrayLike, velocity: ArrayLike | None = None, worlds: ArrayLike | None = None
     ) -> None:
         """Teleport, which detaches it. A fixed object can be moved so too, but has no velocity."""
-        stage, count = self._stage_with(name), self._batch.engine.worlds
-        mask, chosen = world_mask(worlds, count)
-        poses, twists = np.tile([0.0] * 6 + [1.0], (count, 1)), np.zeros((count, 6))
+        stage, memory, host = self._stage_with(name), self._only(worlds), self._inputs.host
         what = f"The pose of {name!r}"
-        poses[chosen] = normalised(per_world(pose, what, len(chosen), 7), what)
-        twists[chosen] = per_world(
-            0.0 if velocity is None else velocity, f"The velocity of {name!r}", len(chosen), 6
-        )
-        if max(np.abs(poses).max(), np.abs(twists).max()) > _FARTHEST:
+        poses = normalised(per_world(host(pose, what), what, memory.worlds, 7), what)
+        what = f"The velocity of {name!r}"
+        twists = per_world(0.0 if velocity is None else host(velocity, what), what, memory.worlds, 6)
+        if max(np.abs(poses).max(initial=0), np.abs(twists).max(initial=0)) > _FARTHEST:
             raise CommandError(f"The pose or velocity of {name!r} is beyond the limit of {_FARTHEST:g}.")
         if twists.any() and stage.scene.things[name].settings.mass is None:
             raise CommandError(f"{name!r} has no mass, so it is fixed, and can have no velocity.")
-        stage.place({name: (poses, twists)}, mask)
+        if memory.worlds:
+            stage.place({name: (poses, twists)}, memory)
 
     def attach(self, name: str, link: str, worlds: ArrayLike | None = None) -> None:
         """Fixes a free object, or one of `bodies` that floats, to a link where it is now."""
-        batch, held, mask = self._batch, self._attachable(name), self._mask(worlds)
+        batch, held, count = self._batch, self._attachable(name), self._only(worlds).worlds
         batch.mechanism.check_link(link)
         model, frames = batch.model, batch.tree.frames
         if held in model.link_index and frames[held].body in batch.tree.path(frames[link].body):
@@ -82,13 +80,14 @@ class Objects(Readings):
         if batch.stage is None:
             with within_memory("Attaching"):
                 batch.configure(batch.declared, more=Features(contact=True))
-        Welds(batch).make(1 + model.link_index[link], self._number(held), mask)
+        if count:
+            Welds(batch, self._only(worlds)).make(1 + model.link_index[link], self._number(held))
 
     def detach(self, name: str, worlds: ArrayLike | None = None) -> None:
         """Lets it go with the velocity that it has, wherever it is attached."""
-        held, mask = self._attachable(name), self._mask(worlds)
-        if self._batch.stage:
-            Welds(self._batch).release(self._number(held), mask)
+        held, memory = self._attachable(name), self._only(worlds)
+        if self._batch.stage and memory.worlds:
+            Welds(self._batch, memory).release(self._number(held))
 
     def attachments(self, world: int = 0) -> dict[str, str]:
         """Each object or body that is attached, with its link."""
@@ -96,7 +95,7 @@ class Objects(Readings):
         if scene is None:
             return {}
         bodies = {link: body for body, link in self._floating_bodies().items()}
-        welds = (ends for ends, mask in Welds(self._batch).in_force().items() if mask[world])
+        welds = Welds(self._batch, self._only([world])).in_force()
         return {bodies.get(scene.names[held], scene.names[held]): scene.names[link] for link, held in welds}
 
     def contact_wrench(self, name: str, other: str | None = None) -> Array:
@@ -123,10 +122,6 @@ class Objects(Readings):
         if (world := whole_number(world, "world", 0, CommandError)) >= count:
             raise CommandError(f"There is no world {world}: they go from 0 to {count - 1}.")
         return world
-
-    def _mask(self, worlds: ArrayLike | None) -> Array:
-        mask, chosen = world_mask(worlds, self._batch.engine.worlds)
-        return np.ones(len(chosen), bool) if mask is None else mask
 
     def _floating_bodies(self) -> dict[str, str]:
         """Each with the link that floats."""

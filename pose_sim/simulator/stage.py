@@ -1,8 +1,6 @@
-"""A scene in an engine's tables: putting it there, changing it while the worlds run, and placing its objects.
+"""A scene in an engine's tables: putting it there, changing it as the worlds run, and placing its objects."""
 
-Where there is a mask of worlds, the others keep every bit.
-"""
-
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,8 +8,19 @@ import numpy as np
 from pose_sim import rotations
 from pose_sim.analysis.arrays import Array, stacked
 from pose_sim.compiler.engine import Engine
+from pose_sim.compiler.memory import Cells
 from pose_sim.dynamics.collision import broad, manifolds
-from pose_sim.dynamics.collision.tables import BODIES, MANIFOLDS, PAIRS, POINTS, TALLY, Mobility
+from pose_sim.dynamics.collision.tables import (
+    BODIES,
+    COLLIDERS,
+    FRICTIONS,
+    MANIFOLDS,
+    PAIRS,
+    POINTS,
+    SHAPES,
+    TALLY,
+    Mobility,
+)
 from pose_sim.dynamics.contact import robot, solver
 from pose_sim.dynamics.contact.objects import OBJECT_POSES, OBJECTS, Object
 from pose_sim.dynamics.contact.tables import ROWS, TERMS
@@ -23,6 +32,15 @@ from pose_sim.scene.colliders import Thing, is_equal
 from pose_sim.scene.rows import as_array, as_columns
 from pose_sim.scene.scene import Scene
 from pose_sim.simulator.manifolds import Manifolds
+
+MOVING: tuple[Table[Any], ...] = (OBJECTS, OBJECT_POSES, BODIES, TALLY)
+"""All that a world with no contacts carries from step to step."""
+_SET: dict[Table[Any], list[int]] = {
+    **{table: list(range(table.columns)) for table in (SHAPES, FRICTIONS, COLLIDERS)},
+    BODIES: [*BODIES.columns_of("mobility"), *BODIES.columns_of("reach")],
+    OBJECTS: [*OBJECTS.columns_of("mass"), *OBJECTS.columns_of("moments"), *OBJECTS.columns_of("origin")],
+}
+"""The columns that follow from the settings."""
 
 
 class Stage:
@@ -60,10 +78,10 @@ class Stage:
 
         for name, thing in scene.things.items():
             if name not in known or not is_equal(thing.settings.pose, known[name].settings.pose):
-                self.place({name: (stacked(thing.settings.pose), np.zeros((1, 6)))})
+                self.place({name: (stacked(thing.settings.pose), np.zeros((1, 6)))}, engine)
             elif name in states:
                 pose, twist = states[name]
-                self.place({name: (pose, twist * (thing.settings.mass is not None))})
+                self.place({name: (pose, twist * (thing.settings.mass is not None))}, engine)
             elif thing is not known[name]:
                 self._weigh(list(scene.things).index(name), thing)
 
@@ -71,38 +89,58 @@ class Stage:
         """An object's pose, and its twist at its origin in the world's axes."""
         return self._state(list(self.scene.things).index(name))
 
-    def place(self, states: dict[str, tuple[Array, Array]], worlds: Array | None = None) -> None:
-        """Teleports objects, each to a pose and a twist. Their contacts start afresh."""
-        engine, rows = self.engine, {name: row for row, name in enumerate(self.scene.things)}
-        objects, poses = engine.rows(OBJECTS), engine.rows(OBJECT_POSES)
-        chosen = slice(None) if worlds is None else worlds
+    def place(self, states: dict[str, tuple[Array, Array]], memory: Cells) -> None:
+        """Teleports objects in some worlds, each to a pose and a twist. Their contacts start afresh."""
+        rows = {name: row for row, name in enumerate(self.scene.things)}
         for name, (pose, twist) in states.items():
-            row = _object_row(self.scene.things[name], pose, twist)
-            objects[chosen, rows[name]] = np.broadcast_to(row, objects[:, 0].shape)[chosen]
-            poses[chosen, rows[name]] = np.broadcast_to(pose, poses[:, 0].shape)[chosen]
-        engine.set_rows(OBJECTS, objects)
-        engine.set_rows(OBJECT_POSES, poses)
-        self.forget([self.scene.first_object + rows[name] for name in states], worlds)
+            row = _object_row(self.scene.things[name], pose, twist, memory)
+            memory.fill(OBJECTS, row, rows[name] * OBJECTS.columns)
+            memory.fill(OBJECT_POSES, pose, rows[name] * OBJECT_POSES.columns)
+        self.forget([self.scene.first_object + rows[name] for name in states], memory)
 
-    def restart(self, worlds: Array | None) -> None:
-        rest = np.zeros((1, 6))
-        self.place(
-            {name: (stacked(own.settings.pose), rest) for name, own in self.scene.things.items()}, worlds
-        )
+    def restart(self, memory: Cells) -> None:
+        rest, things = np.zeros((1, 6)), self.scene.things
+        self.place({name: (stacked(own.settings.pose), rest) for name, own in things.items()}, memory)
 
-    def forget(self, bodies: list[int], worlds: Array | None) -> None:
+    def load(self, tables: Mapping[Any, Array], memory: Cells) -> bool:
+        """The state that a scene with the same rows had. Gives whether its settings were others."""
+        differs = np.zeros(memory.worlds, bool)
+        for table, rows in ((name, rows) for name, rows in tables.items() if isinstance(name, Table)):
+            if columns := _SET.get(table):
+                own = memory.rows(table, self._count(table))
+                rows = np.array(np.broadcast_to(rows[:, : own.shape[1]], own.shape))
+                differs |= (rows[..., columns] != own[..., columns]).any(axis=(1, 2))
+                rows[..., columns] = own[..., columns]
+            memory.set_rows(table, rows)
+        if differs.any():  # Its points are those of other shapes.
+            stale = memory.only(np.flatnonzero(differs))
+            found = Manifolds(stale, self.scene.pitch)
+            found.columns.covered[found.columns.is_weld == 0] = 0.0
+            found.save(self.scene.pitch)
+            self.forget([], stale)
+        return bool(differs.any())
+
+    def drop_contacts(self, memory: Cells) -> None:
+        memory[TALLY] = 0.0
+
+    def forget(self, bodies: list[int], memory: Cells) -> None:
         """Drops the contacts of bodies that were moved by hand, and has the nearby pairs listed anew."""
-        engine = self.engine
-        chosen = np.ones(engine.worlds, bool) if worlds is None else worlds
-        state, tally = engine.rows(BODIES), engine.rows(TALLY)
+        state, tally = memory.rows(BODIES), memory.rows(TALLY)
         columns = as_columns(BODIES, state)
-        columns.allowance[np.ix_(chosen, np.array(bodies, int))] = 0.0
-        columns.skin[chosen] = columns.travelled[chosen] = as_columns(TALLY, tally).pairs[chosen] = 0.0
-        engine.set_rows(BODIES, state)
-        engine.set_rows(TALLY, tally)
-        found = Manifolds(engine, self.scene.pitch)
-        found.exists &= ~(np.isin(found.columns.bodies, bodies).any(axis=0) & chosen[:, None])
-        found.save(self.scene.pitch)
+        columns.allowance[:, bodies] = columns.skin[:] = columns.travelled[:] = 0.0
+        as_columns(TALLY, tally).pairs[:] = 0.0
+        memory.set_rows(BODIES, state)
+        memory.set_rows(TALLY, tally)
+        if bodies and tally.any():
+            found = Manifolds(memory, self.scene.pitch)
+            found.exists &= ~np.isin(found.columns.bodies, bodies).any(axis=0)
+            found.save(self.scene.pitch)
+
+    def _count(self, table: Table[Any]) -> int:
+        """The rows in use, of one that has settings."""
+        scene, layout = self.scene, self.scene.layout
+        counts: dict[Table[Any], int] = {BODIES: scene.bodies, OBJECTS: len(scene.things)}
+        return counts.get(table, len(layout.colliders if table is COLLIDERS else layout.owners))
 
     def _state(self, row: int) -> tuple[Array, Array]:
         own = as_columns(OBJECTS, self.engine.rows(OBJECTS)[:, row])
@@ -154,15 +192,15 @@ class Stage:
             )
         found.exists &= (np.array([*columns.shapes, *columns.bodies]) >= 0).all(axis=0) & (is_weld | collides)
         found.save(scene.pitch)
-        self.forget([], None)
+        self.forget([], self.engine)
 
 
 def _mass(thing: Thing) -> Any:
     return 0.0 if thing.settings.mass is None else thing.settings.mass
 
 
-def _object_row(thing: Thing, pose: Array, twist: Array) -> Array:
-    origin = Pose.of(thing.collider.origin)
+def _object_row(thing: Thing, pose: Array, twist: Array, memory: Cells) -> Array:
+    origin, mass = Pose.of(thing.collider.origin), memory.pick(_mass(thing))
     centre = rotations.compose(pose, rotations.invert(np.array(origin.pack(), float)))
     velocity = twist[:, :3] + np.cross(twist[:, 3:], centre[:, :3] - pose[:, :3])
     spin = rotations.rotate(rotations.conjugate(centre[:, 3:]), twist[:, 3:])
@@ -170,8 +208,8 @@ def _object_row(thing: Thing, pose: Array, twist: Array) -> Array:
         Pose.unpack(list(centre.T)),
         Vec3(*velocity.T),
         Vec3(*spin.T),
-        _mass(thing),
-        thing.gyration * _mass(thing),
+        mass,
+        Vec3(*map(memory.pick, thing.gyration)) * mass,
         origin,
     )
     return as_array(OBJECTS, [row])[:, 0]

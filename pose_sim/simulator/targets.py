@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from pose_sim.analysis.arrays import Array
 from pose_sim.analysis.link_targets import has_gains
 from pose_sim.compiler.engine import Engine
+from pose_sim.compiler.memory import Cells, Selection
 from pose_sim.dynamics import fields
 
 if TYPE_CHECKING:
@@ -20,35 +19,45 @@ class Targets:
     def __init__(self, batch: Batch) -> None:
         self._batch, self._index = batch, batch.tree.model.link_index
 
-    def aim_joints(self, targets: Array, worlds: Array | None = None) -> None:
+    def aim_joints(self, targets: Array) -> None:
         """Every link's target then follows from these."""
-        engine, before = self._batch.engine, self._batch.link_targets
-        engine.write(fields.TARGET, targets, worlds)
-        self._batch.link_targets = None
+        engine, self._batch.link_targets = self._batch.engine, None
+        engine[fields.TARGET] = targets
         for link in self._batch.features.tracked_links:
-            engine.write(fields.LINK_TARGET_GIVEN.of(link), 0.0, worlds)
-        if worlds is not None and before is not None:
-            self._batch.link_targets = np.where(worlds[:, None, None], self.all_links(), before)
+            engine[fields.LINK_TARGET_GIVEN.of(link)] = 0.0
 
     def aim_links(self, poses: Array) -> None:
         self._batch.link_targets = poses
         self._give(self._batch.engine, self._batch.features.tracked_links, poses)
 
-    def give_velocity(self, velocities: Array | float, worlds: Array | None = None) -> None:
-        self._batch.engine.write(fields.TARGET_VELOCITY, velocities, worlds)
-        self._batch.engine.write(fields.VELOCITY_GIVEN, 1.0, worlds)
+    def take_links(self, memory: Cells, poses: Array | None) -> None:
+        """After the fields of some worlds were written. With None, their links' targets follow from those."""
+        batch = self._batch
+        if not isinstance(memory, Selection):
+            batch.link_targets = poses
+        elif batch.link_targets is not None or poses is not None:
+            everyone = self.all_links()
+            everyone[memory.indices] = self._implied(memory) if poses is None else poses
+            batch.link_targets = everyone
+
+    def give_velocity(self, velocities: Array | float) -> None:
+        engine = self._batch.engine
+        engine[fields.TARGET_VELOCITY], engine[fields.VELOCITY_GIVEN] = velocities, 1.0
 
     def joints(self) -> Array:
         return self._batch.model.coupled(self._batch.engine[fields.TARGET])
 
     def all_links(self) -> Array:
         """A copy, as (worlds, links, 7)."""
-        if self._batch.link_targets is not None:
-            return self._batch.link_targets.copy()
-        engine, poses = self._batch.engine, self._batch.mechanism.link_poses(self._index, self.joints())
-        for link in self._batch.features.tracked_links:  # A rollout may have given it one of its own.
-            given = engine[fields.LINK_TARGET_GIVEN.of(link)][:, 0] > 0
-            poses[given, self._index[link]] = engine[fields.LINK_TARGET.of(link)][given]
+        known = self._batch.link_targets
+        return self._implied(self._batch.engine) if known is None else known.copy()
+
+    def _implied(self, memory: Cells) -> Array:
+        batch = self._batch
+        poses = batch.mechanism.link_poses(self._index, batch.model.coupled(memory[fields.TARGET]))
+        for link in batch.features.tracked_links:  # A rollout may have given it one of its own.
+            given = memory[fields.LINK_TARGET_GIVEN.of(link)][:, 0] > 0
+            poses[given, self._index[link]] = memory[fields.LINK_TARGET.of(link)][given]
         return poses
 
     def unheeded(self, links: Collection[str], *, through_joints: bool = True) -> Iterator[str]:

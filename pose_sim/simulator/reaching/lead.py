@@ -44,6 +44,9 @@ class LeadImage(NamedTuple):
     memory: Mapping[str, Array]
     until: int
 
+    def only(self, worlds: Array) -> LeadImage:
+        return self._replace(memory={name: values[worlds] for name, values in self.memory.items()})
+
 
 def leadable(tree: Tree, link: str) -> list[int]:
     """The DoFs that move a link, but for gears' play, and for a floating base that carries other joints."""
@@ -191,6 +194,27 @@ class Lead:
                 kept = np.tile(self.led & ~its_own, field.width) if field.per == "dof" else False
                 self.engine[field] = np.where(kept, self.engine[field], values)
         self.until = image.until
+        self._read()
+
+    def load_worlds(self, image: LeadImage, tick: int, worlds: Array) -> None:
+        """From a lead of the same links at a tick, into a list of worlds.
+
+        All worlds share the periods. A plan whose own period ends at another time is carried on to this end.
+        """
+        memory, tree = self.engine.only(worlds), self._batch.tree
+        for field in memory.routine.layout:
+            if field.role is not Role.PARAMETER:
+                memory[field] = image.memory[field.name]
+        if later := self.time_left - (image.until - tick) * self._batch.declared.settings.time_step:
+            position, velocity, acceleration = np.split(memory[SETPOINT], 3, axis=1)
+            mean, gain = velocity + acceleration * later / 2, acceleration * later
+            memory[SETPOINT] = np.hstack(
+                [_advanced(tree, position, mean, later), velocity + gain, acceleration]
+            )
+            memory[REFERENCE] = _advanced(tree, memory[REFERENCE], mean, later)
+            memory[REFERENCE_VELOCITY] += gain
+            for link in self.links:
+                memory[reference.AIM_AGE.of(link)] += later
         self._read()
 
     def _read(self) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from pose_sim import rotations
 from pose_sim.analysis.arrays import Array
-from pose_sim.compiler import budget
+from pose_sim.compiler import budget, transfers
 from pose_sim.compiler.engine import Engine
 from pose_sim.dynamics import fields
 from pose_sim.dynamics.reference import fields as reference
@@ -139,7 +139,7 @@ class Leads:
     def yield_to(self, targets: Array) -> None:
         """Ends the targets of links whose joints these would move elsewhere."""
         if self.all:
-            present = self._batch.engine[fields.TARGET]
+            present, targets = self._batch.engine[fields.TARGET], _on_host(targets)
             changed = np.abs(targets - present) > 1e-9 + 4 * np.spacing(np.abs(present))
             for lead in self.all:
                 for link, chain in lead.chains.items():
@@ -166,6 +166,31 @@ class Leads:
             self.all.append(Lead(self._batch, image.links))
             self.all[-1].load(image)
 
+    def prepare(self, images: Iterable[LeadImage]) -> None:
+        """Does all that can fail of taking these up."""
+        for lead in self.arrange(link for image in images for link in image.links):
+            lead.compile()
+
+    def take_up(self, images: Sequence[LeadImage], tick: int, worlds: Array) -> bool:
+        """Gives a list of worlds the targets that others had at a tick. Gives whether there were any.
+
+        A reference that has come to share its joints with further links starts anew.
+        """
+        count, found = self._batch.engine.worlds, False
+        for image, link in ((each, link) for each in images for link in each.links):
+            poses, parts = np.zeros((count, 7)), np.zeros(count)
+            poses[worlds] = image.memory[AIM.of(link).name]
+            parts[worlds] = image.memory[AIMED.of(link).name].sum(axis=1)
+            for mask, width in ((parts == 1, 3), (parts == 2, 7)):
+                if mask.any():
+                    self.move({link: poses[:, :width]}, mask)
+                    found = True
+        for image in images:
+            lead = self.of(image.links[0])
+            if lead and lead.links == image.links:
+                lead.load_worlds(image, tick, worlds)
+        return found
+
     def plan(self) -> None:
         """Corrects the references whose period has ended."""
         batch = self._batch
@@ -179,23 +204,25 @@ class Leads:
 
     def play(
         self,
-        steps: int,
+        rows: int,
         inputs: Mapping[Field, Array],
         outputs: Sequence[tuple[slice, Array | None]] = (),
         *,
+        substeps: int = 1,
         reports: bool = False,
         on_device: bool = False,
     ) -> list[Any]:
         """As the engine plays, with the references' targets for the joints that they lead."""
-        engine, first = self._batch.engine, 0
-        shapes = [(engine.worlds, steps, slots.stop - slots.start) for slots, _ in outputs]
+        engine, first, steps = self._batch.engine, 0, rows * substeps
+        inputs = {field: _on_host(table) for field, table in inputs.items()}
+        shapes = [(engine.worlds, rows, slots.stop - slots.start) for slots, _ in outputs]
         fresh = sum(
             np.prod(shape, dtype=float)
             for shape, (_, out) in zip(shapes, outputs, strict=True)
             if out is None
         )
         if fresh:
-            budget.require(int(fresh) * engine.target.dtype.itemsize, "cpu", f"Recording {steps:,} steps")
+            budget.require(int(fresh) * engine.target.dtype.itemsize, "cpu", f"Recording {rows:,} steps")
         sinks = [
             np.empty(shape, engine.target.dtype) if out is None else out
             for shape, (_, out) in zip(shapes, outputs, strict=True)
@@ -203,11 +230,19 @@ class Leads:
         while first < steps:
             self.plan()
             self._batch.link_targets = None
-            part = slice(first, first := min(first + self.steps_left, steps))
-            rows = {field: table[:, part] if table.shape[1] > 1 else table for field, table in inputs.items()}
-            self._overrule(rows, part.stop - part.start)
-            recorded = [(slots, sink[:, part]) for (slots, _), sink in zip(outputs, sinks, strict=True)]
-            self._batch.engine.play(part.stop - part.start, rows, recorded, reports=reports)
+            row, last = first // substeps, min(first + self.steps_left, steps)
+            if substeps > 1:  # Each part then lies in one row, which takes the last of its steps.
+                last = min(last, (row + 1) * substeps)
+            part = slice(row, -(-last // substeps))
+            tables = {
+                field: table[:, part] if table.shape[1] > 1 else table for field, table in inputs.items()
+            }
+            self._overrule(tables, last - first)
+            recorded = [(slots, None) for slots, _ in outputs]
+            found = self._batch.engine.play(last - first, tables, recorded, reports=reports)
+            for sink, values in zip(sinks, found, strict=True):
+                sink[:, part] = values[:, part.start - part.stop :]
+            first = last
         return [engine.prepare().source(sink).array for sink in sinks] if on_device else sinks
 
     def _overrule(self, rows: dict[Field, Array], steps: int) -> None:
@@ -251,6 +286,10 @@ class Leads:
         if (jumps := worlds & ~streams).any():
             _write(engine, LAST_AIM.of(link), poses, jumps)
             self.jump(link, poses, jumps)
+
+
+def _on_host(values: Any) -> Any:
+    return values.numpy() if transfers.is_on_device(values) else values
 
 
 def _write(engine: Engine, field: Field, values: Array | float, worlds: Array) -> None:
