@@ -5,7 +5,7 @@ from typing import cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pose_sim.analysis.arrays import Array
+from pose_sim.analysis.arrays import Array, stacked
 from pose_sim.dynamics.forces.law import JointStep
 from pose_sim.dynamics.forces.laws import FRICTIONS
 from pose_sim.dynamics.integration.active_set import JointForces, Line
@@ -25,6 +25,18 @@ def dry_friction(joint: JointSettings, velocities: ArrayLike) -> Array:
         }
         law(cast(World, parameters)).apply(JointStep(0, 1.0, speeds, speeds, none, none, 1.0), forces)
     return np.asarray(forces.friction)
+
+
+def transmission_friction(model: Model, velocities: Array, directions: Array) -> Array:
+    """(worlds, times, DoFs): what the motors' friction takes from the joints, at velocities (times, DoFs).
+
+    `directions` are their signs, fading to 0 where noise hides them. A motor's sign fades in the same noise.
+    """
+    gearing = model.gearing_matrix
+    noise = np.where(np.abs(directions) < 1, np.abs(velocities), 0.0).max(axis=0, initial=1e-3)
+    speeds = velocities @ gearing.T
+    dry, viscous = (stacked(model.per_motor(key))[:, None] for key in ("friction", "passive_damping"))
+    return np.asarray((dry * np.clip(speeds / (np.abs(gearing) @ noise), -1, 1) + viscous * speeds) @ gearing)
 
 
 def largest_frictions(model: Model) -> list[Scalar]:

@@ -201,6 +201,14 @@ class Model:
             for row in own.matrix
         )
 
+    @cached_property
+    def gearing_matrix(self) -> Array:
+        """The same, as (motors, DoFs)."""
+        matrix = np.zeros((len(self.gearing), self.num_dofs))
+        for row, ratios in zip(matrix, self.gearing, strict=True):
+            row[list(ratios)] = list(ratios.values())
+        return matrix
+
     def per_motor(self, key: str) -> list[Any]:
         """A setting of the transmissions, such as "friction", for each of those motors."""
         return [value for own in self.settings.transmissions.values() for value in getattr(own, key)]

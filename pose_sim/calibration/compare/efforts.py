@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pose_sim.analysis.friction import dry_friction
+from pose_sim.analysis.friction import dry_friction, transmission_friction
 from pose_sim.calibration.motion import Motion
 from pose_sim.calibration.replay import per_dof
 from pose_sim.model import Model
@@ -42,4 +42,6 @@ def friction_efforts(model: Model, motion: Motion) -> Array:
     ]
     efforts = per_dof(model, "passive_damping") * motion.velocities
     efforts = efforts + np.stack(np.broadcast_arrays(*dry), axis=-1) * motion.directions
+    if model.gearing:
+        efforts = efforts + transmission_friction(model, motion.velocities, motion.directions)
     return np.asarray(efforts @ model.coupling)
