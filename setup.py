@@ -10,6 +10,7 @@ MANIFEST = ElementTree.parse("package.xml")
 # Jazzy and Kilted have Python 3.12 and NumPy 1.26. Later releases of these would replace it with NumPy 2.
 SCIPY = ["scipy>=1.11", "scipy<1.18; python_version == '3.12'"]
 CONTOURPY = "contourpy<1.4; python_version == '3.12'"  # Matplotlib's.
+PANDAS = ["pandas>=2.1", "pandas<3.1; python_version == '3.12'"]
 
 
 def shared_files(*folders: str) -> list[tuple[str, list[str]]]:
@@ -51,7 +52,17 @@ setup(
         "xacro>=2",
     ],
     extras_require={
-        "calibration": ["matplotlib>=3.6", "rosbags>=0.11", "tqdm>=4.66", *SCIPY, CONTOURPY],
+        "calibration": [
+            "matplotlib>=3.6",
+            "mcap>=1.2",
+            "rosbags>=0.11",
+            "tqdm>=4.66",
+            "xopen>=2.1",
+            "zstandard>=0.22",
+            *PANDAS,
+            *SCIPY,
+            CONTOURPY,
+        ],
         "contact": ["coacd>=1.0.7", "pycollada>=0.8", "trimesh>=4.6", *SCIPY],
         "view": ["pycollada>=0.8", "trimesh>=4.6", "viser>=1.1,<1.2", *SCIPY],
         "test": ["pytest"],  # Tells `colcon test` what to run.

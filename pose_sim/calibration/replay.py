@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Iterator
 
@@ -10,7 +11,8 @@ import numpy as np
 from pose_sim.analysis.arrays import stacked
 from pose_sim.calibration.alignment import without_jitter
 from pose_sim.calibration.motion import Motion
-from pose_sim.calibration.stretches import is_dropout
+from pose_sim.calibration.readers import MeanReader, Reader
+from pose_sim.calibration.stretches import is_dropout, sample_interval
 from pose_sim.control.setpoints.spline import Spline
 from pose_sim.control.setpoints.track import Hold, Samples, Track
 from pose_sim.model import Model, unflatten, update_model
@@ -92,8 +94,23 @@ class Replay:
         self._splines: dict[str, list[tuple[list[int], Spline]]] = {}
 
     def play(self, sim: Simulator, lag: float, record: tuple[str, ...]) -> list[Array]:
-        """Arrays of shape (worlds, times, DoFs): any of encoder_positions, encoder_velocities and efforts."""
-        model, step = sim.model, sim.time_step
+        """Arrays of shape (worlds, times, DoFs), from the stretch's start.
+
+        They are any of encoder_positions, encoder_velocities, efforts and mean_efforts. The last is the
+        efforts' mean from one of the log's samples to the next, around each time.
+        """
+        self.place(sim)
+        return self.resume(sim, lag, record)
+
+    def continued(self, log: Log, times: Array) -> Replay:
+        """The same stretch in a log that has grown, for a simulator that has come as far as `times[0]`."""
+        later = copy.copy(self)
+        later._log, later._times, later._start, later._splines = log, times, float(times[0]), {}
+        return later
+
+    def place(self, sim: Simulator) -> None:
+        """Puts the simulator in the state at which the stretch starts."""
+        model = sim.model
         late = (
             self._velocities * per_dof(model, "encoder.delay")[:, 0] - per_dof(model, "encoder.offset")[:, 0]
         )
@@ -104,20 +121,33 @@ class Replay:
         sim.set_state(within_range, self._velocities, range(sim.worlds))
         sim.set_feedforward(np.zeros(model.num_dofs))
 
+    def advance(self, sim: Simulator, lag: float, steps: int) -> None:
+        for targets, velocities, efforts in self._tables(sim, steps, lag):
+            sim.rollout(targets, velocities=velocities, feedforward=efforts, record=())
+
+    def resume(self, sim: Simulator, lag: float, record: tuple[str, ...]) -> list[Array]:
+        """As `play`, from the simulator's present state."""
         # Row 0 is the start, and row k the end of step k. An effort is dated at the state that it was
         # computed from: the end of an implicit step, the start of an explicit one.
-        rows = (self._times - self._start) / step
+        model, rows = sim.model, (self._times - self._start) / sim.time_step
         effort_rows = rows + 1 if model.settings.controller.mode == "explicit" else np.maximum(rows, 1)
-        readers = [_Reader(effort_rows if name == "efforts" else rows, sim) for name in record]
-        for reader, name in zip(readers, record, strict=True):
+        readers = [
+            MeanReader(effort_rows, sample_interval(self._log) / sim.time_step, sim)
+            if name == "mean_efforts"
+            else Reader(effort_rows if name == "efforts" else rows, sim)
+            for name in record
+        ]
+        names = [name.removeprefix("mean_") for name in record]
+        for reader, name in zip(readers, names, strict=True):
             reader.take(getattr(sim, name)[:, None])
+        recorded = tuple(dict.fromkeys(names))
         for targets, velocities, efforts in self._tables(sim, math.floor(rows[-1]) + 3, lag):
-            result = sim.rollout(targets, velocities=velocities, feedforward=efforts, record=record)
-            for reader, name in zip(readers, record, strict=True):
+            result = sim.rollout(targets, velocities=velocities, feedforward=efforts, record=recorded)
+            for reader, name in zip(readers, names, strict=True):
                 reader.take(getattr(result, name))
         return [
             as_recorded(model, reader.values) if name == "efforts" else reader.values
-            for reader, name in zip(readers, record, strict=True)
+            for reader, name in zip(readers, names, strict=True)
         ]
 
     def _tables(self, sim: Simulator, steps: int, lag: float) -> Iterator[tuple[Array, Array, Array | None]]:
@@ -202,23 +232,3 @@ def _held(signal: Signal, times: Array, hold: str) -> Array:
     if hold != "zero_order":
         return signal.at(times)
     return signal.values[np.maximum(signal.times.searchsorted(times + 1e-9, "right") - 1, 0)]
-
-
-class _Reader:
-    """Interpolates between the rows of a run as its chunks go by, so that the run is never kept whole."""
-
-    def __init__(self, rows: Array, sim: Simulator) -> None:
-        self._before = np.floor(rows + 1e-6).astype(np.intp)
-        self._share = (rows - self._before)[:, None]
-        self._seen = 0
-        self.values = np.empty((sim.worlds, len(rows), sim.num_dofs))
-
-    def take(self, chunk: Array) -> None:
-        bounds = np.array([self._seen, self._seen + chunk.shape[1]])
-        own = slice(*self._before.searchsorted(bounds))
-        self.values[:, own] = chunk[:, self._before[own] - self._seen]
-        own = slice(*self._before.searchsorted(bounds - 1))
-        self.values[:, own] += self._share[own] * (
-            chunk[:, self._before[own] + 1 - self._seen] - self.values[:, own]
-        )
-        self._seen += chunk.shape[1]

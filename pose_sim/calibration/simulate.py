@@ -15,7 +15,7 @@ def simulate(model: Model, log: Log, rate: float | None = None) -> Log:
     if rate is None:
         times = np.unique(np.concatenate([signal.times for signal in log.signals.values()]))
     else:
-        times = np.arange(int(log.end * rate + 1e-6) + 1) / rate
+        times = log.start + np.arange(int((log.end - log.start) * rate + 1e-6) + 1) / rate
     sim, delay = simulator_for(model, log), float(model.settings.controller.delay)
     tables = Replay(log, sim.model, times, delay).play(
         sim, delay, ("encoder_positions", "encoder_velocities", "efforts")

@@ -13,6 +13,9 @@ from pose_sim.rotations import Array
 
 Span = tuple[float, float]
 
+SETTLING = 0.2
+"""Seconds in which the error of a stretch's starting state dies away. It is the replay's, not the robot's."""
+
 _EARLY = 0.002  # Seconds by which a stretch may begin before its first command.
 
 
@@ -61,6 +64,10 @@ def sample_times(log: Log, model: Model, offset: float = 0.0) -> list[Array]:
     breaks += max(positions.values(), key=lambda signal: len(signal.times)).gaps()
     if log.has_commands:
         breaks += _without_commands(log, offset, float(np.max(model.settings.controller.delay)))
+    else:  # Every effort depends on every joint's motion.
+        breaks += [
+            gap for each in positions.values() for gap in each.gaps() if np.ptp(each.at(np.array(gap))) > 0.01
+        ]
     usable, labels = np.ones(len(times), bool), np.zeros(len(times), int)
     for start, end in breaks:
         after = times.searchsorted(end)
@@ -72,6 +79,13 @@ def sample_times(log: Log, model: Model, offset: float = 0.0) -> list[Array]:
             f"{log.source}: its commands and measurements share no time, at an offset of {offset:g} s."
         )
     return parts
+
+
+def sample_interval(log: Log) -> float:
+    """Seconds between the log's efforts, or between the commands of a stream that is slower."""
+    streams = [each.interval for (_, quantity), each in log.signals.items() if quantity in COMMANDS]
+    efforts = [each.interval for each in log.quantity("effort").values()]
+    return max([min([*efforts, 0.1]) if efforts else 0.0, *(each for each in streams if each <= 0.05)])
 
 
 def is_dropout(log: Log, joint: str, gap: Span, lag: float) -> bool:

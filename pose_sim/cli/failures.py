@@ -9,7 +9,10 @@ from pose_sim.errors import PoseSimError
 
 BAD_INPUT = 2
 
-_EXTRAS = {"calibration": ("matplotlib", "rosbags", "scipy", "tqdm"), "view": ("trimesh", "viser")}
+_EXTRAS = {
+    "calibration": ("matplotlib", "mcap", "pandas", "rosbags", "scipy", "tqdm", "xopen", "zstandard"),
+    "view": ("trimesh", "viser"),
+}
 
 
 def exit_status(command: Callable[[], int | None]) -> int:

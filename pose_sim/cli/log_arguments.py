@@ -12,12 +12,18 @@ from pose_sim.model import Model, resolve_robot
 if TYPE_CHECKING:
     from pose_sim.recordings.log import Log
 
-LOG_HELP = "a CSV file, or a rosbag2 recording"
+LOG_HELP = "a CSV file, or a bag"
 
 
 def add_topic_arguments(parser: argparse.ArgumentParser) -> None:
     for option, what in (("--measured-topic", "measurements"), ("--command-topic", "commands")):
         parser.add_argument(option, metavar="TOPIC", help=f"a bag's topic of {what}, where several could be")
+    parser.add_argument(
+        "--command-joints",
+        metavar="A,B,…",
+        type=lambda text: text.split(","),
+        help="a forward controller's joints, in its order; default: told by their motion",
+    )
     for option, what in (("--start", "from"), ("--end", "up to")):
         parser.add_argument(
             option, metavar="S", type=number(0), help=f"use a log {what} S seconds after its beginning"
@@ -32,8 +38,8 @@ def load_log(arguments: argparse.Namespace, path: Path, model: Model) -> "Log":
     from pose_sim.recordings.checks import for_robot
     from pose_sim.recordings.reading import read_log
 
-    options = {name: getattr(arguments, name) for name in ("start", "end", "measured_topic", "command_topic")}
-    return for_robot(read_log(path, **options), model)
+    names = ("start", "end", "measured_topic", "command_topic", "command_joints")
+    return for_robot(read_log(path, robot=model, **{name: getattr(arguments, name) for name in names}), model)
 
 
 def guard_inputs(arguments: argparse.Namespace, output: Path, *logs: Path | None) -> None:
@@ -56,6 +62,7 @@ def number(least: float, most: float = math.inf) -> Callable[[str], float]:
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
     """The first column to the left, and the others to the right."""
+    rows = [[cell if cell.isprintable() else repr(cell)[1:-1] for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for name, *cells in rows:
         print("  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip())

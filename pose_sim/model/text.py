@@ -24,6 +24,10 @@ def read_text(path: Path, limit: int, error: type[PoseSimError]) -> str:
         raise error(f"{path}: cannot be read: {getattr(cause, 'strerror', cause)}.") from None
     if len(data) > limit:
         raise error(f"{path}: the file is larger than the limit of {limit // 2**20} MiB.")
+    return plain_text(data)
+
+
+def plain_text(data: bytes) -> str:
     text = decode(data) if data else ""
     return text.lstrip("\ufeff").rstrip("\x00\x1a").replace("\r\n", "\n").replace("\r", "\n")
 

@@ -1,50 +1,84 @@
-"""Logs as CSV: read as spreadsheets save them, and written plainly."""
+"""Logs as CSV: read as spreadsheets and other tools save them, and written plainly."""
 
 from __future__ import annotations
 
-import contextlib
 import csv
 import io
-import itertools
-import math
+import logging
 import re
-from array import array
-from collections.abc import Iterator
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import TextIO
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from pose_sim.model.text import read_text
-from pose_sim.recordings.log import QUANTITIES, Log, LogError, Signal
+from pose_sim.model import Model
+from pose_sim.model.text import plain_text
+from pose_sim.recordings.columns import Column, column_name, interpret, is_signal, is_time, is_time_unit
+from pose_sim.recordings.forward import name_commands
+from pose_sim.recordings.log import QUANTITIES, Log, LogError, Signal, logged_joints
+from pose_sim.recordings.messages import as_sent
+from pose_sim.recordings.storage import opened
 from pose_sim.rotations import Array
+
+logger = logging.getLogger(__name__)
 
 MAX_BYTES = 2 << 30
 
-_DELIMITERS = ",;\t|"
+_DELIMITERS = ",;\t| "
 _HEADER_WITHIN = 100  # Lines.
-_TIME = re.compile(r"time\s*(?:[(\[]\s*(?:s|sec|seconds)\s*[)\]])?", re.IGNORECASE)
-_MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
+_SPARE = 64  # Cells by which a row may be longer than the header, if they are empty.
+_MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none")
+_NOT_TEXT = {
+    b"PK\x03\x04": "a workbook or a zip archive",
+    b"MATLAB ": "a MAT-file",
+    b"PAR1": "a Parquet file",
+}
+_LAYOUT = (
+    "A CSV log has a column 'time', in seconds, and columns such as 'elbow/command' and 'elbow/position'."
+)
 
 
-def read_csv(path: Path) -> Log:
-    # A StringIO would take four bytes for each character.
-    stream = io.TextIOWrapper(io.BytesIO(read_text(path, MAX_BYTES, LogError).encode()), "utf-8")
-    header_line, delimiter, header = _find_header(path, stream)
-    columns, others = _choose_columns(f"{path}, line {header_line}", header)
-    time_column = next(index for index, name in enumerate(header) if _TIME.fullmatch(name))
-    rows = _rows(path, stream, header_line, delimiter, len(header))
-    line_numbers, table = _Numbers(path, header, [time_column, *columns.values()]).table(rows)
-    _check_times(path, line_numbers, table[:, 0])
-    times = table[:, 0] - table[0, 0]
-    signals = {key: Signal.of(times, values) for key, values in zip(columns, table.T[1:], strict=True)}
-    return Log(
-        str(path),
-        {key: signal for key, signal in signals.items() if signal},
-        origin=float(table[0, 0]),
-        lines=Signal(times, line_numbers),
-        other_columns=tuple(others),
+class _Head(NamedTuple):
+    names: list[str]
+    units: list[str]
+    delimiter: str
+    lines: int
+    """How many of the file's lines it ends."""
+
+
+def read_csv(path: Path, model: Model | None, command_joints: Sequence[str] | None) -> Log:
+    lines = _text(path).split("\n")
+    head = _find_head(path, lines[:_HEADER_WITHIN])
+    header = interpret(
+        f"{path}, line {head.lines}", head.names, head.units, logged_joints(model) if model else None
     )
+    if not header.columns and not any(map(is_signal, header.others)):
+        raise LogError(
+            f"{path}: none of the columns {_some(header.others)} names a joint and a quantity. {_LAYOUT}"
+        )
+    table = _Table(path, head, lines[head.lines :] or [""])
+    times, columns = (
+        table.numbers(header.time),
+        {key: table.numbers(each) for key, each in header.columns.items()},
+    )
+    log = Log.of_table(str(path), times, columns, table.lines, tuple(header.others))
+    signals = dict(log.signals)
+    for topic, numbered in header.numbered.items() if not log.has_commands else ():
+        found = [Signal.of(times - log.origin, table.numbers(column)) for column in numbered]
+        try:
+            named = name_commands(f"{path}, {topic}", list(filter(None, found)), log.signals, command_joints)
+        except LogError as error:
+            if command_joints:
+                raise
+            logger.warning("%s They are left out.", error)
+        else:
+            signals = {key: as_sent(key[1], signal) for key, signal in named.items()} | signals
+    return replace(log, signals=signals)
 
 
 def format_csv(log: Log) -> str:
@@ -54,113 +88,118 @@ def format_csv(log: Log) -> str:
     table = np.full((len(times), len(keys)), np.nan)
     for column, key in enumerate(keys):
         table[np.searchsorted(times, log.signals[key].times), column] = log.signals[key].values
+    names = [column_name(key) for key in keys]
+    # A spreadsheet may split at any of the delimiters, and would run what follows one as a formula.
+    plain = not re.search(rf"[{_DELIMITERS}\r]", "".join(names))
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerow(["time", *("/".join(key) for key in keys)])
+    writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_MINIMAL if plain else csv.QUOTE_ALL)
+    writer.writerow(["time", *names])
     np.savetxt(text, np.column_stack([times + log.origin, table]), ["%.16g"] + ["%.12g"] * len(keys), ",")
     return text.getvalue()
 
 
-def _find_header(path: Path, stream: TextIO) -> tuple[int, str, list[str]]:
-    """Reads past the first row that has `time` and a `<joint>/<quantity>`: its line, delimiter and cells."""
-    for skipped in range(_HEADER_WITHIN):
-        line, following = stream.readline().lstrip("# "), stream.tell()
+def _text(path: Path) -> str:
+    with opened(path) as stream:
+        if path.stat().st_size > MAX_BYTES or len(data := stream.read(MAX_BYTES + 1)) > MAX_BYTES:
+            raise LogError(f"{path}: the file is larger than the limit of {MAX_BYTES >> 20} MiB.")
+    for magic, kind in _NOT_TEXT.items():
+        if data.startswith(magic) and b"\0" in data[:1000]:
+            raise LogError(f"{path}: this is {kind}. Save its table as CSV.")
+    return plain_text(data).replace("\0", "\ufffd")  # pandas would end a number there.
+
+
+def _find_head(path: Path, lines: list[str]) -> _Head:
+    """The row that names a time and a joint's quantity, or else the widest that names a time."""
+    rows = []
+    for skipped, line in enumerate(lines):
         for delimiter in _DELIMITERS:
-            lines = itertools.chain([line], iter(stream.readline, ""))
-            reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-            with contextlib.suppress(csv.Error):
-                cells = [cell.strip() for cell in next(reader)]
-                if any(_TIME.fullmatch(cell) for cell in cells) and any("/" in cell for cell in cells):
-                    return skipped + reader.line_num, delimiter, cells
-            stream.seek(following)
-    raise LogError(
-        f"{path}: no header. A CSV log has a column 'time', in seconds, and columns such as "
-        "'elbow/command' and 'elbow/position'."
-    )
+            rest = [f"{each}\n" for each in (line.lstrip("#% "), *lines[skipped + 1 :])]
+            reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True)
+            with suppress(csv.Error):
+                head = _Head(
+                    [cell.strip() for cell in next(reader)], [], delimiter, skipped + reader.line_num
+                )
+                if any(map(is_time, head.names)) and any(map(is_signal, head.names)):
+                    under = [cell.strip("#% ") for cell in next(reader, [])]
+                    has_units = any(map(is_time_unit, under)) and not re.search(r"\d", "".join(under))
+                    return head._replace(units=under, lines=skipped + reader.line_num) if has_units else head
+                rows.append(head)
+    if named := [row for row in rows if any(map(is_signal, row.names)) and len(row.names) > 1]:
+        row = max(named, key=lambda row: len(row.names))
+        raise LogError(
+            f"{path}, line {row.lines}: none of the columns {_some(row.names)} is 'time'. {_LAYOUT}"
+        )
+    if timed := [row for row in rows if any(map(is_time, row.names)) and len(row.names) > 1]:
+        return max(timed, key=lambda row: len(row.names))
+    raise LogError(f"{path}: no header. {_LAYOUT}")
 
 
-def _choose_columns(place: str, header: list[str]) -> tuple[dict[tuple[str, str], int], list[str]]:
-    columns: dict[tuple[str, str], int] = {}
-    others = []
-    for index, name in enumerate(header):
-        joint, _, quantity = (part.strip() for part in name.rpartition("/"))
-        key = (joint, quantity.lower())
-        if key in columns or (_TIME.fullmatch(name) and any(map(_TIME.fullmatch, header[:index]))):
-            raise LogError(f"{place}: the column {name!r} appears twice.")
-        if key[1] in QUANTITIES:
-            columns[key] = index
-        elif name and not _TIME.fullmatch(name):
-            others.append(name)
-    return columns, others
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(repr(name[:60]) for name in names[:6]) + ", …" * (len(names) > 6)
 
 
-def _rows(
-    path: Path, stream: TextIO, header_line: int, delimiter: str, width: int
-) -> Iterator[tuple[int, list[str]]]:
-    """Each row of data, with its line number."""
-    reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True)
-    try:
-        for cells in reader:
-            line = header_line + reader.line_num
-            if not any(map(str.strip, cells)) or cells[0].startswith("# "):
-                continue
-            if len(cells) < width or any(map(str.strip, cells[width:])):
-                cause = "Is the file cut short?" if len(cells) < width else "Do its numbers hold commas?"
-                raise LogError(f"{path}, line {line}: {len(cells)} cells under a header of {width}. {cause}")
-            yield line, cells
-    except csv.Error as error:
-        raise LogError(f"{path}, line {header_line + reader.line_num}: {error}.") from None
+class _Table:
+    """The rows under a header, which are held to its width and to one decimal mark."""
 
-
-class _Numbers:
-    """Reads cells, and holds the whole file to one decimal mark."""
-
-    def __init__(self, path: Path, header: list[str], columns: list[int]) -> None:
-        self._path, self._header, self._columns = path, header, columns
+    def __init__(self, path: Path, head: _Head, lines: list[str]) -> None:
+        self._path, self._names = path, head.names
         self._first_with_mark: dict[str, tuple[int, str]] = {}
+        lines = ["" if line.startswith(("# ", "% ")) else line for line in lines]
+        width, widths = len(head.names), np.array([line.count(head.delimiter) + 1 for line in lines])
+        try:
+            with warnings.catch_warnings(action="ignore"):  # Of columns with text, which are looked at below.
+                frame = pd.read_csv(
+                    io.BytesIO("\n".join([*lines, ""]).encode()),
+                    sep=head.delimiter,
+                    names=range(np.clip(widths.max(initial=0), width, width + _SPARE)),
+                    index_col=False,
+                    skipinitialspace=True,
+                    skip_blank_lines=False,
+                    keep_default_na=False,
+                    na_values=["", "nan", "NaN"],
+                )
+        except ValueError as error:
+            raise LogError(f"{path}, counting from line {head.lines + 1}: {str(error).strip()}") from None
+        filled = frame.notna().to_numpy()
+        used = filled.any(axis=1)
+        # pandas fills up a short row. Lines are rows, unless a cell holds a line break.
+        short = used & (widths < width) if len(frame) == len(lines) else np.zeros_like(used)
+        if (wrong := short | filled[:, width:].any(axis=1)).any():
+            row = int(np.argmax(wrong))
+            cause = "Is the file cut short?" if short[row] else "Do its numbers hold commas?"
+            raise LogError(
+                f"{path}, line {head.lines + row + 1}: {widths[row]} cells under a header of {width}. {cause}"
+            )
+        if not used.any():
+            raise LogError(f"{path}: no rows under the header.")
+        self._frame, self.lines = frame[used], (head.lines + 1 + np.flatnonzero(used)).astype(float)
 
-    def table(self, rows: Iterator[tuple[int, list[str]]]) -> tuple[Array, Array]:
-        """Line numbers (rows,) and values (rows, columns), with NaN for what is missing."""
-        lines, values = array("d"), array("d")
-        for line, row in rows:
-            cells = [row[column] for column in self._columns]
-            self._check_marks(line, cells)
-            try:
-                values.extend([float(cell) for cell in cells])
-            except ValueError:
-                values.extend([self._number(line, column, row[column]) for column in self._columns])
-            lines.append(line)
-        if not lines:
-            raise LogError(f"{self._path}: no rows under the header.")
-        return np.array(lines), np.array(values).reshape(len(lines), -1)
-
-    def _check_marks(self, line: int, cells: list[str]) -> None:
-        text = "".join(cells)
+    def numbers(self, column: Column) -> Array:
+        """In SI units, with NaN for what is missing."""
+        cells = self._frame[column.index]
+        if cells.dtype.kind in "iuf":
+            values: Array = cells.to_numpy(float)
+            self._note_mark(".", cells, np.isfinite(values) & (values != np.round(values)))
+            return values * column.scale
+        # MATLAB writes a timetable's times with their unit.
+        text = cells.fillna("").astype(str).str.strip().str.removesuffix(" sec")
+        spelt = text.str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-")
+        values = pd.to_numeric(spelt, errors="coerce").to_numpy(float)
         for mark in ".,":
-            if mark not in self._first_with_mark and mark in text:
-                self._first_with_mark[mark] = (line, next(cell for cell in cells if mark in cell))
+            self._note_mark(mark, text, text.str.fullmatch(rf"[-+\d.,]*[{mark}][-+\d.,eE]*").to_numpy(bool))
+        if (wrong := np.isnan(values) & ~text.str.lower().isin(_MISSING).to_numpy()).any():
+            row = int(np.argmax(wrong))
+            place = f"{self._path}, line {self.lines[row]:.0f}, column {self._names[column.index]!r}"
+            raise LogError(f"{place}: {text.iloc[row][:40]!r} is not a number.")
+        return values * column.scale
+
+    def _note_mark(self, mark: str, cells: pd.Series, has_it: np.ndarray) -> None:
+        if has_it.any():
+            row = int(np.argmax(has_it))
+            self._first_with_mark.setdefault(mark, (int(self.lines[row]), str(cells.iloc[row])))
         if len(self._first_with_mark) == 2:
-            point, comma = (self._first_with_mark[mark] for mark in ".,")
+            point, comma = (self._first_with_mark[each] for each in ".,")
             raise LogError(
                 f"{self._path}: line {point[0]} has {point[1]!r} and line {comma[0]} has {comma[1]!r}, so "
                 "the decimal mark is ambiguous. Use one mark, and no thousands separators."
             )
-
-    def _number(self, line: int, column: int, cell: str) -> float:
-        if cell.strip().lower() in _MISSING:
-            return math.nan
-        try:
-            return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-        except ValueError:
-            place = f"{self._path}, line {line}, column {self._header[column]!r}"
-            raise LogError(f"{place}: {cell[:40]!r} is not a number.") from None
-
-
-def _check_times(path: Path, lines: Array, times: Array) -> None:
-    if not (usable := np.abs(times) < 1e11).all():
-        row = np.argmin(usable)
-        raise LogError(f"{path}, line {lines[row]:.0f}: the time is {times[row]:g}, not one in seconds.")
-    if (backwards := np.diff(times) < 0).any():
-        row = np.argmax(backwards) + 1
-        raise LogError(
-            f"{path}, line {lines[row]:.0f}: time runs backwards, from {times[row - 1]} to {times[row]}."
-        )

@@ -1,10 +1,12 @@
-"""Reads a log of any kind."""
+"""Reads a log of any kind. A file's kind is told by its first bytes, whatever its name."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
-from pose_sim.recordings.csv_log import read_csv
+from pose_sim.model import Model, load_model
 from pose_sim.recordings.log import Log, LogError
+from pose_sim.recordings.storage import is_bag
 
 LogLike = Log | str | os.PathLike[str]
 
@@ -14,24 +16,36 @@ def read_log(
     start: float | None = None,
     end: float | None = None,
     *,
+    robot: str | os.PathLike[str] | Model | None = None,
     measured_topic: str | None = None,
     command_topic: str | None = None,
+    command_joints: Sequence[str] | None = None,
 ) -> Log:
     """A recording of a robot's joints.
 
     Args:
         path: A CSV file, a bag's folder, or one of its files.
-        start, end: The part to use, in seconds from its beginning.
-        measured_topic, command_topic: A bag's topics, where several could be meant.
+        start: From where it is used, in seconds from its beginning.
+        end: And up to where.
+        robot: Only its joints are read, so that nothing else in the file can be in the way.
+        measured_topic: A bag's topic of measurements, where several could be meant.
+        command_topic: Likewise, its topic of commands.
+        command_joints: The joints of a forward controller, in its order. By default they are recognised.
     """
+    if not isinstance(path, str | os.PathLike):
+        raise LogError(f"A log is a path or a Log, not a {type(path).__name__}. See Log.from_arrays.")
     path = Path(path)
+    model = robot if robot is None or isinstance(robot, Model) else load_model(robot)
     if path.name == "metadata.yaml":
         path = path.parent
-    if path.is_dir() and not (path / "metadata.yaml").exists():
-        raise LogError(f"{path}: no metadata.yaml, so not a whole bag. Name one of its .mcap or .db3 files.")
-    if path.is_dir() or (path.suffix.lower() in (".mcap", ".db3") and path.exists()):
-        from pose_sim.recordings.bag_log import read_bag  # rosbags is slow to import.
+    # Each reader's libraries are slow to import.
+    if is_bag(path):
+        from pose_sim.recordings.bag_log import Choices, read_bag
 
-        topics = (name and "/" + name.lstrip("/") for name in (measured_topic, command_topic))
-        return read_bag(path, *topics).between(start, end)
-    return read_csv(path).between(start, end)
+        topics = [name and "/" + name.lstrip("/") for name in (measured_topic, command_topic)]
+        log = read_bag(path, model, Choices(topics[0], topics[1], command_joints), end)
+    else:
+        from pose_sim.recordings.csv_log import read_csv
+
+        log = read_csv(path, model, command_joints)
+    return log.between(start, end)

@@ -16,18 +16,17 @@ _INSTANT = 1e-6
 class Waypoints:
     """Rows of time, position, velocity and acceleration; NaN is a derivative that was not given."""
 
-    def __init__(self, measured: Signal | None) -> None:
-        self._measured = measured
+    def __init__(self) -> None:
         self._rows: list[list[float]] = []
 
-    def add(self, start: float, points: Array) -> None:
+    def add(self, start: float, points: Array, measured: Signal | None) -> None:
         """A trajectory that began at `start`, in place of what was queued. Its times count from there."""
         first = start + points[0, 0]
         replaced = []
         while self._rows and self._rows[-1][0] >= first:
             replaced.append(self._rows.pop())
         if first > start:
-            self._depart(start, replaced[-1:])
+            self._depart(start, replaced[-1:], measured)
         self._rows += np.add(points, [start, 0, 0, 0]).tolist()
 
     def signal(self) -> Signal:
@@ -39,11 +38,11 @@ class Waypoints:
             positions = _spline(self._rows).evaluate(times).position[:, 0]
         return Signal(times, positions)
 
-    def _depart(self, start: float, abandoned: list[list[float]]) -> None:
+    def _depart(self, start: float, abandoned: list[list[float]], measured: Signal | None) -> None:
         """Adds the setpoint at `start`, from which the first point is approached."""
         if not self._rows:
-            if self._measured:
-                self._rows.append([start, float(self._measured.at(start)), 0.0, 0.0])
+            if measured:
+                self._rows.append([start, float(measured.at(start)), 0.0, 0.0])
         # Between the messages of a stream the joint does not come to rest.
         elif start > self._rows[-1][0] + (0.0 if abandoned else LONGEST_TIMEOUT / 2):
             if not abandoned:

@@ -1,11 +1,18 @@
 """Bags are written with rosbags, as rosbag2 would write them, and read with no ROS."""
 
+import gzip
 import random
+import shutil
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from calibration.hardware import ARM
-from rosbags.rosbag2 import StoragePlugin, Writer
+import zstandard
+from calibration.hardware import ARM, JOINTS
+from rosbags import rosbag1
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from pose_sim import PoseSimError
@@ -28,7 +35,7 @@ both_storages = pytest.mark.parametrize("storage", [StoragePlugin.MCAP, StorageP
 
 
 def read_log(path, model, **topics):
-    return for_robot(reading.read_log(path, **topics), model)
+    return for_robot(reading.read_log(path, robot=model, **topics), model)
 
 
 def make(name, *fields):
@@ -65,16 +72,19 @@ def states(topic="/robot/joint_states", count=11, clock=EPOCH):
 
 @pytest.fixture
 def bag(tmp_path):
-    def write(messages, storage=StoragePlugin.MCAP):
+    def write(messages, storage=StoragePlugin.MCAP, compression=None, types=TYPES):
         """From (topic, seconds at which it arrived, message)."""
-        with Writer(tmp_path / "bag", version=9, storage_plugin=storage) as writer:
+        writer = Writer(tmp_path / "bag", version=9, storage_plugin=storage)
+        if compression:
+            writer.set_compression(compression, CompressionFormat.ZSTD)
+        with writer:
             connections = {}
             for topic, time, message in sorted(messages, key=lambda each: each[1]):
                 kind = message.__msgtype__
                 if topic not in connections:
-                    connections[topic] = writer.add_connection(topic, kind, typestore=TYPES)
+                    connections[topic] = writer.add_connection(topic, kind, typestore=types)
                 writer.write(
-                    connections[topic], EPOCH * 10**9 + round(time * 1e9), TYPES.serialize_cdr(message, kind)
+                    connections[topic], EPOCH * 10**9 + round(time * 1e9), types.serialize_cdr(message, kind)
                 )
         return tmp_path / "bag"
 
@@ -171,7 +181,7 @@ def test_two_likely_topics_are_named_and_one_can_be_chosen(bag, model):
             "/robot/joint_states, message 12: time runs backwards, by 0.5 s",
         ),
         (state(EPOCH + 2, ["elbow"], [0, 1]), "message 12: The message has 2 values of position for 1 names"),
-        (state(EPOCH + 2, ["elbow"], [90]), "2.000 s in: elbow/position is 90, .* degrees"),
+        (state(EPOCH + 2, ["elbow"], [np.inf]), "2.000 s in: elbow/position is inf"),
     ],
 )
 def test_a_bad_message_is_named(bag, model, extra, message):
@@ -180,8 +190,170 @@ def test_a_bad_message_is_named(bag, model, extra, message):
 
 
 def test_a_bag_of_another_robot_is_refused(bag, model):
-    with pytest.raises(PoseSimError, match=r"no values for any joint of the robot"):
+    with pytest.raises(PoseSimError, match=r"no message names a joint of the robot\. The bag has /js"):
         read_log(bag([("/js", 0.0, state(EPOCH, ["wheel"], [0]))]), model)
+
+
+def elbow(path, model, **options):
+    return read_log(path, model, **options).signals["elbow", "position"].values.tolist()
+
+
+ELBOW = [row / 10 for row in range(11)]
+
+
+@both_storages
+@pytest.mark.parametrize("compression", [None, CompressionMode.FILE, CompressionMode.MESSAGE])
+def test_a_bag_is_read_however_it_is_compressed_or_named(bag, model, storage, compression):
+    folder = bag(states(), storage, compression)
+    file = data_file(folder)
+    assert elbow(folder, model) == elbow(file, model) == ELBOW
+    renamed = file.rename(folder / "run #2 at 50%?.DAT")
+    assert elbow(folder, model) == elbow(renamed, model) == ELBOW
+    (folder / "metadata.yaml").write_text("")
+    assert elbow(folder, model) == ELBOW
+    if not compression:
+        renamed.write_bytes(gzip.compress(renamed.read_bytes()))
+        assert elbow(renamed, model) == ELBOW
+    assert len(list(folder.iterdir())) == 2
+
+
+@pytest.mark.parametrize("compression", [None, CompressionMode.STORAGE])
+def test_an_mcap_is_read_wherever_it_was_cut_after_its_last_message(bag, model, compression, caplog):
+    """ros2/rosbag2#2003"""
+    folder = bag(states(), compression=compression)
+    (folder / "metadata.yaml").unlink()
+    whole, outcomes = data_file(folder).read_bytes(), []
+    for size in range(len(whole), 8, -7):
+        data_file(folder).write_bytes(whole[:size])
+        try:
+            outcomes.append(elbow(folder, model) == ELBOW)
+        except PoseSimError:
+            outcomes.append(None)
+    chunk = whole.index(b"\x06", 9 + int.from_bytes(whole[9:17], "little") + 8)
+    chunk_end = chunk + 9 + int.from_bytes(whole[chunk + 1 : chunk + 9], "little")
+    assert outcomes == [size >= chunk_end or None for size in range(len(whole), 8, -7)]
+    assert "not closed by its recorder" in caplog.text
+
+
+def test_what_a_killed_recorder_left_in_sqlites_journal_is_read(bag, model, tmp_path):
+    file, killed = data_file(bag(states(), StoragePlugin.SQLITE3)), tmp_path / "killed"
+    with closing(sqlite3.connect(file, isolation_level=None)) as database:
+        rows = database.execute("SELECT * FROM messages WHERE id > 3").fetchall()
+        database.execute("DELETE FROM messages WHERE id > 3")
+        database.execute("PRAGMA journal_mode = WAL")
+        database.executemany("INSERT INTO messages VALUES (?, ?, ?, ?)", rows)
+        shutil.copytree(file.parent, killed, ignore=shutil.ignore_patterns("*.yaml"))
+    before = {path: path.read_bytes() for path in killed.iterdir()}
+    assert elbow(killed, model) == ELBOW
+    assert {path: path.read_bytes() for path in killed.iterdir()} == before
+
+
+def test_a_split_bag_is_read_in_order_and_up_to_its_damage(bag, model, tmp_path):
+    folder = tmp_path / "split"
+    folder.mkdir()
+    for number, rows in ((9, slice(0, 4)), (10, slice(4, 8)), (11, slice(8, 11))):
+        file = data_file(bag(states()[rows])).rename(folder / f"run_{number}.mcap")
+        shutil.rmtree(tmp_path / "bag")
+    (folder / "run_9.mcap.zstd").write_bytes(zstandard.compress((folder / "run_9.mcap").read_bytes()))
+    assert elbow(folder, model) == ELBOW
+    file.write_bytes(file.read_bytes()[:200])
+    with pytest.raises(
+        PoseSimError, match=r"run_11\.mcap: the bag is truncated .* whole up to --end 0\.(69|70)"
+    ):
+        elbow(folder, model)
+    assert elbow(folder, model, end=0.65) == ELBOW[:7]
+    file.rename(folder / "other.mcap")
+    with pytest.raises(PoseSimError, match="several recordings"):
+        elbow(folder, model)
+
+
+def test_a_ros_1_bag_is_read(model, tmp_path):
+    types, path = get_typestore(Stores.ROS1_NOETIC), tmp_path / "run.bag"
+    with rosbag1.Writer(path) as writer:
+        connection = writer.add_connection("/joint_states", "sensor_msgs/msg/JointState", typestore=types)
+        for _, time, message in states():
+            stamped = types.types["std_msgs/msg/Header"](0, message.header.stamp, "")
+            data = types.serialize_ros1(replace(message, header=stamped), connection.msgtype)
+            writer.write(connection, round((EPOCH + time) * 1e9), data)
+    assert elbow(path, model) == ELBOW
+    path.write_bytes(path.read_bytes()[:300])
+    with pytest.raises(PoseSimError, match="ROS 1 bag"):
+        elbow(path, model)
+
+
+@pytest.mark.parametrize("points", [("desired", "actual", "error"), (*POINTS, "desired", "actual")])
+def test_the_state_of_humbles_controller_is_read(bag, model, points):
+    types = get_typestore(Stores.ROS2_HUMBLE)
+    fields = "".join(f"trajectory_msgs/JointTrajectoryPoint {name}\n" for name in points)
+    types.register(
+        get_types_from_msg(f"std_msgs/Header header\nstring[] joint_names\n{fields}", CONTROLLER_STATE)
+    )
+    reports = []
+    for time in (0.0, 0.5):
+        filled = {"desired": [time + 1], "actual": [time]}
+        rows = (point(filled.get(name, [])) for name in points)
+        reports.append(
+            ("/arm/state", time, types.types[CONTROLLER_STATE](header(EPOCH + time), ["elbow"], *rows))
+        )
+    signals = read_log(bag(reports, types=types), model).signals
+    assert signals["elbow", "command"].values.tolist() == [1, 1.5]
+    assert signals["elbow", "position"].values.tolist() == [0, 0.5]
+
+
+def forward(topic, sent, measured):
+    """Two seconds, from functions of time. Those measured are of the waist, the shoulder and the elbow."""
+    layout = make("std_msgs/msg/MultiArrayLayout", [], 0)
+    return [
+        message
+        for time in np.arange(100) / 50
+        for message in (
+            (topic, time, make("std_msgs/msg/Float64MultiArray", layout, np.array(sent(time), float))),
+            ("/joint_states", time, state(EPOCH + time, list(JOINTS), measured(time))),
+        )
+    ]
+
+
+@pytest.mark.parametrize(
+    ("topic", "sent", "quantity"),
+    [
+        ("/forward_position_controller/commands", lambda t: [t * t / 4, np.sin(t)], "command"),
+        ("/arm_controller/commands", lambda t: [t * t / 4, np.sin(t)], "command"),
+        ("/arm_controller/commands", lambda t: [t / 2, np.cos(t)], "velocity_command"),
+    ],
+)
+def test_a_forward_controllers_joints_are_told_by_their_motion(bag, model, topic, sent, quantity):
+    log = read_log(bag(forward(topic, sent, lambda t: [np.sin(t - 0.03), 0.4, t * t / 4 - 0.02])), model)
+    last = {key: signal.values[-1] for key, signal in log.signals.items() if key[1] != "position"}
+    assert last == {("elbow", quantity): sent(1.98)[0], ("waist", quantity): sent(1.98)[1]}
+
+
+def test_a_forward_controllers_joints_can_be_given_where_they_cannot_be_told(bag, model, caplog):
+    folder = bag(
+        forward("/position_controller/commands", lambda t: [t, t + 0.01], lambda t: [t - 0.05, -1, t - 0.06])
+    )
+    assert not read_log(folder, model).has_commands
+    assert "move too much alike to tell theirs apart. Give their order with --command-joints" in caplog.text
+    assert (
+        read_log(folder, model, command_joints=["elbow", "waist"]).signals["waist", "command"].values[0]
+        == 0.01
+    )
+    with pytest.raises(PoseSimError, match="for 2 joints, not for elbow"):
+        read_log(folder, model, command_joints=["elbow"])
+
+
+def test_commands_that_are_sent_now_and_then_stand_until_the_next(bag, model):
+    sent = [("/joint_commands", time, state(0, ["elbow"], [time])) for time in (0.1, 0.5, 0.9)]
+    command = read_log(bag(states() + sent), model).signals["elbow", "command"]
+    assert command.at(np.array([0.49, 0.51, 0.89, 0.91])) == pytest.approx([0.1, 0.5, 0.5, 0.9])
+
+
+def test_stamps_too_coarse_for_their_messages_are_refused(bag, model):
+    sent = [
+        ("/joint_states", row / 100, state(EPOCH + row // 10 / 10, ["elbow"], [row / 100]))
+        for row in range(50)
+    ]
+    with pytest.raises(PoseSimError, match=r"/joint_states, message 2: 45 of 50 samples .* too coarse"):
+        read_log(bag(sent), model)
 
 
 @both_storages
@@ -189,7 +361,7 @@ def test_a_truncated_bag_is_named(bag, model, storage):
     folder = bag(states(count=25) * 40, storage)
     file = data_file(folder)
     file.write_bytes(file.read_bytes()[: file.stat().st_size * 2 // 3])
-    with pytest.raises(PoseSimError, match="bag: the bag is truncated"):
+    with pytest.raises(PoseSimError, match="the bag is truncated"):
         read_log(folder, model)
 
 

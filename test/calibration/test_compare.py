@@ -5,7 +5,8 @@ from html.parser import HTMLParser
 import numpy as np
 import pinocchio
 import pytest
-from calibration.hardware import ARM, JOINTS, TYPICAL, Hardware, read_csv, without
+from calibration.hardware import ARM, EXAMPLE, JOINTS, TYPICAL, Hardware, read_csv, without
+from scipy.interpolate import CubicSpline
 
 import pose_sim
 
@@ -72,6 +73,65 @@ def test_jitter_in_the_stamps_does_not_shake_a_stiff_drive(cli, recording):
     columns = read_csv(output)
     columns["time"][1:] += random.normal(0, 2e-5, len(columns["time"]) - 1)
     assert cli.compare(cli.log(columns))["effort_rms"] < 0.1
+
+
+def test_the_efforts_rms_does_not_hang_on_the_phase_of_a_stiff_drives_ripple():
+    """Automatic gains follow the commands closely, so their mean effort is that of the commanded motion."""
+    log, model = pose_sim.read_log(EXAMPLE / "run2.csv"), pinocchio.buildModelFromUrdf(str(ARM))
+    results = [pose_sim.compare(ARM, log, time_offset=offset) for offset in (0.0790, 0.0794, 0.0798, 0.0802)]
+    assert [result.effort_rms for result in results] == pytest.approx([results[0].effort_rms] * 4, rel=0.01)
+
+    commands = [log.signals[joint, "command"] for joint in JOINTS]
+    curve = CubicSpline(commands[0].times, np.column_stack([command.values for command in commands]))
+    simulated = results[1].efforts["shoulder"].simulated.between(0, 5.9)
+    states = zip(*(curve(simulated.times - 0.0794, order) for order in range(3)), strict=True)
+    expected = np.array([pinocchio.rnea(model, model.createData(), *state)[1] for state in states])
+    assert simulated.values == pytest.approx(expected, abs=0.1)  # Of about 10 N·m.
+
+
+def test_peaks_are_not_those_of_the_replays_start(recording):
+    """A stiff model starts where the soft robot sags, and jumps to its target with all its strength."""
+    log = pose_sim.Log.from_arrays(recording["time"], recording)
+    whole, late = (pose_sim.compare(ARM, log.between(start, None), time_offset=0.08) for start in (0, 3))
+    for joint in JOINTS:
+        in_motion = whole.efforts[joint].residual[whole.efforts[joint].measured.times > 3.2]
+        assert late.joints[joint]["effort_peak"] == pytest.approx(np.abs(in_motion).max(), rel=0.05)
+    assert late.joints["shoulder"]["effort_peak"] < 8
+
+
+def test_python_gives_the_figures_of_the_command(cli, recording):
+    path = cli.log(recording)
+    expected = cli.compare(path, "--start", "2", "--end", "6.5", config=TRUE)
+    result = pose_sim.compare(ARM, pose_sim.read_log(path, start=2.0, end=6.5), TRUE)
+    assert {key: getattr(result, key) for key in expected} == expected
+    assert result.positions["elbow"].measured.times[[0, -1]] == pytest.approx([2.2, 6.5], abs=0.005)
+
+    from_arrays = pose_sim.compare(ARM, pose_sim.Log.from_arrays(recording["time"] + 100, recording), TRUE)
+    assert from_arrays.effort_rms == pytest.approx(pose_sim.compare(ARM, path, TRUE).effort_rms, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: pose_sim.Log.from_arrays([0, 1], {"elbow/position": [1]}), "has 1 values for 2 times"),
+        (lambda: pose_sim.Log.from_arrays([1, 0], {"elbow/position": [1, 2]}), "row 1: time runs backwards"),
+        (lambda: pose_sim.Log.from_arrays([0, 1], {"elbow/postion": [1, 2]}), "Did you mean 'position'"),
+        (lambda: pose_sim.Log.from_arrays([0, 1], {"elbow/position": [[1], [2]]}), "a row of numbers"),
+        (lambda: pose_sim.Log.from_arrays([0, 1], {"elbo/position": [1, 2]}), "Did you mean 'elbow'"),
+        (lambda: pose_sim.read_log(EXAMPLE / "run2.csv", start=7), "It ends at 6 s"),
+        (lambda: pose_sim.read_log(EXAMPLE / "run2.csv", start=3, end=2), "leave nothing"),
+        (lambda: {"time": [0, 1]}, "not a dict"),
+    ],
+)
+def test_a_log_that_cannot_be_made_says_why(make, message):
+    with pytest.raises(pose_sim.LogError, match=message):
+        pose_sim.compare(ARM, make())
+
+
+def test_a_part_of_a_log_keeps_the_command_that_stands():
+    log = pose_sim.Log.from_arrays([0, 1, 2, 3], {"elbow/command": [0.3, np.nan, np.nan, 0.5]})
+    command = log.between(1.5, 2.5).signals["elbow", "command"]
+    assert (command.times.tolist(), command.values.tolist()) == ([1.5], [0.3])
 
 
 def test_a_command_stands_while_its_sender_is_silent(cli):

@@ -13,7 +13,19 @@ from pose_sim.cli.failures import exit_status
 from pose_sim.cli.robot_arguments import add_robot_arguments, robot_config
 from pose_sim.paths import bundled
 
-OPTIONAL = ("matplotlib", "rclpy", "rosbags", "scipy", "tqdm", "trimesh", "viser", "warp")
+OPTIONAL = (
+    "matplotlib",
+    "mcap",
+    "pandas",
+    "rclpy",
+    "rosbags",
+    "scipy",
+    "tqdm",
+    "trimesh",
+    "viser",
+    "warp",
+    "xopen",
+)
 ARM = str(bundled("urdf", "arm.urdf"))
 
 
@@ -39,6 +51,15 @@ def test_help_needs_neither_ros_nor_warp_nor_an_extra(command):
 
     assert result.returncode == 0, result.stderr
     assert all(word in result.stdout for word in ("ROBOT", "--config", "--xacro"))
+
+
+def test_the_package_imports_without_an_extra_and_names_the_one_that_is_needed():
+    program = f"import sys; sys.modules.update(dict.fromkeys({OPTIONAL!r})); from pose_sim import *; "
+    program += "import pose_sim; print('imported'); pose_sim.compare"
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=120)
+
+    assert result.stdout == "imported\n"
+    assert "'.[calibration]'" in result.stderr
 
 
 def test_version_is_the_installed_one(capsys):

@@ -18,7 +18,7 @@ from pose_sim.calibration.files import check_output, write_atomically
 from pose_sim.calibration.motion import Motion
 from pose_sim.calibration.replay import Replay, as_recorded, led_joints, simulator_for, without_noise
 from pose_sim.calibration.simulate import require_finite
-from pose_sim.calibration.stretches import Stretch, sample_times
+from pose_sim.calibration.stretches import SETTLING, Stretch, sample_times
 from pose_sim.model import ConfigLike, Model, load_model, update_model
 from pose_sim.recordings.checks import for_robot
 from pose_sim.recordings.log import Log, Signal
@@ -30,6 +30,8 @@ logger = logging.getLogger(__name__)
 
 LONGEST_DELAY = 0.2
 """Seconds. Measurements that trail their commands by more are on another clock."""
+
+READINGS = ("encoder_positions", "efforts", "mean_efforts")
 
 _SETTLED = 2e-5  # Seconds. An offset that changes by less has been found.
 
@@ -95,9 +97,15 @@ class Comparison:
             }
         return joints
 
+    @property
+    def left_out(self) -> list[str]:
+        """What the robot cannot have measured, each with its place in the log."""
+        return list(self.log.left_out)
+
     def figures(self) -> dict[str, Any]:
         """As plain data."""
-        return {key: getattr(self, key) for key in ("time_offset", "position_rms", "effort_rms", "joints")}
+        keys = ("time_offset", "position_rms", "effort_rms", "joints", "left_out")
+        return {key: getattr(self, key) for key in keys}
 
     def write_report(self, path: str | os.PathLike[str]) -> None:
         """One HTML page, which needs no other file."""
@@ -148,14 +156,31 @@ def compare(
     return comparison
 
 
+def sensed_efforts(measured: Array, instant: Array, mean: Array) -> Array:
+    """Of the simulated efforts (times, DoFs), those that can be held against the measured ones.
+
+    A drive ripples at the rate of its commands, and a stiff one by far more than its load. Samples at that
+    rate all catch one phase of it, which a shift of 0.1 ms turns into another. So each is compared with the
+    mean over its interval, unless the model is so good that it has the phase too.
+    """
+    spread = sum(
+        np.nanvar(column) * np.isfinite(column).sum() for column in measured.T if np.isfinite(column).any()
+    )
+    return (
+        instant
+        if np.nansum((measured - instant) ** 2) < min(np.nansum((measured - mean) ** 2), 0.2**2 * spread)
+        else mean
+    )
+
+
 def _replayed(sim: Simulator, model: Model, log: Log, offset: float) -> Comparison:
     lag = offset + float(model.settings.controller.delay)
     parts = sample_times(log, model, offset)
-    runs = [
-        Replay(log, sim.model, times, lag).play(sim, lag, ("encoder_positions", "efforts")) for times in parts
-    ]
-    positions, efforts = (np.concatenate(tables, axis=1)[0] for tables in zip(*runs, strict=True))
-    measured = Stretch.of(log, model, np.concatenate(parts))
+    runs = [Replay(log, sim.model, times, lag).play(sim, lag, READINGS) for times in parts]
+    settled = np.concatenate([times >= times[0] + min(SETTLING, np.ptp(times) / 4) for times in parts])
+    positions, *readings = (np.concatenate(tables, axis=1)[0, settled] for tables in zip(*runs, strict=True))
+    measured = Stretch.of(log, model, np.concatenate(parts)[settled])
+    efforts = sensed_efforts(measured.efforts, *readings)
     joints = [joint for joint in model.joint if joint not in led_joints(log, sim.model)]
     return Comparison(
         log,
