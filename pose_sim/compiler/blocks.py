@@ -52,6 +52,10 @@ class Repeat(NamedTuple):
     again: Scalar
     results: list[Export]
 
+    @property
+    def controls(self) -> Scalars:
+        return [self.again]
+
 
 class Fold(NamedTuple):
     """A body that runs on its state for each value of a counter."""
@@ -63,11 +67,19 @@ class Fold(NamedTuple):
     count: Scalar
     results: list[Export]
 
+    @property
+    def controls(self) -> Scalars:
+        return [self.start, self.count]
+
 
 class Branch(NamedTuple):
     body: Scope
     condition: Scalar
     results: list[Export]
+
+    @property
+    def controls(self) -> Scalars:
+        return [self.condition]
 
 
 class Function(NamedTuple):

@@ -15,6 +15,9 @@ _KERNEL = Template(resources.files(__package__).joinpath("kernel.h").read_text()
 # The graph is simplified already. Higher levels take twice as long, for no faster code.
 _CPU_OPTIONS = {"optimization_level": 1, "cpu_compiler_flags": "-march=native"}
 
+DECODED = 2000
+"""Operations that a processor keeps decoded. A longer routine is cut into sections."""
+
 _MODULE = Template('''import warp as wp
 
 wp.set_module_options($options)
@@ -32,7 +35,9 @@ def run(orders: wp.array(dtype=wp.int64)):
 
 def module_source(program: Program, routine: Routine, target: Target) -> str:
     """A Python module whose kernel `run` takes a job, with one thread for each block of worlds."""
-    statements = Statements(program)
+    statements = Statements(
+        program, in_sections=target.device == "cpu" and not target.coalesced and len(program.live) > DECODED
+    )
     snippet = _KERNEL.substitute(
         scalar="float" if target.precision == "float32" else "double",
         lanes=target.lanes,

@@ -7,7 +7,7 @@ from typing import Any
 
 from pose_sim.compiler import elementary
 from pose_sim.compiler.blocks import Scope
-from pose_sim.dynamics.math.scalar import Scalar, Symbol, is_constant, is_zero
+from pose_sim.dynamics.math.scalar import Scalar, Scalars, Symbol, is_constant, is_zero
 
 CONDITIONS = frozenset({"<", "<=", "==", "!=", "and", "or", "not"})
 
@@ -15,11 +15,11 @@ CONDITIONS = frozenset({"<", "<=", "==", "!=", "and", "or", "not"})
 class Node(Symbol):
     """One operation. It lives in the innermost scope of its arguments, so loops hold nothing invariant."""
 
-    __slots__ = ("arguments", "graph", "index", "op", "scope")
+    __slots__ = ("arguments", "graph", "index", "is_negation", "op", "scope")
 
     def __init__(self, graph: Graph, op: str, arguments: tuple[Any, ...], scope: Scope) -> None:
         self.graph, self.op, self.arguments, self.scope = graph, op, arguments, scope
-        self.index = graph.size
+        self.index, self.is_negation = graph.size, op == "neg"
         graph.size += 1
 
     def __bool__(self) -> bool:
@@ -28,17 +28,19 @@ class Node(Symbol):
     def apply(self, function: str, *arguments: Scalar) -> Scalar:
         match function:
             case "sin_cos":
-                return elementary.sin_cos(arguments[0], self.graph.epsilon)
+                return self.graph.group(elementary.sin_cos(arguments[0], self.graph.epsilon))
             case "atan2":
                 return elementary.atan2(arguments[0], arguments[1], self.graph.epsilon)
             case "decay":
                 return elementary.decay(arguments[0], self.graph.epsilon)
+            case "together":
+                return self.graph.group(arguments)
             case "select" if _key(arguments[1]) == _key(arguments[2]):
                 return arguments[1]
         return self.graph.node(function, *arguments)
 
     def __neg__(self) -> Scalar:
-        return self.arguments[0] if self.op == "neg" else self.graph.node("neg", self)
+        return self.arguments[0] if self.is_negation else self.graph.node("neg", self)
 
     def __abs__(self) -> Scalar:
         return self.graph.node("abs", _unsigned(self)[1])
@@ -113,6 +115,7 @@ class Graph:
         self.root = self.floor = Scope(alone=alone)
         """No node moves out of the floor: the innermost body that may not run at all."""
         self.size = 0
+        self.groups: list[list[Node]] = []
         self._known: dict[tuple[object, ...], Node] = {}
 
     def node(self, op: str, *arguments: Scalar) -> Node:
@@ -128,6 +131,16 @@ class Graph:
             node = self._known[key] = Node(self, op, arguments, scope)
             scope.items.append(node)
         return node
+
+    def group(self, values: Scalars) -> Scalars:
+        """Gives them back so that their users cannot tell them apart: by a sign, or a field from a result."""
+        nodes = [value for value in values if isinstance(value, Node)]
+        if any(node.op != "load" for node in nodes):
+            values = [self.node("*", v, 1.0) if isinstance(v, Node) and v.op == "load" else v for v in values]
+        self.groups.append([value for value in values if isinstance(value, Node)])
+        for node in self.groups[-1]:
+            node.is_negation = False
+        return values
 
 
 def require_visible(value: Scalar) -> None:
@@ -153,7 +166,7 @@ def _key(value: Scalar) -> object:
 
 def _unsigned(value: Scalar) -> tuple[int, Scalar]:
     if type(value) is Node:
-        return (-1, value.arguments[0]) if value.op == "neg" else (1, value)
+        return (-1, value.arguments[0]) if value.is_negation else (1, value)
     return (-1, -float(value)) if value < 0 else (1, float(value))
 
 

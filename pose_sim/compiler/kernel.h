@@ -11,12 +11,15 @@ enum { PROGRESS = $progress, PAUSES = PROGRESS >= 0 };
 typedef scalar real __attribute__((ext_vector_type(LANES)));
 typedef decltype(real{} < real{}) mask;
 #define LANE(value, lane) value[lane]
+#define ACROSS_TURNS
 #define ANY(mask) (__builtin_reduce_or(mask) != 0)
 #else
 typedef scalar real;
 typedef bool mask;
 #define LANE(value, lane) value
 #define ANY(mask) (mask)
+// One world has the vectors free for its joints.
+#define ACROSS_TURNS _Pragma("clang loop vectorize(enable) vectorize_width(4) interleave_count(1)")
 #endif
 
 #ifdef __CUDACC__
@@ -27,6 +30,7 @@ typedef bool mask;
 #define FUSED
 #define STORE(place) place
 #define PREFETCH(address)
+#define SELECT(condition, a, b) (condition ? a : b)
 #else
 #define ABS __builtin_elementwise_abs
 #define SQRT __builtin_elementwise_sqrt
@@ -37,6 +41,9 @@ typedef bool mask;
 // Or a choice between the new value and the old becomes a masked store, which is slow on AMD.
 #define STORE(place) *(volatile real*)&place
 #define PREFETCH __builtin_prefetch
+// Both are read first, or reading them would become a branch.
+#define SELECT(condition, a, b) ({ const real yes = a, no = b; condition ? yes : no; })
+#define FENCE asm volatile("");
 #endif
 
 #define ALL (real{} == real{})
@@ -44,6 +51,9 @@ typedef bool mask;
 #define IN_TURN _Pragma("nounroll") for (int lane = 0; lane < LANES; ++lane)
 #define MEMORIES const whole* __restrict__ job, real* __restrict__ memory
 #define PROLOGUE FUSED const whole stride = COALESCED ? job[WORLDS] : PITCH;
+#define SECTION const real* __restrict__ memory, real* __restrict__ scratch
+#define EACH_TURN(turns) _Pragma("nounroll") for (whole i = 0; i < turns; ++i)
+#define COPY(count, to, from) _Pragma("unroll 4") for (whole i = 0; i < count; ++i) STORE(to) = from
 #define M(slot) memory[(slot) * stride]
 #define H(tick, channel) history[(((tick) & (depth - 1)) * CHANNELS + (channel)) * stride]
 

@@ -4,10 +4,10 @@ In lanes, every body has a mask of the worlds that it runs for. The others run a
 find is thrown away. A function returns false, as the step does, if it has to pause.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
+from pose_sim.compiler import sections
 from pose_sim.compiler.blocks import (
-    Block,
     Branch,
     Call,
     Carried,
@@ -20,7 +20,10 @@ from pose_sim.compiler.blocks import (
     Write,
 )
 from pose_sim.compiler.expressions import Expressions
-from pose_sim.compiler.graph import Node, needed_by
+from pose_sim.compiler.graph import Node
+from pose_sim.compiler.schedule import Item, Schedule
+from pose_sim.compiler.scratch import Scratch
+from pose_sim.compiler.sections import Section
 from pose_sim.compiler.trace import Program
 from pose_sim.dynamics.math.scalar import Scalar
 
@@ -28,18 +31,38 @@ _ALL = "ALL"
 
 
 class Statements:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, *, in_sections: bool) -> None:
         self._program, self._live, self._expressions = program, program.live, Expressions(program)
         self._term, self._kind = self._expressions.term, self._expressions.kind
+        self._schedule = Schedule(program, self._expressions, sections=in_sections)
+        self._scratch = Scratch(program, self._schedule, self._expressions)
+        self._expressions.places = self._scratch.places
+        self._sections = {section: f"section_{n}" for n, section in enumerate(self._scratch.sections)}
 
     def step(self) -> Iterator[str]:
         program = self._program
-        yield from self._items(program.body.items, _ALL)
-        # Everything is read before anything is written.
-        writes = [(f"M({slot})", value) for slot, value in program.stores.items()]
-        writes += [(f"H(tick, {channel})", value) for channel, value in enumerate(program.remembered)]
-        yield from (f"const real w{i} = {self._term(value)};" for i, (_, value) in enumerate(writes))
-        yield from (f"STORE({place}) = w{i};" for i, (place, _) in enumerate(writes))
+        if self._scratch.size:
+            yield f"real scratch[{self._scratch.size}];"
+        yield from self._body(program.body, _ALL)
+        writes = [(f"H(tick, {channel})", value) for channel, value in enumerate(program.remembered)]
+        stores = dict(program.stores)
+        # Every field is read before any is written.
+        for slot, value in program.stores.items():
+            if isinstance(value, Node) and value.op == "load" and value.arguments[0] in program.stores:
+                yield f"const real w{slot} = {self._term(stores.pop(slot))};"
+        yield from (f"STORE({place}) = {self._term(value)};" for place, value in writes)
+        yield from self._copied({("memory", slot): value for slot, value in stores.items()})
+        yield from (f"STORE(M({slot})) = w{slot};" for slot in program.stores if slot not in stores)
+
+    def _copied(self, values: Mapping[sections.Place, Scalar]) -> Iterator[str]:
+        pairs = []
+        for (array, index), value in values.items():
+            place = f"M({index})" if array == "memory" else f"{array}[{index}]"
+            if isinstance(value, Node) and self._sections and (source := self._expressions.place_of(value)):
+                pairs.append(((array, index), source))
+            else:
+                yield f"STORE({place}) = {self._term(value)};"
+        yield from sections.copies(pairs)
 
     def functions(self, *, alone: bool) -> Iterator[str]:
         """Those for one world, or those for a block of lanes."""
@@ -49,10 +72,17 @@ class Statements:
             )
             if is_called and function.body.alone == alone:
                 yield from self._function(function)
+        for section, name in () if alone else self._sections.items():
+            yield from sections.function(name, section, self._scratch.places)
 
-    def _items(self, items: Iterable[Node | Block], mask: str) -> Iterator[str]:
+    def _body(self, body: Scope, mask: str) -> Iterator[str]:
+        return self._items(self._schedule[body].always, mask)
+
+    def _items(self, items: Iterable[Item], mask: str) -> Iterator[str]:
         for item in items:
             match item:
+                case Section():
+                    yield f"{self._sections[item]}(memory, scratch);"
                 case Node():
                     yield from self._expressions.definition(item)
                 case Write():
@@ -61,14 +91,16 @@ class Statements:
                     yield "return false;"
                 case Call():
                     yield from self._call(item, mask)
-                case _ if not (item.body.writes or self._wanted(item.results)):
-                    pass
+                    yield from self._expressions.keeping(item.results)
                 case Repeat():
                     yield from self._repeat(item, mask)
                 case Fold():
                     yield from self._fold(item, mask)
                 case Branch():
                     yield from self._branch(item, mask)
+            if isinstance(item, Repeat | Fold | Branch):
+                moved = (each.node for each in item.results if each.node.index not in self._scratch.aliases)
+                yield from self._expressions.keeping(moved)
 
     def _function(self, function: Function) -> Iterator[str]:
         body, mask = function.body, _mask_of(function.body)
@@ -79,7 +111,7 @@ class Statements:
             *(f"{self._result_kind(value)}& r{place}" for place, value in enumerate(function.values)),
         ]
         yield f"static CUDA_CALLABLE APART bool {function.name}({', '.join(parameters)}) {{ PROLOGUE"
-        yield from self._items(body.items, mask)
+        yield from self._body(body, mask)
         for place, value in enumerate(function.values):
             yield f"r{place} = {self._term(value, self._result_kind(value))};"
         yield "return true; }"
@@ -90,8 +122,6 @@ class Statements:
     def _call(self, call: Call, mask: str) -> Iterator[str]:
         function, body = call.function, call.function.body
         wanted = [(place, node) for place, node in enumerate(call.results) if node.index in self._live]
-        if not (wanted or body.writes):
-            return
         by_lane = body.alone and not call.scope.alone
         given = [
             self._as(node, value) for node, value in zip(function.parameters, call.arguments, strict=True)
@@ -137,7 +167,7 @@ class Statements:
             own = mask
         else:
             yield f"if (const mask {own} = {mask} & {condition}; ANY({own})) {{"
-        yield from self._items(branch.body.items, own)
+        yield from self._body(branch.body, own)
         yield from (_assign(f"v{node.index}", self._as(node, value), own) for node, value, _ in results)
         yield "}"
 
@@ -157,8 +187,9 @@ class Statements:
                 yield f"const mask {own} = {mask} & {goes_on};"
             yield f"if (!{goes_on if fold.body.alone else f'ANY({own})'}) break;"
         yield f"const whole v{counter} = {self._term(fold.start, 'whole')} + i{counter};"
+        yield from self._expressions.keeping([fold.counter])
         yield from self._present(state)
-        yield from self._items(fold.body.items, own)
+        yield from self._body(fold.body, own)
         yield from self._following(state, own)
         yield "}"
         for node, value, _ in self._wanted(fold.results):
@@ -170,7 +201,7 @@ class Statements:
         Unless the body writes: only then does the loop need a mask of its own.
         """
         state, results, alone = self._state(loop), self._wanted(loop.results), loop.body.alone
-        always, later = self._split(loop, results)
+        always, later = self._schedule[loop.body]
         yield from (f"{self._kind(node)} v{node.index};" for node, _, _ in results)
         yield from self._initial(state)
         masked = loop.body.writes and not alone
@@ -190,23 +221,6 @@ class Statements:
             yield "break;"
         yield "}"
 
-    def _split(self, loop: Repeat, results: list[Export]) -> tuple[list[Node | Block], list[Node | Block]]:
-        """What every pass needs, and what only a further pass does."""
-        if loop.body.writes:
-            return loop.body.items, []
-        blocks = [item for item in loop.body.items if not isinstance(item, Node | Write | Pause)]
-        inner = [each if isinstance(each, Node) else each.node for block in blocks for each in block.results]
-        ends = [
-            loop.again,
-            *(result.value for result in results),
-            *(n for n in inner if n.index in self._live),
-        ]
-        needed = needed_by(ends, within_a_pass_of=loop.body)
-        parts: tuple[list[Node | Block], list[Node | Block]] = [], []
-        for item in loop.body.items:
-            parts[isinstance(item, Node) and item.index not in needed].append(item)
-        return parts
-
     def _as(self, node: Node, value: Scalar) -> str:
         """A value in a node's type."""
         return self._term(value, self._kind(node))
@@ -217,14 +231,35 @@ class Statements:
     def _state(self, loop: Repeat | Fold) -> list[Carried]:
         return [carried for carried in loop.state if carried.node.index in self._live]
 
+    def _is_placed(self, node: Node) -> bool:
+        return self._expressions.place_of(node) is not None
+
     def _initial(self, state: list[Carried]) -> Iterator[str]:
-        return (f"{self._kind(n)} next{n.index} = {self._as(n, initial)};" for n, initial, _ in state)
+        """A variable that a section reads lives in the scratch array."""
+        places = self._scratch.places
+        for node, initial, _ in state:
+            if self._is_placed(node):
+                yield f"real& next{node.index} = scratch[{places[node.index]}];"
+            else:
+                yield f"{self._kind(node)} next{node.index} = {self._as(node, initial)};"
+        yield from self._copied(
+            {("scratch", places[n.index]): value for n, value, _ in state if self._is_placed(n)}
+        )
 
     def _present(self, state: list[Carried]) -> Iterator[str]:
-        return (f"const {self._kind(node)} v{node.index} = next{node.index};" for node, _, _ in state)
+        for node, _, _ in state:
+            if not self._is_placed(node):
+                yield f"const {self._kind(node)} v{node.index} = next{node.index};"
+                yield from self._expressions.keeping([node])
 
     def _following(self, state: list[Carried], mask: str) -> Iterator[str]:
-        return (_assign(f"next{node.index}", self._as(node, following), mask) for node, _, following in state)
+        """One variable may follow another, so those are read first."""
+        values = {node.index: self._as(node, following) for node, _, following in state}
+        for node, _, following in state:
+            if isinstance(following, Node) and following.op == "carried":
+                yield f"const {self._kind(node)} then{node.index} = {values[node.index]};"
+                values[node.index] = f"then{node.index}"
+        yield from (_assign(f"next{index}", value, mask) for index, value in values.items())
 
 
 def _mask_of(scope: Scope) -> str:

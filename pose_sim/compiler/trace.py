@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 from pose_sim.compiler import blocks
@@ -28,6 +29,8 @@ class Program:
     """What each channel of the history keeps of this step."""
     live: set[int]
     """The indices of the nodes that those, and the writes on the way, depend on."""
+    groups: Sequence[Sequence[Node]] = ()
+    """Values that are worked out together."""
 
 
 def trace(routine: Routine, epsilon: float, lanes: int = 1) -> Program:
@@ -42,7 +45,14 @@ def trace(routine: Routine, epsilon: float, lanes: int = 1) -> Program:
         node.arguments = (numbers[id(value)], node.arguments[1])
     live |= needed_by(remembered.values())
     functions = [function for function, _ in world.functions.values()]
-    return Program(world.graph.root, functions, world.stores, list(remembered.values()), live)
+    groups = [*world.graph.groups, *_stores_by_joint(routine, world.stores)]
+    return Program(world.graph.root, functions, world.stores, list(remembered.values()), live, groups)
+
+
+def _stores_by_joint(routine: Routine, stores: dict[int, Scalar]) -> Iterator[list[Node]]:
+    fields = [slots for field, slots in routine.layout.items() if field.per in ("dof", "variable")]
+    for slots in zip_longest(*(range(each.start, each.stop) for each in fields)):
+        yield [value for value in map(stores.get, slots) if isinstance(value, Node)]
 
 
 class _TracedWorld(World):

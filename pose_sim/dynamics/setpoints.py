@@ -8,7 +8,7 @@ from pose_sim.dynamics.delay import delayed, past
 from pose_sim.dynamics.features import Features
 from pose_sim.dynamics.math import rotation
 from pose_sim.dynamics.math.rotation import Pose
-from pose_sim.dynamics.math.scalar import Scalar, Scalars, nearest_integer, where, where_each
+from pose_sim.dynamics.math.scalar import Scalar, Scalars, nearest_integer, together, where, where_each
 from pose_sim.dynamics.math.spatial import Spatial, Vec3
 from pose_sim.dynamics.multibody.kinematics import Kinematics, advance, difference
 from pose_sim.dynamics.multibody.tree import Tree
@@ -34,6 +34,7 @@ def take_setpoints(world: World, tree: Tree, features: Features) -> Setpoints:
     inferred = world[fields.STEP_RATE][0] * world[fields.INFERS_VELOCITY][0]
     changes = difference(tree, targets, world[fields.PREVIOUS_TARGET])
     given = world[fields.VELOCITY_GIVEN][0] > 0
+    together(inferred, given)
     velocities = where_each(given, world[fields.TARGET_VELOCITY], [change * inferred for change in changes])
     world[fields.PREVIOUS_TARGET], world[fields.VELOCITY_GIVEN] = targets, [0.0]
 

@@ -13,7 +13,17 @@ from typing import NamedTuple, Protocol
 
 from pose_sim.dynamics.fields import AT_EFFORT_LIMIT, STOP
 from pose_sim.dynamics.math.linear import Row, Solvable
-from pose_sim.dynamics.math.scalar import Scalar, Scalars, clamp, maximum, negate, sign, where, where_each
+from pose_sim.dynamics.math.scalar import (
+    Scalar,
+    Scalars,
+    clamp,
+    maximum,
+    negate,
+    sign,
+    together,
+    where,
+    where_each,
+)
 from pose_sim.dynamics.world import Field, World
 
 SIMULTANEOUS_PASSES = 24
@@ -214,6 +224,8 @@ def search(
 
     def solve(now: Sequence[ActiveSet], passes: Scalar) -> tuple[Solution, Scalar, Sequence[ActiveSet]]:
         rows = [joint.row(*each) for joint, *each in zip(joints, now, diagonal, forces, strict=True)]
+        for row in rows:
+            together(*row)
         changes, multipliers = system.solve(rows)
         worst: Scalar = 0.0
         following, benefit = [dict(each) for each in now], where(passes == 0, -1.0, 1.0)
@@ -227,6 +239,7 @@ def search(
                 moves = (violation > 0) & negate(waits)
                 following[index][constraint] = where(moves, neighbour, now[index][constraint])
                 waits, worst = waits | (violation > 0), maximum(violation, worst)
+            together(worst, *following[index].values())
         again = (worst > 0) & (passes < SIMULTANEOUS_PASSES + PASSES_PER_VARIABLE * len(joints))
         return Solution(changes, multipliers, now, where(worst > 0, 1.0, 0.0)), again, following
 

@@ -2,7 +2,7 @@
 
 from pose_sim.dynamics.features import Features
 from pose_sim.dynamics.fields import RESOLVED_SPEED, STEP_RATE
-from pose_sim.dynamics.math.scalar import Scalar, Scalars, clamp, largest
+from pose_sim.dynamics.math.scalar import Scalar, Scalars, clamp, largest, together
 from pose_sim.dynamics.multibody.tree import Tree
 from pose_sim.dynamics.world import World
 
@@ -22,7 +22,7 @@ def resolvable(
     (rate,), held = world[STEP_RATE], list(velocities)
     for index in _turning(tree, but_for_wheels):
         held[index] = clamp(velocities[index], -rate, rate)
-    return held
+    return list(together(*held))
 
 
 def is_cut(world: World, tree: Tree, features: Features, old: Scalars, new: Scalars) -> Scalar:

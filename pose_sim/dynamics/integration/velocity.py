@@ -25,6 +25,7 @@ from pose_sim.dynamics.math.scalar import (
     largest,
     moved,
     negate,
+    together,
     where,
     where_each,
 )
@@ -146,6 +147,8 @@ def solve(problem: Problem, bias: Scalars, guess: Scalars, active: Sequence[Acti
     dry, found = search(problem.world, problem.uncoupled_system(), *rows).split(len(motors.joints))
     efforts = problem.drives.efforts(forces, found.changes)
     velocities = moved(problem.velocities, found.changes)
+    for each in zip(velocities, efforts, strict=True):
+        together(*each)
     return Outcome(velocities, efforts, found.active, found.multipliers, [], found.unsettled, dry)
 
 

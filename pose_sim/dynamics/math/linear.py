@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from pose_sim.dynamics.math.scalar import Scalar, Scalars, dot, is_zero, where
+from pose_sim.dynamics.math.scalar import Scalar, Scalars, dot, is_zero, together, where
 
 
 class Row(NamedTuple):
@@ -47,9 +47,11 @@ class Pivot(NamedTuple):
     """Its value if all those others were zero."""
 
     def substitute(self, solution: Solution) -> None:
-        coupled = dot(self.couplings.values(), (solution.values[index] for index in self.couplings))
+        others = sorted(self.couplings)  # The one that was found last is not needed until last.
+        coupled = dot((self.couplings[i] for i in others), (solution.values[i] for i in others))
         solution.values[self.unknown] = value = self.alone - self.inverse * coupled
         solution.multipliers[self.unknown] = self.row.force - coupled - self.row.diagonal * value
+        together(value, solution.multipliers[self.unknown])
 
 
 class Symmetric:
@@ -99,6 +101,7 @@ class Symmetric:
         row = row._replace(diagonal=couplings.pop(index, 0.0) + row.diagonal, force=forces[index] + row.force)
         inverse = where(row.pinned, 0.0, 1 / row.diagonal)
         alone = where(row.pinned, row.value, row.force * inverse)
+        together(inverse, alone, *couplings.values())
         forces[index] = 0.0
         for i, coupling in couplings.items():
             forces[i] = forces[i] - coupling * alone

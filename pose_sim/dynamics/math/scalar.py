@@ -57,6 +57,8 @@ sin_cos = _generic("sin_cos", lambda angle: (np.sin(angle), np.cos(angle)))
 atan2 = _generic("atan2", np.arctan2)
 decay = _generic("decay", lambda x: np.exp(-x))
 """exp(-x), for x >= 0."""
+together = _generic("together", lambda *values: values)
+"""The same values, worked out as one piece. Like pieces that follow each other are compiled as a loop."""
 _select = _generic("select", np.where)
 
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from pose_sim.dynamics.math.linear import Pivot, Row, Solution, Symmetric
-from pose_sim.dynamics.math.scalar import TINY, Scalar, Scalars, dot, is_zero
+from pose_sim.dynamics.math.scalar import TINY, Scalar, Scalars, dot, is_zero, together
 from pose_sim.dynamics.math.spatial import AXES, EYE, MASSLESS, ZERO, Inertia, Spatial, Transform
 from pose_sim.dynamics.multibody.rigid_body import Placements, crba, rnea
 from pose_sim.dynamics.multibody.tree import WORLD, Tree
@@ -96,6 +96,7 @@ class Articulated:
             for change in self._from_parent(index):
                 form = form.substituted(change)
             forms[bodies[index].parent].add(form)
+            together(*(value for _, _, value in form.matrix.entries()), *form.forces[self._count :])
 
         solution, motions = Solution([0.0] * size, [0.0] * size), {WORLD: [0.0] * 6}
         for pivot in reversed(self._eliminate(forms[WORLD], WORLD, rows)):
@@ -107,6 +108,7 @@ class Articulated:
             for pivot in reversed(pivots[index]):
                 pivot.substitute(solution)
             motions[index] = self._motion(self._through_joint(index), solution)
+            together(*motions[index])
         return Solution(solution.values[: self._count], solution.multipliers[: self._count])
 
     def _eliminate(self, form: _Form, body: int, rows: Sequence[Row]) -> list[Pivot]:

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pose_sim.dynamics.math.linear import Symmetric
-from pose_sim.dynamics.math.scalar import Scalar, Scalars
+from pose_sim.dynamics.math.scalar import Scalar, Scalars, together
 from pose_sim.dynamics.math.spatial import AXES, EYE, MASSLESS, ZERO, Inertia, Spatial, Transform, Vec3
 from pose_sim.dynamics.multibody.kinematics import Kinematics
 from pose_sim.dynamics.multibody.tree import WORLD, Tree
+from pose_sim.dynamics.nests import leaves
 
 
 class Placement(NamedTuple):
@@ -86,6 +87,7 @@ def motions(
         acceleration += spin.cross(joint.linear) * 2.0 + joint_rate.linear
         spin_rate += spin.cross(joint.angular) + joint_rate.angular
         found[index] = BodyMotion(spin + joint.angular, spin_rate, acceleration)
+        together(*leaves(found[index]))
     return found
 
 
@@ -104,6 +106,8 @@ def rnea(
     """
     moving = motions(tree, placements, gravity, velocities, accelerations)
     forces = {index: moving[index].force(inertias.get(index, MASSLESS)) for index in placements}
+    for force in forces.values():
+        together(*force.pack())
     for index, force in (external or {}).items():
         forces[index] = forces[index].plus(force.scaled(-1.0))
     return dof_forces(tree, placements, forces)
@@ -146,6 +150,7 @@ def dof_forces(tree: Tree, placements: Placements, forces: Mapping[int, Spatial]
             result[dof] = axis.dot(total)
         if body.parent != WORLD:
             totals[body.parent] = totals.get(body.parent, Spatial()).plus(parent_from_body.force(total))
+            together(*totals[body.parent].pack())
     return result
 
 
@@ -158,6 +163,7 @@ def composite_inertias(
         parent = tree.bodies[index].parent
         if parent != WORLD:
             composites[parent] += composites[index].moved(placements[index].parent_from_body)
+            together(*composites[parent].pack())
     return composites
 
 
@@ -173,4 +179,5 @@ def crba(tree: Tree, placements: Placements, inertias: Mapping[int, Inertia]) ->
                     if ancestor != index or other <= dof:
                         matrix.add(dof, other, other_axis.dot(momentum))
                 momentum = parent_from_ancestor.force(momentum)
+            together(*matrix.rows[dof].values())
     return matrix
