@@ -18,6 +18,17 @@ STEP_RATE = Field("step_rate", PARAMETER, "1/s", "world")
 GRAVITY = Field("gravity", PARAMETER, "m/s²", "world", 3)
 INERTIA = Field("inertia", PARAMETER, "kg, kg·m, kg·m²", "body", 10)
 KNOWN_INERTIA = Field("known_inertia", PARAMETER, INERTIA.unit, "body", 10, when=named("unknown_payloads"))
+REGROUPED = Field(
+    "regrouped", PARAMETER, INERTIA.unit, "body", 10, when=lambda features: not features.contact
+)
+KNOWN_REGROUPED = Field(
+    "known_regrouped",
+    PARAMETER,
+    INERTIA.unit,
+    "body",
+    10,
+    when=lambda f: f.unknown_payloads and not f.contact,
+)
 PUSH = Field("push", INPUT, "N, N·m", "link", 6, when=named("pushes"))
 CONTACT_STIFFNESS = Field("contact_stiffness", PARAMETER, "N/m", "world", when=named("contact"))
 POSITIONS = Field("positions", STATE, "rad", "dof")

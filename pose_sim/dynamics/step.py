@@ -21,10 +21,11 @@ from pose_sim.dynamics.integration.prediction import predicted, remembered
 from pose_sim.dynamics.integration.resolution import is_cut, resolvable
 from pose_sim.dynamics.integration.velocity import Couplings, Problem, solve
 from pose_sim.dynamics.math.linear import System
-from pose_sim.dynamics.math.scalar import Scalar, Scalars, dot, minimum, moved, where, where_each
-from pose_sim.dynamics.math.spatial import IDENTITY, ZERO, Inertia, Transform, Vec3
+from pose_sim.dynamics.math.scalar import Scalar, Scalars, dot, minimum, moved, together, where, where_each
+from pose_sim.dynamics.math.spatial import ZERO, Inertia, Transform, Vec3
 from pose_sim.dynamics.multibody.inertia import Articulated, geared, is_deep, mass_matrix
 from pose_sim.dynamics.multibody.kinematics import Kinematics, advance
+from pose_sim.dynamics.multibody.regrouping import regrouping_of
 from pose_sim.dynamics.multibody.rigid_body import (
     body_inertias,
     kinetic_energy,
@@ -32,7 +33,7 @@ from pose_sim.dynamics.multibody.rigid_body import (
     rnea,
     world_placements,
 )
-from pose_sim.dynamics.multibody.tree import Tree
+from pose_sim.dynamics.multibody.tree import Tree, snapped
 from pose_sim.dynamics.sensors import encoders
 from pose_sim.dynamics.sensors.report import report_forces
 from pose_sim.dynamics.setpoints import Setpoints, take_setpoints
@@ -62,7 +63,12 @@ class _Step:
         (self._h,) = world[fields.TIME_STEP]
         self._start = Kinematics(tree, world[fields.POSITIONS])
         self._gravity = Vec3(*world[fields.GRAVITY])
-        self._placements = (world_placements if features.contact else local_placements)(self._start)
+        self._regrouping = None if features.contact else regrouping_of(tree)
+        self._placements = (
+            self._regrouping.placements(world[fields.POSITIONS])
+            if self._regrouping
+            else world_placements(self._start)
+        )
         self._inertias = self._placed_inertias(fields.INERTIA)
         self._own_inertias = body_inertias(tree, world[fields.INERTIA])
         pushes = pushes_on_bodies(self._start, world[fields.PUSH]) if features.pushes else {}
@@ -158,8 +164,9 @@ class _Step:
     def commit(self, balance: Balance, end: dict[Field, Scalars], of_objects: Scalar) -> Scalar:
         """Writes the end of the step, unless it is not finite: then the world halts where it was."""
         world, outcome = self._world, balance.outcome
-        size = dot(outcome.velocities, outcome.velocities) + dot(end[fields.EFFORTS], end[fields.EFFORTS])
+        size = sum(together(*(dot(each, each) for each in (outcome.velocities, end[fields.EFFORTS]))))
         sound = (size + of_objects * of_objects < UNLIMITED * UNLIMITED) & (world[fields.HALTED][0] == 0)
+        together(sound)
         for field, values in end.items():
             world[field] = end[field] = where_each(sound, values, world[field])
         for field in self._constraints:
@@ -175,7 +182,7 @@ class _Step:
         tree = self._tree
         rates = None if velocities is None else tree.dof_velocities(resolvable(self._world, tree, velocities))
         forces = rnea(tree, self._placements, self._inertias, self._gravity, rates, external=self._pushes)
-        return [self._h * force for force in tree.variable_forces(forces)]
+        return [together(self._h * force)[0] for force in tree.variable_forces(forces)]
 
     def _kinetic(self, positions: Scalars, velocities: Scalars) -> Scalar:
         tree, placements = self._tree, local_placements(Kinematics(self._tree, positions))
@@ -195,11 +202,14 @@ class _Step:
 
     def _placed_from_own(self, body: int) -> Transform:
         """From a body's own frame to the one that the placements give it."""
-        return (
-            Transform(self._start.base_from_body(body).rotation, ZERO) if self._features.contact else IDENTITY
-        )
+        if self._regrouping:
+            return snapped(self._regrouping.own_from_new[body].inverse())
+        return Transform(self._start.base_from_body(body).rotation, ZERO)
 
     def _placed_inertias(self, field: Field) -> dict[int, Inertia]:
+        if self._regrouping:
+            regrouped = fields.REGROUPED if field is fields.INERTIA else fields.KNOWN_REGROUPED
+            return self._regrouping.with_zeros(body_inertias(self._tree, self._world[regrouped]))
         inertias = body_inertias(self._tree, self._world[field])
         return {body: inertia.moved(self._placed_from_own(body)) for body, inertia in inertias.items()}
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import repeat
 from typing import Any
 
@@ -21,6 +21,7 @@ from pose_sim.dynamics.forces.servo import Servo
 from pose_sim.dynamics.integration.resolution import LOOP_TURN, TRACKING_TURN
 from pose_sim.dynamics.math.scalar import Scalar, Scalars
 from pose_sim.dynamics.math.spatial import Inertia
+from pose_sim.dynamics.multibody.regrouping import regrouping_of
 from pose_sim.dynamics.multibody.tree import WORLD
 from pose_sim.dynamics.world import UNLIMITED, Field
 from pose_sim.model.config.values import Number
@@ -98,7 +99,7 @@ def parameter_fields(
 ) -> dict[Field, Array]:
     """Those of the wanted fields that follow from the settings alone, each as (worlds or 1, length)."""
     wanted = set(wanted)
-    found = (*_general(mechanism, worlds), *_joints(mechanism, rotors, wanted), *_links(mechanism))
+    found = (*_general(mechanism, worlds), *_joints(mechanism, rotors, wanted), *_links(mechanism, wanted))
     values = {field: _bounded(each) for field, each in found if field in wanted}
     limits = {field: _bounded(each) for field, each in _limits(mechanism) if field in wanted}
     return values | {
@@ -149,9 +150,15 @@ def _joints(mechanism: Mechanism, rotors: Mapping[int, float], wanted: Iterable[
     yield fields.BACKLASH, [np.minimum(plays[dof], (upper[dof] - lower[dof]) / 2) for dof in tree.play_of]
 
 
-def _links(mechanism: Mechanism) -> Values:
+def _links(mechanism: Mechanism, wanted: Collection[Field]) -> Values:
     yield fields.INERTIA, packed(mechanism.inertias.values())
     yield fields.KNOWN_INERTIA, packed(mechanism.known_inertias.values())
+    for field, inertias in (
+        (fields.REGROUPED, mechanism.inertias),
+        (fields.KNOWN_REGROUPED, mechanism.known_inertias),
+    ):
+        if field in wanted:
+            yield field, packed(regrouping_of(mechanism.tree).regrouped(inertias).values())
     for name, link in mechanism.model.settings.links.items():
         for field, gains in ((fields.POSITION_GAINS, link.position), (fields.ROTATION_GAINS, link.rotation)):
             yield field.of(name), (gains.stiffness, gains.damping, gains.saturation)

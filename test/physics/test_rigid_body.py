@@ -7,6 +7,8 @@ from physics.trees import EVERY_TYPE, Reference, random_parts, urdf
 from scipy.spatial.transform import Rotation
 
 from pose_sim import Simulator
+from pose_sim.dynamics.fields import VELOCITIES
+from pose_sim.dynamics.interpreter import Interpreter
 
 
 def random_case(seed, parts=None):
@@ -40,6 +42,24 @@ def assert_steps_like_pinocchio(sim, reference, q, v):
 @pytest.mark.parametrize("seed", [0, 2])
 def test_the_compiled_step_has_pinocchios_acceleration(seed):
     assert_steps_like_pinocchio(*random_case(seed))
+
+
+@pytest.mark.parametrize("misalignment", [0, 1e-13, 1e-9, 4e-6, 1e-2, 1])
+@pytest.mark.parametrize("seed", range(4))
+def test_so_has_the_step_on_floats_however_nearly_axes_are_parallel_or_meet(seed, misalignment):
+    rng, parts = np.random.default_rng(seed), random_parts(seed, ("revolute",) * 7 + EVERY_TYPE[2:5])
+    for part in parts:
+        part.rpy = rng.integers(-2, 3, 3) * np.pi / 2 + misalignment * rng.normal(size=3)
+        part.xyz = part.xyz * rng.integers(0, 2, 3) + misalignment * 0.1 * rng.normal(size=3)
+        part.axis = part.axis if part.type == "planar" else np.eye(3)[rng.integers(3)] * rng.choice([-1, 1])
+    sim, reference, q, v = random_case(seed, parts)
+    sim.set_state(q, v)
+    engine = sim._batch.engine
+    floats = Interpreter(engine.routine.run, {field: engine[field][0].tolist() for field in engine.layout})
+    floats.step()
+
+    momentum = reference.mass_matrix(q) @ (np.array(floats[VELOCITIES], float) - v)
+    assert momentum / sim.time_step == pytest.approx(-reference.bias(q, v), abs=1e-7)
 
 
 def test_so_has_that_of_a_long_chain():

@@ -223,10 +223,17 @@ class Inertia:
         """The inertia given in frame b, in frame a."""
         rotation, shift = a_from_b.rotation, a_from_b.translation
         before = rotation.apply(self.moment)
-        after = before + shift * self.mass
-        rotational = rotation @ self.rotational @ rotation.transpose()
-        rotational -= Mat3.skew(shift) @ Mat3.skew(before) + Mat3.skew(after) @ Mat3.skew(shift)
-        return Inertia(self.mass, after, Mat3.symmetric(*rotational.upper()))
+        xx, xy, xz, yy, yz, zz = (rotation @ self.rotational @ rotation.transpose()).upper()
+        (x, y, z), (u, v, w), twice = shift, before + shift * 0.5 * self.mass, shift * 2.0
+        shifted = Mat3.symmetric(
+            xx + twice.y * v + twice.z * w,
+            xy - x * v - y * u,
+            xz - x * w - z * u,
+            yy + twice.x * u + twice.z * w,
+            yz - y * w - z * v,
+            zz + twice.x * u + twice.y * v,
+        )
+        return Inertia(self.mass, before + shift * self.mass, shifted)
 
 
 def point_mass(mass: Scalar, at: Vec3 = ZERO, rotational: Mat3 = EYE * 0.0) -> Inertia:

@@ -18,7 +18,7 @@ class Kinematics:
     def _joint_from_body(self, index: int) -> Transform:
         if index not in self._joints:
             body = self.tree.bodies[index]
-            self._joints[index] = _displacement(body, [self._positions[dof] for dof in body.dofs])
+            self._joints[index] = displacement(body, [self._positions[dof] for dof in body.dofs])
         return self._joints[index]
 
     def parent_from_body(self, index: int) -> Transform:
@@ -46,17 +46,20 @@ class Kinematics:
 
     def local_axes(self, index: int) -> list[Spatial]:
         """A body's motion per unit velocity of each of its DoFs, in its own frame."""
-        body = self.tree.bodies[index]
-        if body.kind == "ball":  # Its velocity is given in the joint frame, which belongs to the parent.
-            return [Spatial(angular=row) for row in self._joint_from_body(index).rotation]
-        return [Spatial(angular=body.axis) if body.kind == "hinge" else Spatial(linear=body.axis)]
+        return own_axes(self.tree.bodies[index], self._joint_from_body(index))
 
     def axes(self, index: int, base: int = WORLD) -> list[Spatial]:
         """The same in the world, or in one of the body's ancestors."""
         return [self.base_from_body(index, base).motion(axis) for axis in self.local_axes(index)]
 
 
-def _displacement(body: Body, position: Scalars) -> Transform:
+def own_axes(body: Body, joint_from_body: Transform) -> list[Spatial]:
+    if body.kind == "ball":  # Its velocity is given in the joint frame, which belongs to the parent.
+        return [Spatial(angular=row) for row in joint_from_body.rotation]
+    return [Spatial(angular=body.axis) if body.kind == "hinge" else Spatial(linear=body.axis)]
+
+
+def displacement(body: Body, position: Scalars) -> Transform:
     match body.kind:
         case "hinge":
             return Transform(rotation.about(body.axis, position[0]), ZERO)

@@ -88,7 +88,7 @@ class Tree:
 
     def _offset(self, link: str | None, link_from_frame: Scalars) -> FixedFrame:
         body, body_from_link = self.frames[link]
-        return FixedFrame(body, _snapped(body_from_link @ Pose.unpack(link_from_frame).transform()))
+        return FixedFrame(body, snapped(body_from_link @ Pose.unpack(link_from_frame).transform()))
 
     def _loop(self, joint: ExtraJoint) -> LoopClosure:
         axis = Vec3(*joint.axis)
@@ -97,7 +97,7 @@ class Tree:
             self._offset(joint.link1, joint.link1_from_joint),
             self._offset(joint.link2, joint.link2_from_joint),
         )
-        return LoopClosure(joint, *(FixedFrame(body, _snapped(frame @ turn)) for body, frame in ends))
+        return LoopClosure(joint, *(FixedFrame(body, snapped(frame @ turn)) for body, frame in ends))
 
     def _grow(self) -> None:
         children = defaultdict(list)
@@ -234,7 +234,7 @@ def _primitives(joint: Joint) -> list[tuple[Kind, Vec3]]:
             return []
 
 
-def _snapped(transform: Transform) -> Transform:
+def snapped(transform: Transform) -> Transform:
     """Files write a right angle with a dozen digits. Exact zeros and ones fold away when compiling."""
 
     def snap(vector: Vec3, tolerance: float) -> Vec3:
