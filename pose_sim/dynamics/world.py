@@ -116,6 +116,8 @@ class World(Memory, Protocol):
 
     epsilon: float
     """The relative precision of a scalar."""
+    tie: float = 0.0
+    """How much worse than its start a search's result may be and still count. A start has no derivative."""
     reporting: Scalar
     """Whether anyone can see this step's outputs: it is the last of a launch, or is recorded."""
 
@@ -147,6 +149,18 @@ class World(Memory, Protocol):
 
         What only the next state needs is not worked out in the last pass.
         """
+
+    def converge(
+        self,
+        body: Callable[[State, Scalar], tuple[Result, Scalar, State]],
+        state: State,
+        progress: Callable[[State], tuple[Scalars, Scalars]],
+    ) -> Result:
+        """`repeat`, for an iteration whose derivative is that of its solution and not of its passes.
+
+        `progress` gives a state's iterate, and the step from there that is still to be taken.
+        """
+        return self.repeat(body, state)
 
     def fold(
         self, count: Scalar, body: Callable[[State, Scalar], State], state: State, start: Scalar = 0

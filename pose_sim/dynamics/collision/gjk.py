@@ -70,7 +70,7 @@ def widest(world: World, start: Gap) -> Gap:
         nearest = _nearest(world, gap.direction, gap.direction * lift)
         direction = nearest.difference.unit()
         found = Gap(direction, separation(world, direction), nearest.second)
-        is_better = (found.size > gap.size) & (nearest.size > (0.01 * clear) ** 2)
+        is_better = (found.size > gap.size - world.tie) & (nearest.size > (0.01 * clear) ** 2)
         best = either(is_better, found, gap._replace(witness=nearest.second))
         return best, (lift > 0) & (best.size > gap.size + 1e-3 * clear) & (lifts < MAX_LIFTS), best
 

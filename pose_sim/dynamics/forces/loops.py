@@ -109,7 +109,8 @@ def _closing(gap: Gap, axes: list[int], rest: Scalars, distance: Scalar) -> Iter
     for linear, reach in ((True, distance), (False, distance * RADIANS_PER_METRE)):
         group = [axis for axis in axes if (axis < 3) == linear]
         offsets = [(gap.value[axis] - rest[axis], REST_SLACK * abs(rest[axis])) for axis in group]
-        excess = [offset - clamp(offset, -slack, slack) for offset, slack in offsets]
+        # With no slack, the clamp of a closed gap would be on both its bounds, and have no derivative.
+        excess = [offset - where(slack > 0, clamp(offset, -slack, slack), 0.0) for offset, slack in offsets]
         share = minimum(1.0, reach / (sqrt(dot(excess, excess)) + TINY))
         yield from ((axis, gap.value[axis] - share * part) for axis, part in zip(group, excess, strict=True))
 

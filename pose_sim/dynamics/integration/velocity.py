@@ -219,9 +219,8 @@ def _gauss_newton(problem: Problem, bias: Scalars, guess: Scalars, active: Seque
         return outcome, negate(converged) & (passes < MAX_PASSES), following
 
     rows = len(couplings.closures.compliances) if couplings else 0
-    return world.repeat(
-        improve, Iterate(problem.drives.limits.allowed(guess), zeros, zeros, active, [0.0] * rows)
-    )
+    start = Iterate(problem.drives.limits.allowed(guess), zeros, zeros, active, [0.0] * rows)
+    return world.converge(improve, start, lambda iterate: (iterate.velocities, iterate.step))
 
 
 def _newton_step(
