@@ -145,6 +145,13 @@ class Memory(Cells):
         assert isinstance(self._storage, HostStorage)
         return self._storage.view(self.layout[name])
 
+    def all_fields(self) -> Array:
+        """(worlds, slots), to be read. It is the memory itself where `present` is."""
+        slots = slice(0, self._field_slots)
+        if self.present is not None and isinstance(self._storage, HostStorage):
+            return self._storage.view(slots)
+        return self._storage.read(slots)
+
     def export(self, field: Field) -> Any:
         """A copy of a field on the worlds' own device."""
         return self._storage.export(self.layout[field])

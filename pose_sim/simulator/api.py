@@ -23,6 +23,7 @@ from pose_sim.scene.scene import Scene
 from pose_sim.simulator import diagnostics
 from pose_sim.simulator.batch import Batch
 from pose_sim.simulator.controller_params import PoseControllerParams, params_as_config, read_params
+from pose_sim.simulator.linearization import Linearization, Linearizer
 from pose_sim.simulator.options import choose_target, choose_threads, whole_number
 from pose_sim.simulator.rollout import Rollout, Tables
 from pose_sim.simulator.snapshots import Snapshot
@@ -64,6 +65,7 @@ class Simulator(States):
 
     def _build(self, model: Model, options: dict[str, Any], scene: Scene | None = None) -> None:
         self._options, self._worlds = options, int(options["worlds"])
+        self._linearizer: Linearizer | None = None
         target = choose_target(options["device"], options["precision"], self._worlds)
         super().__init__(Batch(model, target, self._worlds, choose_threads(options["threads"]), scene))
 
@@ -225,6 +227,18 @@ class Simulator(States):
         if record and not on_device:
             self._report_trouble()
         return result
+
+    def linearize(self) -> Linearization:
+        """The derivatives of the next positions and velocities by the present ones, and by the feedforward.
+
+        They are exact, with the targets held still and with the limits and contacts that are active.
+        Nothing moves. A rotation is in the coordinates of `positions`: a rotation vector.
+        """
+        batch, own = self._batch, self._linearizer
+        if own is None or own.source is not batch.engine:
+            with within_memory("The derivatives"):
+                own = self._linearizer = Linearizer(batch)
+        return own.linearize(batch)
 
     # Settings.
 
