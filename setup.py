@@ -64,6 +64,7 @@ setup(
             CONTOURPY,
         ],
         "contact": ["coacd>=1.0.7", "pycollada>=0.8", "trimesh>=4.6", *SCIPY],
+        "gym": ["gymnasium>=1.1"],
         "view": ["pycollada>=0.8", "trimesh>=4.6", "viser>=1.1,<1.2", *SCIPY],
         "test": ["pytest"],  # Tells `colcon test` what to run.
     },

@@ -42,7 +42,10 @@ def device_of(value: Any) -> str | None:
     """Of a DLPack array."""
     if not hasattr(value, "__dlpack_device__"):
         return None
-    kind, number = map(int, value.__dlpack_device__())
+    try:
+        kind, number = map(int, value.__dlpack_device__())
+    except (BufferError, RuntimeError, ValueError):
+        return f"{getattr(value, 'device', 'unknown')} (which DLPack does not know)"
     return _DEVICES.get(kind, f"{{}} of DLPack's type {kind}").format(number)
 
 
@@ -54,8 +57,13 @@ def on_host(value: Any, name: str) -> Any:
         raise CommandError(f"{name} is on the device {device}, and this runs on the host.")
     try:
         return np.from_dlpack(value)
-    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+    except (BufferError, RuntimeError, SystemError, TypeError, ValueError) as error:
         raise CommandError(f"{name} cannot be read through DLPack: {error}") from None
+
+
+def distinct(array: Array) -> Array:
+    """A broadcast view, which may stand for more than fits in memory, without the axes that only repeat."""
+    return array[tuple(slice(None if stride else 1) for stride in array.strides)]
 
 
 def finite(value: ArrayLike, name: str, *, single: bool = False) -> Array:
@@ -68,10 +76,8 @@ def finite(value: ArrayLike, name: str, *, single: bool = False) -> Array:
         raise CommandError(
             f"{name} must be an array of real numbers, and it holds {array.dtype.name} values."
         )
-    if array.size > _LARGE and 0 in array.strides:  # A broadcast view may stand for more than fits in memory.
-        distinct = array[tuple(slice(None if stride else 1) for stride in array.strides)]
-        if distinct.size < array.size:
-            return np.broadcast_to(finite(distinct, name, single=single), array.shape)
+    if array.size > _LARGE and distinct(array).size < array.size:
+        return np.broadcast_to(finite(distinct(array), name, single=single), array.shape)
     array = array.astype(
         np.float32 if single and array.dtype == np.float32 else np.float64, copy=not array.flags.aligned
     )

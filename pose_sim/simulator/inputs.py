@@ -22,7 +22,11 @@ class Inputs:
 
     def host(self, value: Any, name: str) -> Any:
         """Unchecked, for work that the host does."""
-        return value if (array := self._borrowed(value, name)) is None else array.numpy()
+        if (array := self._borrowed(value, name)) is None:
+            return value
+        if transfers.kind(array) == "bfloat16":  # NumPy would get its bits.
+            raise CommandError(f"{name} holds bfloat16 values, which cannot be read. Convert it to float32.")
+        return array.numpy()
 
     def rows(self, value: Any, name: str, length: int) -> Any:
         """(worlds or 1, length)."""
@@ -72,6 +76,8 @@ class Inputs:
             return None
         try:
             return transfers.borrow(value)
+        except IndexError:
+            raise CommandError(f"{name} has no axis. Give a number as a number.") from None
         except (BufferError, RuntimeError, TypeError, ValueError) as error:
             raise CommandError(f"{name} cannot be read through DLPack: {error}") from None
 

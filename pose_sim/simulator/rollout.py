@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pose_sim.analysis.arrays import Array, normalised
+from pose_sim.analysis.arrays import Array, distinct, normalised
 from pose_sim.compiler import transfers
 from pose_sim.dynamics import fields
 from pose_sim.dynamics.contact.objects import OBJECT_POSES
@@ -87,7 +87,9 @@ class Tables:
             self._batch.mechanism.check_link(link)
             name = f"The {field.name} of {link!r}"
             if field is fields.LINK_TARGET:
-                rows = normalised(self._table(self._inputs.host(table, name), name, 7).astype(float), name)
+                given_rows = self._table(self._inputs.host(table, name), name, 7)
+                poses = np.broadcast_to(own := distinct(given_rows), (*own.shape[:2], 7))
+                rows = np.broadcast_to(normalised(poses.astype(float), name), given_rows.shape)
             else:
                 rows = self._table(table, name, field.width)
             if field.of(link) in self._batch.engine.layout:

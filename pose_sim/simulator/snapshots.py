@@ -84,7 +84,10 @@ def transplant(batch: Batch, snapshot: Snapshot, chosen: Array) -> bool:
     parts = image.parts(Routine.of_step(batch.tree, snapshot.features))
     batch.leads.release(worlds=batch.engine.only(chosen).mask)
     differs = _write(batch, parts, chosen)
-    if batch.leads.take_up([lead.only(rows) for lead in snapshot.leads], image.tick, chosen):
+    step = snapshot.model.settings.time_step
+    if batch.leads.take_up(
+        [(own.only(rows), (own.until - image.tick) * step) for own in snapshot.leads], chosen
+    ):
         _write(batch, parts, chosen)  # Taking up a target sets those of the joints.
     batch.engine.load_history(image.history, chosen)
     links = snapshot.link_targets
@@ -119,8 +122,6 @@ def _differences(batch: Batch, snapshot: Snapshot) -> Iterator[str]:
     ):
         if getattr(own, feature) != getattr(its, feature):
             yield words
-    if snapshot.model.settings.time_step != batch.declared.settings.time_step:
-        yield "time_step"
     if batch.scene and snapshot.scene and not batch.scene.has_the_rows_of(snapshot.scene):
         yield "their objects, or in what collides"
 

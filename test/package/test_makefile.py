@@ -44,7 +44,7 @@ def test_beside_a_sourced_ros_it_installs_none_of_them(plan):
 def test_beside_a_sourced_ros_the_environment_keeps_its_numpy(plan):
     installs = [line for line in plan("env", ROS_DISTRO="jazzy").splitlines() if "pip install" in line]
 
-    assert any("[calibration,contact,view]" in line for line in installs)
+    assert any("[calibration,contact,gym,view]" in line for line in installs)
     assert all("numpy==" in line for line in installs)
 
 

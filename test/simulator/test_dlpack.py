@@ -24,8 +24,11 @@ class Foreign:
         return self._device
 
 
-def of_warp(values):
-    return runtime.warp().array(np.ascontiguousarray(values), device="cpu")
+def of_warp(values, kind=None):
+    wp = runtime.warp()
+    return wp.array(
+        np.ascontiguousarray(values), dtype=getattr(wp, kind or np.asarray(values).dtype.name), device="cpu"
+    )
 
 
 def like_a_gpu(monkeypatch):
@@ -108,6 +111,7 @@ class Unreadable(Foreign):
         ),
         (lambda sim: sim.set_wrench("lower", Foreign([1e20] * 6)), "beyond the limit"),
         (lambda sim: sim.set_feedforward(Unreadable([0.0] * 3)), "efforts cannot be read.*gradient"),
+        (lambda sim: sim.set_feedforward(of_warp(np.ones(3), "bfloat16")), "efforts .*cannot be read"),
         (lambda sim: sim.set_feedforward(Foreign([0, np.nan, 0])), r"efforts\[1\] is nan"),
         (lambda sim: sim.rollout(Foreign(np.full((5, 2, 3), np.inf))), r"targets\[0, 0, 0\] is inf"),
         (lambda sim: sim.set_joint_targets(Foreign(np.zeros((4, 3)))), r"shape \(4, 3\)"),

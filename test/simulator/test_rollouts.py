@@ -7,7 +7,7 @@ from contact import scenes
 from contact.scene import build
 from physics.robots import pendulum
 
-from pose_sim import CommandError
+from pose_sim import CommandError, DeviceError
 from pose_sim.compiler import kernels, launch
 from pose_sim.compiler.target import Target
 from pose_sim.simulator import batch_of
@@ -66,6 +66,14 @@ def test_without_a_table_of_them_the_targets_stay():
     stepped.step(50)
 
     assert np.array_equal(rolled.positions, stepped.positions)
+
+
+def test_a_broadcast_table_of_poses_is_not_expanded():
+    sim, rows = simulator("coupled", worlds=2), 10**12
+    poses = np.broadcast_to(sim.link_pose("lower")[0], (2, rows, 7))
+
+    with pytest.raises(DeviceError, match=f"Recording {rows:,} steps"):
+        sim.rollout(link_targets={"lower": poses})
 
 
 def test_link_poses_are_those_at_the_end_of_each_row():

@@ -201,7 +201,7 @@ def test_chosen_worlds_keep_their_own_sizes_masses_and_friction(caplog):
         (lambda: Simulator(ARM, worlds=2).snapshot(), [1], "it has 2, and is to go into 1"),
         (lambda: Simulator(ARM).snapshot(), [3], "names world 3"),
         (lambda: Simulator(ARM).snapshot(), [True, False], "mask of 2 entries"),
-        (lambda: Simulator(ARM, {"time_step": 0.002}).snapshot(), [1], "differ in time_step"),
+        (lambda: Simulator(ARM, {"controller": {"mode": "explicit"}}).snapshot(), [1], "in controller.mode"),
         (lambda: Simulator(ARM, {"ground": {"height": -1}}).snapshot(), [1], "whether there is contact"),
     ],
 )

@@ -196,8 +196,8 @@ class Lead:
         self.until = image.until
         self._read()
 
-    def load_worlds(self, image: LeadImage, tick: int, worlds: Array) -> None:
-        """From a lead of the same links at a tick, into a list of worlds.
+    def load_worlds(self, image: LeadImage, time_left: float, worlds: Array) -> None:
+        """From a lead of the same links with so much of its period left, into a list of worlds.
 
         All worlds share the periods. A plan whose own period ends at another time is carried on to this end.
         """
@@ -205,7 +205,7 @@ class Lead:
         for field in memory.routine.layout:
             if field.role is not Role.PARAMETER:
                 memory[field] = image.memory[field.name]
-        if later := self.time_left - (image.until - tick) * self._batch.declared.settings.time_step:
+        if later := self.time_left - time_left:
             position, velocity, acceleration = np.split(memory[SETPOINT], 3, axis=1)
             mean, gain = velocity + acceleration * later / 2, acceleration * later
             memory[SETPOINT] = np.hstack(

@@ -171,13 +171,14 @@ class Leads:
         for lead in self.arrange(link for image in images for link in image.links):
             lead.compile()
 
-    def take_up(self, images: Sequence[LeadImage], tick: int, worlds: Array) -> bool:
-        """Gives a list of worlds the targets that others had at a tick. Gives whether there were any.
+    def take_up(self, images: Sequence[tuple[LeadImage, float]], worlds: Array) -> bool:
+        """Gives a list of worlds the targets that others had. Gives whether there were any.
 
-        A reference that has come to share its joints with further links starts anew.
+        Each image has the seconds that were left of its period. One that now shares its joints with further
+        links starts anew.
         """
         count, found = self._batch.engine.worlds, False
-        for image, link in ((each, link) for each in images for link in each.links):
+        for image, link in ((each, link) for each, _ in images for link in each.links):
             poses, parts = np.zeros((count, 7)), np.zeros(count)
             poses[worlds] = image.memory[AIM.of(link).name]
             parts[worlds] = image.memory[AIMED.of(link).name].sum(axis=1)
@@ -185,10 +186,10 @@ class Leads:
                 if mask.any():
                     self.move({link: poses[:, :width]}, mask)
                     found = True
-        for image in images:
+        for image, time_left in images:
             lead = self.of(image.links[0])
             if lead and lead.links == image.links:
-                lead.load_worlds(image, tick, worlds)
+                lead.load_worlds(image, time_left, worlds)
         return found
 
     def plan(self) -> None:
