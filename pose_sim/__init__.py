@@ -44,6 +44,8 @@ _CALIBRATION = {
 if not TYPE_CHECKING:
 
     def __getattr__(name):
+        if name == "gym":
+            return importlib.import_module(f"{__name__}.gym")
         if name not in _CALIBRATION:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         try:
