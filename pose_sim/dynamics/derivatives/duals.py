@@ -78,6 +78,9 @@ class Dual(Symbol):
                 )
             case "decay", [x]:
                 return self._through(left := scalar.decay(x), -left)
+            case "together", _:
+                scalar.together(*values, *(rate for argument in arguments for rate in rates_of(argument)))
+                return arguments
             case "round", [x]:
                 return dual(scalar.nearest_integer(x))
             case "not", [condition]:
