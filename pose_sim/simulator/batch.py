@@ -177,7 +177,8 @@ class Batch:
         if modes is old:
             return
         drives = self._drives.fields(modes)
-        same_kind = modes.lent is old.lent and (modes.live, modes.servos) == (old.live, old.servos)
+        same_gains = modes.lent is old.lent or np.array_equal(modes.lent, old.lent)
+        same_kind = same_gains and (modes.live, modes.servos) == (old.live, old.servos)
         if same_kind and (features.passive or not drives[fields.HAS_PASSIVE_JOINTS].any()):
             self.modes = modes
             self._write_drives(drives)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Mapping
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +41,7 @@ class Queries:
 
     def __init__(self, mechanism: Mechanism) -> None:
         self._lock, self._askings = threading.Lock(), dict[tuple[Question, str | None], _Asking]()
-        self._matrix = Table[Scalars]("mass_matrix", [0.0] * max(mechanism.tree.num_dofs, 1))
+        self._matrix = _matrix_table(mechanism.tree.num_dofs)
         self.inverse_kinematics = InverseKinematics(mechanism)
         self.use(mechanism)
 
@@ -154,6 +154,12 @@ class Queries:
             count, {f: rows[None] for f, rows in inputs.items()}, [(asking.slots, None)]
         )
         return np.asarray(found.reshape(count, *asking.shape))
+
+
+@cache
+def _matrix_table(dofs: int) -> Table[Scalars]:
+    """Tables differ by identity, and another would have the same routine traced again."""
+    return Table[Scalars]("mass_matrix", [0.0] * max(dofs, 1))
 
 
 def _check(*motion: Array | float) -> list[Array]:
