@@ -10,7 +10,7 @@ import numpy as np
 
 from pose_sim.analysis.stability import gain_margin, mobilities
 from pose_sim.calibration.excitation import driven_joints
-from pose_sim.calibration.fit.estimation import Parameter, estimate
+from pose_sim.calibration.fit.estimation import FEW, Parameter, estimate
 from pose_sim.calibration.motion import initial_positions
 from pose_sim.calibration.quiet import quiet_simulators
 from pose_sim.calibration.replay import per_dof
@@ -137,15 +137,16 @@ class _Match:
             ):
                 parameters.append(Parameter(name, value, 1.0, upper=float(upper), logarithmic=True))
                 start[name] = value * shrink
-        sim = self.simulator(start, worlds=len(parameters) + 1)
+        batches = {worlds: self.simulator(start, worlds=worlds) for worlds in (FEW, len(parameters) + 1)}
 
         def residuals(table: Array) -> Iterator[tuple[Array, Array]]:
+            sim = batches[len(table)]
             sim.update(unflatten(dict(zip(start, table.T, strict=True))))
             errors = self.errors(sim).reshape(sim.worlds, -1, 1)
             # A high power, so that the largest error counts most; a floor, so that none is chased to zero.
             yield np.arange(errors.shape[1], dtype=float), np.hypot((errors / 0.05) ** 4, 1e-6)
 
-        found = estimate(residuals, parameters, start).values
+        found = estimate(residuals, parameters, start, robust=False).values
         capped = [
             p.name.split(".", 1)[1].rpartition(".")[0] for p in parameters if found[p.name] > 0.97 * p.upper
         ]

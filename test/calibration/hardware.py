@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pinocchio
 
+import pose_sim
+
 EXAMPLE = Path(__file__).parents[2] / "examples" / "recording"
 ARM = EXAMPLE / "arm.urdf"
 JOINTS = ("waist", "shoulder", "elbow")
@@ -36,6 +38,12 @@ class Hardware:
     """Whether the loop gets only the logged commands, and holds each until the next."""
     payload: float = 0.0
     """In kg, 0.3 m along the last link."""
+    flaws: float = 0.0
+    """At 1, masses are off by 3%, their centres by 3 mm and inertias by 20%, and its gears ripple."""
+    coupling: dict | None = None
+    """A transmission: its matrix over all joints, and its motors' armature, passive_damping and friction."""
+    stribeck: tuple = (1.0, 1.0)
+    """Friction at rest over that in motion, and the speed of the change."""
     noise: dict = field(default_factory=lambda: {"position": 5e-5, "velocity": 5e-3, "effort": 0.05})
 
     @staticmethod
@@ -61,6 +69,7 @@ class Hardware:
         model = pinocchio.buildModelFromUrdf(str(self.urdf))
         load = pinocchio.Inertia(self.payload, np.array([0.3, 0, 0]), np.zeros((3, 3)))
         model.inertias[model.njoints - 1] += load
+        self._misstate(model, np.random.default_rng([seed, 1]))
         random = np.random.default_rng(seed)
         times = np.arange(round(seconds * rate) + 1) / rate
         tones = np.array([0.2, 0.55, 1.3]) * random.uniform(0.8, 1.2, (model.nv, 3))
@@ -83,10 +92,33 @@ class Hardware:
         }
         return {"time": times, **columns}
 
-    def _run(self, model, command, seconds, log_rate):
-        stiffness, damping, model.armature, viscous, friction = (
-            np.array(self.values[key], float) for key in TYPICAL
+    def _misstate(self, model, random):
+        for index in range(1, model.njoints):
+            own, errors = model.inertias[index], self.flaws * random.standard_normal(5)
+            model.inertias[index] = pinocchio.Inertia(
+                own.mass * np.exp(0.03 * errors[0]),
+                own.lever + 0.003 * errors[1:4],
+                own.inertia * np.exp(0.2 * errors[4]),
+            )
+
+    def _acceleration(self, model, data, q, v, effort):
+        at_rest, speed = self.stribeck
+        dry = self.values["friction"] * (1 + (at_rest - 1) * np.exp(-((v / speed) ** 2)))
+        effort = effort - self.values["passive_damping"] * v - dry * np.tanh(v / _CREEP)
+        if self.flaws:
+            effort += 0.05 * self.flaws * np.sin(25 * q)
+        if not (motors := self.coupling):
+            return pinocchio.aba(model, data, q, v, effort)
+        gearing = np.array(motors["matrix"], float)
+        speeds = gearing @ v
+        effort -= gearing.T @ (
+            motors["passive_damping"] * speeds + motors["friction"] * np.tanh(speeds / _CREEP)
         )
+        mass = pinocchio.crba(model, data, q) + gearing.T * motors["armature"] @ gearing
+        return np.linalg.solve(mass, effort - pinocchio.nle(model, data, q, v))
+
+    def _run(self, model, command, seconds, log_rate):
+        stiffness, damping, model.armature = (np.array(self.values[key], float) for key in list(TYPICAL)[:3])
         data, period = model.createData(), round(1 / self.rate / _STEP)
         states = np.empty((round(seconds / _STEP) + 1, 3, model.nv))
         sent = np.arange(0, len(states), period) * _STEP - self.delay
@@ -98,11 +130,32 @@ class Hardware:
                 effort = stiffness * (targets[step // period] - q) + damping * (speeds[step // period] - v)
                 effort = np.clip(effort, -model.effortLimit, model.effortLimit)
             states[step] = q, v, effort
-            change = _STEP * pinocchio.aba(
-                model, data, q, v, effort - viscous * v - friction * np.tanh(v / _CREEP)
-            )
+            change = _STEP * self._acceleration(model, data, q, v, effort)
             q, v = q + _STEP * (v + change / 2), v + change
         return states
+
+
+def misses(seed, *dropped, seconds=10.0):
+    """For an arm that its model does not quite describe: each fitted value's error, and its uncertainty."""
+    random = np.random.default_rng(seed)
+    loop = {
+        "rate": random.choice([250, 500, 1000]),
+        "delay": random.uniform(0.004, 0.03),
+        "feedforward": seed % 3 == 0,
+    }
+    hardware = Hardware.drawn(seed, flaws=1.0, **loop)
+    columns = without(hardware.record(seed, seconds), *dropped)
+    fitted = pose_sim.fit(ARM, [pose_sim.Log.from_arrays(columns.pop("time"), columns)])
+    true = {
+        f"joints.{joint}.{key}": row[dof]
+        for key, row in hardware.values.items()
+        for dof, joint in enumerate(JOINTS)
+    }
+    return {
+        name: (fitted.values[name] / value - 1, fitted.uncertainty[name] / value)
+        for name, value in (true | {"controller.delay": hardware.delay}).items()
+        if name in fitted.values
+    }
 
 
 def write_csv(path, columns, digits="%.9g", title=""):
@@ -111,14 +164,10 @@ def write_csv(path, columns, digits="%.9g", title=""):
     return path
 
 
-def read_csv(path):
-    return dict(
-        zip(
-            path.read_text().partition("\n")[0].split(","),
-            np.loadtxt(path, delimiter=",", skiprows=1).T,
-            strict=True,
-        )
-    )
+def read_csv(path, title=0):
+    """`title` is the number of lines above the header."""
+    names = path.read_text().splitlines()[title].split(",")
+    return dict(zip(names, np.loadtxt(path, delimiter=",", skiprows=title + 1).T, strict=True))
 
 
 def without(columns, *quantities):

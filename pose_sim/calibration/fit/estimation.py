@@ -1,35 +1,38 @@
 """Estimates parameters from batches of residuals, near prior values, and says how sure it is.
 
 Each channel has noise of an unknown size, so the cost is the sum of the logarithms of the channels' mean
-squares, plus the priors. A channel counts for as many samples as are independent: a model's errors last
-for seconds, and taken for white noise they would overrule every prior.
+squares, plus the priors. Derivatives take a world for each parameter, and a step only a few. So the same
+derivatives serve for as many Gauss-Newton steps as they can: the chord method.
 """
 
 from __future__ import annotations
 
-import contextlib
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.optimize import least_squares
+from scipy.optimize import lsq_linear
 
-from pose_sim.rotations import Array
+from pose_sim.analysis.arrays import Array
+from pose_sim.calibration.fit.misfit import FLOOR, Misfit
 
 Residuals = Callable[[Array], Iterable[tuple[Array, Array]]]
 """From values (worlds, parameters) to blocks of times and residuals (worlds, times, channels).
 
-NaN in the first world marks a sample that is missing.
+NaN marks a sample that is missing. There are FEW worlds, or one more than there are parameters.
 """
 
+FEW = 4
+
 _STEP = 1e-3  # Of a prior's spread, for finite differences.
-_BLOCKS = (0.05, 0.25, 1.0)  # Seconds over which residuals are summed, to see how long they last.
-_FLOOR = 1e-14  # A mean square below this is rounding.
+_LONGEST_STEP = 2.0  # Likewise.
 _BLOWN_UP = 1e6
-_PATIENCE = 3  # Evaluations with no gain, after which a search ends.
+_MOST_STEPS = 8
+_MOST_LINEARISATIONS = 12
 
 
 class Burden(NamedTuple):
@@ -45,6 +48,7 @@ class Burden(NamedTuple):
 
 
 NO_BURDEN = Burden(0.0)
+_WORTHWHILE, _FAR = Burden(2.0, 0.005), Burden(2.0, 0.5)  # What steps must gain, to call for new derivatives.
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,10 @@ class Parameter:
     group: str | None = None
     """Parameters of a group return to their centres together, unless the data bears the burden of proof."""
     burden: Burden = NO_BURDEN
+    is_detail: bool = False
+    """Whether it has no effect while the rest of its group is at the centre, like the place of no mass."""
+    is_held: bool = False
+    """Whether it stays at its centre, and only adds its doubt to that of the others."""
 
     def value(self, score: Array | float) -> Array:
         """At that many spreads from the centre."""
@@ -74,168 +82,190 @@ class Parameter:
 
 
 @dataclass(frozen=True)
+class Slopes:
+    """The residuals' derivatives by the scores."""
+
+    samples: Array
+    """(channels, parameters, times)."""
+    products: Array
+    """Their weighted sums of products, (channels, parameters, parameters)."""
+
+    def of(self, kept: Array) -> Slopes:
+        return Slopes(self.samples[:, kept], self.products[:, kept][:, :, kept])
+
+
+@dataclass(frozen=True)
 class Estimate:
     """A point, and the residuals to first order about it."""
 
     parameters: Sequence[Parameter]
     scores: Array
-    products: Array
-    """For each channel, the mean products of the residual and its derivatives: (channels, P + 1, P + 1)."""
-    counts: Array
-    independent: Array
-    """For each channel, how many of its samples are independent."""
+    misfit: Misfit
+    slopes: Slopes
 
     @property
     def values(self) -> dict[str, float]:
-        return {p.name: float(p.value(score)) for p, score in zip(self.parameters, self.scores, strict=True)}
+        return self.values_at(self.scores)
+
+    def values_at(self, scores: Array) -> dict[str, float]:
+        return {p.name: float(p.value(score)) for p, score in zip(self.parameters, scores, strict=True)}
 
     @property
-    def mean_squares(self) -> Array:
-        return self.products[:, 0, 0] + _FLOOR
+    def samples(self) -> float:
+        """How many are independent."""
+        return float(self.misfit.independent.sum())
 
     def cost(self, weights: Array) -> float:
-        return float(weights @ np.log(self.mean_squares / _FLOOR) + self.scores @ self.scores) / 2
+        return _cost(weights, self.misfit.mean_squares, self.scores)
 
-    def derivatives(self, weights: Array) -> tuple[Array, Array]:
-        """The cost's gradient, and its Gauss-Newton Hessian."""
-        total = np.tensordot(weights / self.mean_squares, self.products, axes=1)
-        hessian = total[1:, 1:] * (1 + 1e-12 * np.eye(len(self.scores))) + np.eye(len(self.scores))
-        return total[0, 1:] + self.scores, hessian
+    @cached_property
+    def hessian(self) -> Array:
+        """The cost's, by Gauss and Newton."""
+        total, eye = np.tensordot(self._precisions, self.slopes.products, axes=1), np.eye(len(self.scores))
+        return np.asarray(total * (1 + 1e-10 * eye) + eye)
 
+    @cached_property
     def covariance(self) -> Array:
         """Of the scores."""
-        return np.asarray(np.linalg.inv(self.derivatives(self.independent)[1]), float)
+        return np.asarray(np.linalg.inv(self.hessian), float)
 
-    def deviations(self) -> dict[str, float]:
-        """Each value's standard deviation."""
-        scores, values = np.sqrt(np.abs(np.diag(self.covariance()))), self.values
-        return {
-            p.name: float(score * p.spread * (values[p.name] if p.logarithmic else 1.0))
-            for p, score in zip(self.parameters, scores, strict=True)
-        }
+    def gradient(self, residuals: Array) -> Array:
+        """Of the data's part of the cost, if these were the residuals."""
+        weighted = (self._precisions[:, None] * self.misfit.trust * residuals)[:, None]
+        pairs = zip(self.slopes.samples, weighted, strict=True)
+        return np.asarray(sum(np.sum(slopes * own, axis=1) for slopes, own in pairs if own.any()), float)
+
+    def advantage(self, other: Estimate) -> tuple[float, float]:
+        """The chi-square by which it fits better, and the number of independent samples."""
+        weights = (self.misfit.independent + other.misfit.independent) / 2
+        return 2 * (other.cost(weights) - self.cost(weights)), float(weights.sum())
 
     def beats(self, other: Estimate, burden: Burden) -> bool:
-        weights = (self.independent + other.independent) / 2
-        return burden.is_met(2 * (other.cost(weights) - self.cost(weights)), weights.sum())
+        return burden.is_met(*self.advantage(other))
+
+    @property
+    def _precisions(self) -> Array:
+        misfit = self.misfit
+        return np.asarray(misfit.independent / (np.maximum(misfit.counts, 1) * misfit.mean_squares))
 
 
-def estimate(residuals: Residuals, parameters: Sequence[Parameter], start: Mapping[str, float]) -> Estimate:
-    """The most probable values. Those that `start` lacks begin at their centres."""
-    lower, upper = (np.array([p.score(getattr(p, end)) for p in parameters]) for end in ("lower", "upper"))
-    scores = np.clip([p.score(start.get(p.name, p.centre)) for p in parameters], lower, upper)
-    best = _linearised(residuals, parameters, scores)
-    # As the fit improves its residuals whiten, and the data counts for more against the priors.
-    for _ in range(3):
-        weights, best = best.independent, _search(residuals, best, lower, upper)
-        if best.independent.sum() < 2 * weights.sum():
+def estimate(
+    residuals: Residuals,
+    parameters: Sequence[Parameter],
+    start: Mapping[str, float],
+    *,
+    robust: bool = True,
+    rough: bool = False,
+) -> Estimate:
+    """The most probable values. Those that `start` lacks begin at their centres.
+
+    A rough estimate is good for its cost. Its derivatives, and so its covariance, may be from further away.
+    """
+    scores = np.clip([p.score(start.get(p.name, p.centre)) for p in parameters], *_bounds(parameters))
+    for _ in range(_MOST_LINEARISATIONS):
+        first = _linearised(residuals, parameters, scores, robust)
+        best = _descended(residuals, first)
+        is_settled = rough and not _WORTHWHILE.is_met(2 * _steps(best)[1], best.samples)
+        if not best.beats(first, _FAR if is_settled else _WORTHWHILE):
             break
+        scores = best.scores
     return best
 
 
-def needed(estimate: Estimate) -> Estimate:
-    """The estimate without the groups that the data does not call for, and the rest moved to make up for it.
+def reduced(residuals: Residuals, whole: Estimate, kept: Array, scores: Array) -> Estimate:
+    """The best values of some of an estimate's parameters, from those scores, with its derivatives."""
+    parameters = [p for p, keep in zip(whole.parameters, kept, strict=True) if keep]
+    scores = np.clip(scores[kept], *_bounds(parameters))
+    found = evaluated(residuals, parameters, np.tile(scores, (FEW, 1)))[0]
+    start = Estimate(parameters, scores, replace(whole.misfit, residuals=found), whole.slopes.of(kept))
+    return _descended(residuals, start) if parameters else start
 
-    The least likely are tried first, so that they cannot stand in for likelier ones.
-    """
-    scores, covariance = estimate.scores.copy(), estimate.covariance()
-    kept = np.ones(len(scores), bool)
-    burdens = {p.group: p.burden for p in estimate.parameters if p.group}
-    # An amount that has stayed at zero would, to first order, be free to stand in as a negative one.
-    absent = {
-        p.group
-        for p, score, variance in zip(estimate.parameters, scores, np.diag(covariance), strict=True)
-        if p.centre == p.lower and score**2 < variance / 4
-    }
-    for group in sorted(
-        burdens, key=lambda g: (g in absent, burdens[g].share, burdens[g].deviations), reverse=True
-    ):
-        own = np.flatnonzero([p.group == group for p in estimate.parameters])
-        block = covariance[np.ix_(own, own)]
-        # Once an amount is gone its place has no effect, which to first order would be counted twice.
-        amounts = np.array([p.centre == p.lower for p in estimate.parameters if p.group == group])
-        change = scores[own] * amounts if amounts.any() else scores[own]
-        chi_square = float(change @ np.linalg.solve(block, change))
-        if group in absent or not burdens[group].is_met(chi_square, estimate.independent.sum()):
-            regression = np.linalg.solve(block, covariance[own]).T
-            scores -= regression @ change
-            covariance = covariance - regression @ covariance[own]
-            kept[own] = False
-    rows = np.append(True, kept)
-    return replace(
-        estimate,
-        parameters=[p for p, keep in zip(estimate.parameters, kept, strict=True) if keep],
-        scores=scores[kept],
-        products=estimate.products[:, rows][:, :, rows],
+
+def evaluated(residuals: Residuals, parameters: Sequence[Parameter], scores: Array) -> Array:
+    """(worlds, channels, times), for each row of scores, with 0 where a sample is missing."""
+    blocks = [_tidied(block) for _, block in residuals(_table(parameters, scores))]
+    return np.concatenate(blocks, axis=2)
+
+
+def _cost(weights: Array, mean_squares: Array, scores: Array) -> float:
+    return float(weights @ np.log(mean_squares / FLOOR) + scores @ scores) / 2
+
+
+def _bounds(parameters: Sequence[Parameter]) -> list[Array]:
+    ends = ("lower", -1e-12), ("upper", 1e-12)
+    return [
+        np.array([held if p.is_held else p.score(getattr(p, end)) for p in parameters]) for end, held in ends
+    ]
+
+
+def _table(parameters: Sequence[Parameter], scores: Array) -> Array:
+    columns = [p.value(column) for p, column in zip(parameters, scores.T, strict=True)]
+    return np.reshape(columns, scores.shape[::-1]).T
+
+
+def _tidied(block: Array) -> Array:
+    rows = np.clip(block, -_BLOWN_UP, _BLOWN_UP, out=block)
+    rows[:, np.isnan(block[0])] = 0.0
+    return rows.transpose(0, 2, 1)
+
+
+def _descended(residuals: Residuals, point: Estimate) -> Estimate:
+    """Each batch tries steps of several lengths, and the best is taken."""
+    shrink = 1.0
+    for count in range(_MOST_STEPS):
+        steps, promise = _steps(point)
+        if promise < 0.1:
+            break
+        trials, weights = point.scores + shrink * steps, point.misfit.independent
+        found = evaluated(residuals, point.parameters, trials)
+        costs = [_cost(weights, *each) for each in zip(point.misfit.measure(found), trials, strict=True)]
+        best, gain = int(np.argmin(costs)), point.cost(weights) - min(costs)
+        if gain > 0:
+            point = replace(point, scores=trials[best], misfit=replace(point.misfit, residuals=found[best]))
+        elif count == 0 and _WORTHWHILE.is_met(2 * promise, point.samples):
+            shrink = 0.05  # The derivatives are fresh, so a step that is short enough must gain.
+            continue
+        if gain < max(0.3 * promise, 0.5, 2e-5 * point.samples):
+            break
+    return point
+
+
+def _steps(point: Estimate) -> tuple[Array, float]:
+    """FEW steps within the bounds, with and without Marquardt's damping, and what the boldest should gain."""
+    hessian, gradient = point.hessian, point.gradient(point.misfit.residuals) + point.scores
+    lower, upper = (
+        np.clip(end - point.scores, -_LONGEST_STEP, _LONGEST_STEP) for end in _bounds(point.parameters)
+    )
+    scale = np.sqrt(np.diag(hessian))
+
+    def solve(damping: float) -> Array:
+        root = np.linalg.cholesky(hessian / np.outer(scale, scale) + damping * np.eye(len(scale)))
+        target = -solve_triangular(root, gradient / scale, lower=True)
+        return np.asarray(lsq_linear(root.T, target, (lower * scale, upper * scale), "bvls").x / scale)
+
+    bold, careful = solve(0.0), solve(0.01)
+    return np.array([bold, 0.5 * bold, careful, 0.25 * careful]), -float(
+        bold @ (gradient + hessian @ bold / 2)
     )
 
 
-def mean_squares(residuals: Residuals, table: Array) -> Array:
-    """(worlds, channels), for each row of values."""
-    blocks = np.concatenate([block for _, block in residuals(table)], axis=1)
-    return np.asarray(np.nansum(blocks**2, axis=1) / np.maximum((~np.isnan(blocks)).sum(axis=1), 1) + _FLOOR)
-
-
-def _search(residuals: Residuals, first: Estimate, lower: Array, upper: Array) -> Estimate:
-    """SciPy sees a problem of P + 1 rows with the same cost, gradient and Hessian as the whole."""
-    weights, tried = first.independent, [first]
-    tolerance = max(0.1, 1e-4 * weights.sum())
-    padding = 10 * (weights.sum() + first.cost(weights))
-
-    def condensed(move: Array) -> tuple[Array, Array]:
-        if np.abs(first.scores + move - tried[-1].scores).max() > 1e-8:
-            costs = [each.cost(weights) for each in tried]
-            if min(costs[:-_PATIENCE], default=math.inf) - min(costs) < tolerance:
-                raise StopIteration
-            tried.append(_linearised(residuals, first.parameters, first.scores + move))
-        gradient, hessian = tried[-1].derivatives(weights)
-        root = np.linalg.cholesky(hessian)
-        along = solve_triangular(root, gradient, lower=True)
-        rest = math.sqrt(max(2 * (tried[-1].cost(weights) + padding) - along @ along, 0.0))
-        return np.append(along, rest), np.vstack([root.T, np.zeros(len(move))])
-
-    def errors(move: Array) -> Array:
-        return condensed(move)[0]
-
-    def jacobian(move: Array) -> Array:
-        return condensed(move)[1]
-
-    # A start on a bound would be moved off it by a hair, which SciPy then takes for the size of a step.
-    low, high = np.minimum(lower - first.scores, -1e-9), np.maximum(upper - first.scores, 1e-9)
-    with contextlib.suppress(StopIteration):
-        least_squares(
-            errors,
-            np.zeros(len(low)),
-            jacobian,
-            bounds=(low, high),
-            ftol=tolerance / (first.cost(weights) + padding),
-            max_nfev=25,
-        )
-    return min(tried, key=lambda each: each.cost(weights))
-
-
-def _linearised(residuals: Residuals, parameters: Sequence[Parameter], scores: Array) -> Estimate:
+def _linearised(
+    residuals: Residuals, parameters: Sequence[Parameter], scores: Array, robust: bool
+) -> Estimate:
     """One batch: a world at the point, and one a small step along each parameter."""
-    size = len(parameters) + 1
-    stepped = scores + _STEP * np.eye(size, size - 1, -1)
-    values = np.column_stack([p.value(column) for p, column in zip(parameters, stepped.T, strict=True)])
-    products, counts, lasting = [], [], []
-    for times, block in residuals(values):
-        known = ~np.isnan(block[0])
-        rows = np.ascontiguousarray(block.transpose(2, 0, 1))
-        np.clip(rows, -_BLOWN_UP, _BLOWN_UP, out=rows)
-        np.copyto(rows, 0.0, where=~known.T[:, None])
-        rows[:, 1:] -= rows[:, :1]
-        products.append(rows @ rows.transpose(0, 2, 1))
-        counts.append(known.sum(axis=0))
-        lasting.append([_block_squares(times, rows[:, 0], seconds) for seconds in _BLOCKS])
-    count, scale = np.sum(counts, axis=0), np.append(1.0, np.full(size - 1, 1 / _STEP))
-    total = np.sum(products, axis=0) * np.outer(scale, scale)
-    squares = total[:, 0, 0] + _FLOOR
-    independent = count * squares / np.maximum(np.sum(lasting, axis=0).max(axis=0), squares)
-    return Estimate(parameters, scores, total / np.maximum(count, 1)[:, None, None], count, independent)
-
-
-def _block_squares(times: Array, residuals: Array, seconds: float) -> Array:
-    """Per channel, the squares of the sums over blocks of time. For white noise, its sum of squares."""
-    starts = np.flatnonzero(np.diff((times - times[0]) // seconds, prepend=-1))
-    return np.asarray((np.add.reduceat(residuals, starts, axis=1) ** 2).sum(axis=1))
+    size = len(parameters)
+    times, known, centres, differences = [], [], [], []
+    for own, block in residuals(_table(parameters, scores + _STEP * np.eye(size + 1, size, -1))):
+        times.append(own)
+        known.append(~np.isnan(block[0].T))
+        rows = _tidied(block)
+        centres.append(rows[0].copy())
+        rows[1:] -= centres[-1]
+        differences.append(rows[1:].astype(np.float32).transpose(1, 0, 2))
+    misfit = Misfit(times, np.hstack(centres), np.hstack(known), robust)
+    samples = np.concatenate(
+        differences, axis=2, out=np.empty((len(centres[0]), size, misfit.known.shape[1]), np.float32)
+    )
+    samples /= _STEP
+    weighted = (own * np.sqrt(trust) for own, trust in zip(samples, misfit.trust, strict=True))
+    return Estimate(parameters, scores, misfit, Slopes(samples, np.array([own @ own.T for own in weighted])))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,12 @@ import numpy as np
 
 from pose_sim.calibration.compare.comparison import LONGEST_DELAY, Channel, compare
 from pose_sim.calibration.compare.efforts import require_tree
-from pose_sim.calibration.fit.estimation import Estimate
+from pose_sim.calibration.fit.naming import EFFORT_LEAD, RIPPLE_PHASE, is_setting, key_of
 from pose_sim.calibration.fit.result import Fit, Trial, Value
 from pose_sim.calibration.fit.search import Search
 from pose_sim.calibration.fit.segments import lag_name
-from pose_sim.calibration.fit.unknowns import as_settings, is_setting
+from pose_sim.calibration.fit.spikes import without_spikes
+from pose_sim.calibration.fit.verdict import setbacks
 from pose_sim.calibration.quiet import quiet_simulators
 from pose_sim.calibration.stretches import require_measurements
 from pose_sim.model import (
@@ -35,8 +36,6 @@ from pose_sim.recordings.log import Log, LogError
 from pose_sim.recordings.reading import LogLike
 
 DELAY = "controller.delay"
-
-_REVEALED = 0.3  # The share of its prior spread that a value may have left.
 
 
 def fit(
@@ -63,37 +62,60 @@ def fit(
         raise LogError("A fit needs at least one log.")
     apart = [] if validate is None else [_usable(validate, model)]
 
-    search = Search(model, fitted, _given(model, given), progress)
+    cleaned, of_spikes = zip(*map(without_spikes, fitted), strict=True)
+    search = Search(model, cleaned, _given(model, given), progress)
     with quiet_simulators():
-        best, free = search.run()
-    # From before anything was dropped: a value is no surer because its rival has been fixed.
-    found, deviations = best.estimate.values, free.deviations()
-    values = {name: _rounded(value) for name, value in found.items() if is_setting(name)}
-    lags = {index: found[lag_name(index)] for index in range(len(fitted)) if lag_name(index) in found}
+        found = search.run()
+    settings = dict(found.settings)
+    uncertainty = {name: found.deviations[name] for name in settings}
+    lags = {
+        index: found.values[name]
+        for index, name in enumerate(map(lag_name, range(len(fitted))))
+        if name in found.values and name not in found.assumed
+    }
     delay = float(model.settings.controller.delay)
     if delays := [index for index, lag in lags.items() if -0.005 < lag < LONGEST_DELAY]:
         least = min(delays, key=lags.__getitem__)
-        values[DELAY] = delay = _rounded(max(lags[least], 0.0))
-        deviations[DELAY] = deviations[lag_name(least)]
+        settings[DELAY] = delay = max(lags[least], 0.0)
+        uncertainty[DELAY] = found.deviations[lag_name(least)]
     offsets = {fitted[index].source: lag - delay for index, lag in lags.items() if abs(lag - delay) > 1e-3}
 
-    settings = _plain(as_settings(values, search.joints))
-    uncertainty = _plain(as_settings({name: _rounded(deviations[name], 2) for name in values}, search.joints))
-    result = merge_config(given, unflatten(best.choices | settings))
+    values = _plain(settings, 5)
+    result = merge_config(given, unflatten(found.choices | values))
     after = load_model(robot, result)
     with quiet_simulators():
         trials = [
             Trial(compare(model, log), compare(after, log), is_validation=index >= len(fitted))
             for index, log in enumerate(fitted + apart)
         ]
-    result["fit"] = _record(trials[: len(fitted)], uncertainty, [])
+    notes = [
+        *(note for log in fitted for note in log.left_out),
+        *(note for own in of_spikes for note in own),
+        *found.notes,
+        *setbacks(trials),
+    ]
+    if assumed := _keys(filter(is_setting, found.assumed)):
+        notes.append(
+            f"Little more than guesses, which revealed values cannot do without: {', '.join(assumed)}."
+        )
+    result["fit"] = _record(trials[: len(fitted)], _plain(uncertainty, 2), notes)
     sources = [robot, config, *(log.source for log in fitted + apart)]
     sources += [(body or {}).get("urdf") for body in (given.get("bodies") or {}).values()]
     inputs = tuple(
         Path(name).absolute() for name in sources if isinstance(name, str | os.PathLike) and not is_text(name)
     )
+    unchanged, unrevealed = _keys(found.unchanged), _keys(found.unrevealed)
     return Fit(
-        result, settings, uncertainty, best.choices, *_verdicts(free, found), [], offsets, trials, inputs
+        result,
+        values,
+        _plain(uncertainty, 2),
+        found.choices,
+        unchanged,
+        unrevealed,
+        notes,
+        offsets,
+        trials,
+        inputs,
     )
 
 
@@ -135,15 +157,9 @@ def _rms(channels: Sequence[Channel]) -> float:
     return _rounded(float(np.sqrt(np.mean(residuals**2))), 3)
 
 
-def _verdicts(free: Estimate, found: Mapping[str, float]) -> tuple[list[str], list[str]]:
-    """What is unchanged, and what is unrevealed. A group that was dropped goes by its own name."""
-    revealed: dict[str, bool] = {}
-    for parameter, variance in zip(free.parameters, np.diag(free.covariance()), strict=True):
-        if is_setting(parameter.name):
-            name = parameter.name if parameter.name in found else parameter.group or parameter.name
-            revealed[name] = revealed.get(name, False) or variance < _REVEALED**2
-    unchanged = [name for name, known in revealed.items() if known and name not in found]
-    return unchanged, [name for name, known in revealed.items() if not known]
+def _keys(names: Iterable[str]) -> list[str]:
+    """As a user knows them, less what only describes a recording."""
+    return sorted(key_of(name) for name in names if name not in (EFFORT_LEAD, RIPPLE_PHASE))
 
 
 def _given(model: Model, config: Mapping[str, Any]) -> set[str]:
@@ -159,9 +175,9 @@ def _given(model: Model, config: Mapping[str, Any]) -> set[str]:
     }
 
 
-def _plain(settings: Mapping[str, Any]) -> dict[str, Value]:
-    return {name: np.asarray(value).tolist() for name, value in settings.items()}
+def _plain(settings: Mapping[str, Any], digits: int) -> dict[str, Value]:
+    return {name: np.vectorize(_rounded)(value, digits).tolist() for name, value in settings.items()}
 
 
-def _rounded(value: float, digits: int = 5) -> float:
+def _rounded(value: float, digits: int) -> float:
     return round(float(f"{value:.{digits}g}"), 10) + 0.0

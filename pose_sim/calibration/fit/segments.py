@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from pose_sim.recordings.log import Log, LogError
 _LENGTH = 6.0  # Seconds.
 _OPEN_LOOP_LENGTH = 0.5  # With no position feedback, a simulation soon parts from the robot.
 _SETTLING = 0.2  # Seconds that are not compared, while the error of the starting state dies away.
-_SAMPLES = 15_000  # In all segments together.
+_SAMPLES_PER_SECOND = 300
+_USUAL_DOFS = 10  # With more, fewer samples: their derivatives take memory with the square of the DoFs.
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,8 @@ def cut(logs: Sequence[Log], lags: Sequence[float], model: Model, seconds: float
         picks = np.unique(((np.arange(count) + 0.5) * len(lively) / count).astype(int))
         chosen += [(index, lively[pick]) for pick in picks]
 
-    stride = math.ceil(sum(len(times) for _, times in chosen) / _SAMPLES)
+    most = max(seconds * _SAMPLES_PER_SECOND * min(_USUAL_DOFS / model.num_dofs, 1) ** 2, 2000)
+    stride = math.ceil(sum(len(times) for _, times in chosen) / most)
     segments = []
     for index, times in chosen:
         log, compared = logs[index], times[times >= times[0] + _SETTLING][::stride]
@@ -72,3 +75,9 @@ def cut(logs: Sequence[Log], lags: Sequence[float], model: Model, seconds: float
         motion = Motion.measured(log, model, compared, (times[0], times[-1]))
         segments.append(Segment(measured, motion, replay, lag_name(index)))
     return segments
+
+
+def halved(segments: Sequence[Segment]) -> list[Segment]:
+    """Every other one, of each log that has plenty."""
+    logs = (list(own) for _, own in groupby(segments, lambda segment: segment.lag_name))
+    return [segment for own in logs for segment in own[:: 2 if len(own) > 4 else 1]]

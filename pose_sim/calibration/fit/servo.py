@@ -26,7 +26,7 @@ from pose_sim.simulator import Simulator
 _BLUR = 0.02  # Seconds. The same filter on every term leaves the law as it is, and takes out the noise.
 _STEP = 0.001
 _STRIDE = 20
-_SHIFTS = np.arange(-0.4, 0.05, 0.004)  # From the apparent lag, which includes the servo's own.
+_SHIFTS = np.arange(-0.4, 0.05, 0.012)  # From the apparent lag, which includes the servo's own.
 _FREQUENCIES = (1.0, 400.0)  # rad/s: the softest and the stiffest servo.
 
 
@@ -64,7 +64,8 @@ class ServoRegression:
             return (math.exp(np.mean(logarithms)) if logarithms else 0.0), coefficients
 
         shift = min(_SHIFTS, key=lambda each: solve(each)[0]) if self._series else 0.0
-        shift = min(shift + np.arange(-16, 17) * 0.00025, key=lambda each: solve(each)[0])
+        for step in (0.003, 0.00075, 0.00025) if self._series else ():
+            shift = min(shift + np.arange(-3, 4) * step, key=lambda each: solve(each)[0])
         error, coefficients = solve(shift)
         values = {name: float(lag + shift) for name, lag in self._lags.items()}
         for joint, own in coefficients.items():
