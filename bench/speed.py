@@ -19,7 +19,7 @@ from peers import G1, PANDA, FourBar, Scenario, bare, calls, panda_arm
 from timing import race, table
 
 from pose_sim import Simulator
-from pose_sim.compiler import kernels, runtime
+from pose_sim.compiler import gpus, kernels
 from pose_sim.compiler.target import Target, processor
 
 ROBOTS = {"Panda": PANDA, "Unitree G1": G1}
@@ -68,7 +68,7 @@ def slow_or_on_gpu(scenario, arguments):
             scenario.mujoco_warp(256, STEPS, "cpu"),
             256 * STEPS,
         )
-    if runtime.cuda_available():
+    if gpus.survey().usable:
         worlds = 16_384
         for precision in ("float64", "float32"):
             runner = scenario.pose_sim(worlds, STEPS, record=(), precision=precision, device="cuda")
@@ -263,12 +263,16 @@ def registers(_):
             with tempfile.TemporaryDirectory() as folder:
                 ptx = kernels.compile_for_cuda(source, 90, Path(folder), ptx=True)
                 # Warp's compiler may be newer than this ptxas, and uses nothing that is new.
-                ptx.write_text(re.sub(r"^\.version .*", ".version 8.0", ptx.read_text(), flags=re.MULTILINE))
+                ptx.write_text(re.sub(r"^\.version .*", ".version 8.3", ptx.read_text(), flags=re.MULTILINE))
                 command = ["ptxas", "--verbose", "--gpu-name=sm_90", ptx, "--output-file", os.devnull]
                 report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-            patterns = (r"(\d+) registers", r"(\d+) bytes spill stores")
-            rows.append([f"{robot}, {precision}", *(max(map(int, re.findall(p, report))) for p in patterns)])
-    table(["sm_90", "Registers", "Bytes spilled"], rows)
+            spills, stack = (
+                sum(map(int, re.findall(rf"(\d+) bytes {what}", report)))
+                for what in ("spill stores", "stack")
+            )
+            passed = len(re.findall(r"^S\(.*\) = ", source, re.MULTILINE)) * np.dtype(precision).itemsize
+            rows.append([f"{robot}, {precision}", spills, passed, stack])
+    table(["Bytes, on sm_90", "Spilled", "Passed between sections", "Stack"], rows)
 
 
 PARTS = (
@@ -293,9 +297,7 @@ def main():
     parser.add_argument("--no-mujoco-warp", action="store_true", help="its first run compiles for minutes")
     arguments = parser.parse_args()
     name = re.search(r"model name\s*: (.*?)( flags|$)", processor())
-    gpu = (
-        runtime.warp().get_device("cuda").name if runtime.cuda_available() else "no GPU: not measured on one"
-    )
+    gpu = next((each.name for each in gpus.survey().usable), "no GPU: not measured on one")
     lanes = Target.choose("cpu", "float64", 2).lanes
     print(f"{name[1] if name else processor()}; {lanes} float64 lanes; {gpu}\n")
     for part in arguments.only:

@@ -3,6 +3,7 @@
 from importlib import resources
 from string import Template
 
+from pose_sim.compiler import sections
 from pose_sim.compiler.job import Job, Stream
 from pose_sim.compiler.routine import Routine
 from pose_sim.compiler.statements import Statements
@@ -16,7 +17,9 @@ _KERNEL = Template(resources.files(__package__).joinpath("kernel.h").read_text()
 _CPU_OPTIONS = {"optimization_level": 1, "cpu_compiler_flags": "-march=native"}
 
 DECODED = 2000
-"""Operations that a processor keeps decoded. A longer routine is cut into sections."""
+"""Operations that a processor keeps decoded."""
+IN_REGISTERS = 40_000
+"""Operations, times the bytes of a scalar, that a GPU's thread does with few spills."""
 
 _MODULE = Template('''import warp as wp
 
@@ -35,9 +38,7 @@ def run(orders: wp.array(dtype=wp.int64)):
 
 def module_source(program: Program, routine: Routine, target: Target) -> str:
     """A Python module whose kernel `run` takes a job, with one thread for each block of worlds."""
-    statements = Statements(
-        program, in_sections=target.device == "cpu" and not target.coalesced and len(program.live) > DECODED
-    )
+    statements = Statements(program, _cut(len(program.live), target))
     snippet = _KERNEL.substitute(
         scalar="float" if target.precision == "float32" else "double",
         lanes=target.lanes,
@@ -55,3 +56,9 @@ def module_source(program: Program, routine: Routine, target: Target) -> str:
     return _MODULE.substitute(
         snippet=snippet, options=options | (_CPU_OPTIONS if target.device == "cpu" else {})
     )
+
+
+def _cut(operations: int, target: Target) -> sections.Cut:
+    if target.coalesced:
+        return sections.for_a_gpu if operations * target.dtype.itemsize > IN_REGISTERS else sections.uncut
+    return sections.for_the_host if operations > DECODED else sections.uncut

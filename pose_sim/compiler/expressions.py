@@ -79,16 +79,14 @@ class Expressions:
             if node.index in self.places:
                 name = self._name(node)
                 value = f"(real)(scalar){name}" if self.is_whole(node) else stored(node, name)
-                yield f"scratch[{self.places[node.index]}] = {value};"
+                yield f"S({self.places[node.index]}) = {value};"
 
     def place_of(self, node: Node) -> tuple[str, int] | None:
         """The array that holds a real, and its index."""
         if node.op == "load":
-            return "memory", node.arguments[0]
+            return "M", node.arguments[0]
         return (
-            ("scratch", self.places[node.index])
-            if node.index in self.places and not self.is_whole(node)
-            else None
+            ("S", self.places[node.index]) if node.index in self.places and not self.is_whole(node) else None
         )
 
     def is_inlined(self, value: Scalar, *ops: str) -> bool:
@@ -142,7 +140,7 @@ class Expressions:
                 f"({'(whole)' if kind == 'whole' else '(real)(scalar)'}{self.term(value, self.kind(value))})"
             )
         if value.index in self.places and kind == "real":
-            return loaded(value, f"scratch[{self.places[value.index]}]")
+            return loaded(value, f"S({self.places[value.index]})")
         return self._name(value)
 
     def is_gathered(self, row: Node) -> bool:

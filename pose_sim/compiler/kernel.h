@@ -31,6 +31,7 @@ typedef bool mask;
 #define STORE(place) place
 #define PREFETCH(address)
 #define SELECT(condition, a, b) (condition ? a : b)
+#define FENCE
 #else
 #define ABS __builtin_elementwise_abs
 #define SQRT __builtin_elementwise_sqrt
@@ -51,7 +52,7 @@ typedef bool mask;
 #define IN_TURN _Pragma("nounroll") for (int lane = 0; lane < LANES; ++lane)
 #define MEMORIES const whole* __restrict__ job, real* __restrict__ memory
 #define PROLOGUE FUSED const whole stride = COALESCED ? job[WORLDS] : PITCH;
-#define SECTION const real* __restrict__ memory, real* __restrict__ scratch
+#define S(place) scratch[place]
 #define EACH_TURN(turns) _Pragma("nounroll") for (whole i = 0; i < turns; ++i)
 #define COPY(count, to, from) _Pragma("unroll 4") for (whole i = 0; i < count; ++i) STORE(to) = from
 #define M(slot) memory[(slot) * stride]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pose_sim.compiler.blocks import Block, Branch, Call, Fold, Pause, Repeat, Scope, Write
 from pose_sim.compiler.expressions import Expressions
 from pose_sim.compiler.graph import Node, needed_by
-from pose_sim.compiler.sections import Section, cut
+from pose_sim.compiler.sections import Cut, Section, uncut
 from pose_sim.compiler.trace import Program
 
 Item = Node | Block | Section
@@ -26,15 +26,16 @@ class Parts(NamedTuple):
 class Schedule(dict[Scope, Parts]):
     """Only what has an effect, and of the nodes only those that have a name."""
 
-    def __init__(self, program: Program, expressions: Expressions, *, sections: bool) -> None:
+    def __init__(self, program: Program, expressions: Expressions, cut: Cut) -> None:
         self._live, self._expressions = program.live, expressions
         self._groups: dict[int, int] = {}
         for number, values in enumerate(program.groups):
             self._claim(values, number)
-        self._ungrouped, self._sections = len(program.groups), False
+        self._ungrouped = len(program.groups)
+        self._cut: Cut = uncut
         for function in program.functions:
             self._add(function.body, function.body.items)
-        self._sections = sections
+        self._cut = cut
         self._add(program.body, program.body.items)
 
     def _claim(self, values: Iterable[Node], number: int) -> None:
@@ -71,7 +72,7 @@ class Schedule(dict[Scope, Parts]):
             return self._groups.get(node.index, self._ungrouped)
 
         groups = [list(members) for _, members in itertools.groupby(sorted(run, key=group), group)]
-        return cut(groups, self._expressions) if self._sections else itertools.chain(*groups)
+        return self._cut(groups, self._expressions)
 
     def _has_effect(self, item: Node | Block) -> bool:
         match item:

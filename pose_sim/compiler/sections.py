@@ -7,18 +7,20 @@ And the time that LLVM takes for a function grows with the square of its length.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 from typing import NamedTuple
 
 from pose_sim.compiler.expressions import Expressions, literal, loaded, stored
 from pose_sim.compiler.graph import Node
+from pose_sim.compiler.pressure import relieved
 from pose_sim.dynamics.math.scalar import Scalar
 
 SHORTEST = 40
 """Operations that are worth a call."""
 LONGEST = 1500
+LONGEST_ON_A_GPU = 3000
 FEWEST_TURNS = 3
 
 
@@ -46,7 +48,20 @@ class Section:
         return zip(*(turn.nodes for turn in self.turns), strict=True)
 
 
-def cut(groups: Sequence[Sequence[Node]], expressions: Expressions) -> Iterator[Section | Node]:
+Cut = Callable[[Sequence[Sequence[Node]], Expressions], Iterator[Section | Node]]
+"""Of the groups between two blocks."""
+
+
+def uncut(groups: Sequence[Sequence[Node]], _: Expressions) -> Iterator[Node]:
+    return itertools.chain(*groups)
+
+
+def for_a_gpu(groups: Sequence[Sequence[Node]], expressions: Expressions) -> Iterator[Section | Node]:
+    """With no loops, whose values could not stay in registers. ptxas reorders one long function badly."""
+    return _straight(list(relieved(groups, expressions)), set(), expressions, LONGEST_ON_A_GPU)
+
+
+def for_the_host(groups: Sequence[Sequence[Node]], expressions: Expressions) -> Iterator[Section | Node]:
     """Groups that follow each other, and differ only in their operands, become the turns of one section."""
     unlike, fences = list[Node](), {group[-1].index for group in groups}
     for _, run in itertools.groupby(groups, lambda group: [node.op for node in group]):
@@ -62,19 +77,21 @@ def cut(groups: Sequence[Sequence[Node]], expressions: Expressions) -> Iterator[
             if len(turns) < FEWEST_TURNS:
                 unlike += (node for turn in turns for node in turn.nodes)
                 continue
-            yield from _straight(unlike, fences, expressions)
+            yield from _straight(unlike, fences, expressions, LONGEST)
             yield Section(formulas, turns)
             unlike = []
-    yield from _straight(unlike, fences, expressions)
+    yield from _straight(unlike, fences, expressions, LONGEST)
 
 
-def _straight(nodes: Sequence[Node], fences: set[int], expressions: Expressions) -> Iterator[Section | Node]:
+def _straight(
+    nodes: Sequence[Node], fences: set[int], expressions: Expressions, longest: int
+) -> Iterator[Section | Node]:
     """In parts of about equal length."""
     *starts, size = itertools.accumulate(map(expressions.size, nodes), initial=0)
     if size < SHORTEST:
         yield from nodes
         return
-    parts = [start * (size // LONGEST + 1) // size for start in starts]
+    parts = [start * (size // longest + 1) // size for start in starts]
     for _, part in itertools.groupby(zip(parts, nodes, strict=True), itemgetter(0)):
         (formulas, _), turn = _form([node for _, node in part], expressions)
         yield Section(formulas, [turn], fences)
@@ -99,7 +116,7 @@ def _form(nodes: Sequence[Node], expressions: Expressions) -> tuple[tuple[list[s
 
 
 def _array(operand: Scalar) -> str:
-    return "constants" if not isinstance(operand, Node) else "memory" if operand.op == "load" else "scratch"
+    return "constants" if not isinstance(operand, Node) else "M" if operand.op == "load" else "S"
 
 
 def function(name: str, section: Section, places: Mapping[int, int]) -> Iterator[str]:
@@ -112,14 +129,12 @@ def function(name: str, section: Section, places: Mapping[int, int]) -> Iterator
             if len(set(values)) == 1:
                 return literal(values[0])
             return f"((real){constants.setdefault(values, f'c{len(constants)}')}[i])"
-        first, *_ = slots = [
-            each.arguments[0] if array == "memory" else places[each.index] for each in column
-        ]
+        first, *_ = slots = [each.arguments[0] if array == "M" else places[each.index] for each in column]
         offsets = tuple(slot - first for slot in slots)
         strides = {b - a for a, b in itertools.pairwise(offsets)} or {0}
         if len(strides) == 1:
-            return f"{array}[{first} + i * {strides.pop()}]"
-        return f"{array}[{first} + (whole){tables.setdefault(offsets, f't{len(tables)}')}[i]]"
+            return f"{array}({first} + i * {strides.pop()})"
+        return f"{array}({first} + (whole){tables.setdefault(offsets, f't{len(tables)}')}[i])"
 
     terms, body = list(map(term, section.inputs)), []
     for number, (formula, column) in enumerate(zip(section.formulas, section.outputs, strict=True)):
@@ -128,7 +143,7 @@ def function(name: str, section: Section, places: Mapping[int, int]) -> Iterator
             body.append(f"{term(column)} = {stored(column[0], f'v{number}')};")
         if column[0].index in section.fences:
             body.append("FENCE")
-    yield f"static CUDA_CALLABLE APART void {name}(SECTION) {{ FUSED"
+    yield f"static CUDA_CALLABLE APART void {name}(MEMORIES, real* __restrict__ scratch) {{ PROLOGUE"
     for kind, declared in (("int", tables), ("scalar", constants)):
         yield from (
             f"static const {kind} {n}[] = {{{', '.join(map(repr, row))}}};" for row, n in declared.items()
@@ -152,7 +167,7 @@ def copies(pairs: Iterable[tuple[Place, Place]]) -> Iterator[str]:
             runs.append([pair])
     for first, *rest in runs:
         strides = _strides(first, rest[0] if rest else first)
-        places = (f"{array}[{index} + i * {n}]" for (array, index), n in zip(first, strides, strict=True))
+        places = (f"{array}({index} + i * {n})" for (array, index), n in zip(first, strides, strict=True))
         yield f"COPY({1 + len(rest)}, {', '.join(places)});"
 
 

@@ -31,10 +31,10 @@ _ALL = "ALL"
 
 
 class Statements:
-    def __init__(self, program: Program, *, in_sections: bool) -> None:
+    def __init__(self, program: Program, cut: sections.Cut) -> None:
         self._program, self._live, self._expressions = program, program.live, Expressions(program)
         self._term, self._kind = self._expressions.term, self._expressions.kind
-        self._schedule = Schedule(program, self._expressions, sections=in_sections)
+        self._schedule = Schedule(program, self._expressions, cut)
         self._scratch = Scratch(program, self._schedule, self._expressions)
         self._expressions.places = self._scratch.places
         self._sections = {section: f"section_{n}" for n, section in enumerate(self._scratch.sections)}
@@ -51,17 +51,16 @@ class Statements:
             if isinstance(value, Node) and value.op == "load" and value.arguments[0] in program.stores:
                 yield f"const real w{slot} = {self._term(stores.pop(slot))};"
         yield from (f"STORE({place}) = {self._term(value)};" for place, value in writes)
-        yield from self._copied({("memory", slot): value for slot, value in stores.items()})
+        yield from self._copied({("M", slot): value for slot, value in stores.items()})
         yield from (f"STORE(M({slot})) = w{slot};" for slot in program.stores if slot not in stores)
 
     def _copied(self, values: Mapping[sections.Place, Scalar]) -> Iterator[str]:
         pairs = []
         for (array, index), value in values.items():
-            place = f"M({index})" if array == "memory" else f"{array}[{index}]"
             if isinstance(value, Node) and self._sections and (source := self._expressions.place_of(value)):
                 pairs.append(((array, index), source))
             else:
-                yield f"STORE({place}) = {self._term(value)};"
+                yield f"STORE({array}({index})) = {self._term(value)};"
         yield from sections.copies(pairs)
 
     def functions(self, *, alone: bool) -> Iterator[str]:
@@ -82,7 +81,7 @@ class Statements:
         for item in items:
             match item:
                 case Section():
-                    yield f"{self._sections[item]}(memory, scratch);"
+                    yield f"{self._sections[item]}(job, memory, scratch);"
                 case Node():
                     yield from self._expressions.definition(item)
                 case Write():
@@ -239,11 +238,11 @@ class Statements:
         places = self._scratch.places
         for node, initial, _ in state:
             if self._is_placed(node):
-                yield f"real& next{node.index} = scratch[{places[node.index]}];"
+                yield f"real& next{node.index} = S({places[node.index]});"
             else:
                 yield f"{self._kind(node)} next{node.index} = {self._as(node, initial)};"
         yield from self._copied(
-            {("scratch", places[n.index]): value for n, value, _ in state if self._is_placed(n)}
+            {("S", places[n.index]): value for n, value, _ in state if self._is_placed(n)}
         )
 
     def _present(self, state: list[Carried]) -> Iterator[str]:

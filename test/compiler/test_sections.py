@@ -61,13 +61,16 @@ def tangle(world, seed):
     world[SECOND], world[THIRD] = world[THIRD], world[SECOND]
 
 
-@pytest.mark.parametrize("worlds", [1, 5])
-@pytest.mark.parametrize("seed", range(4))
-def test_sections_change_no_bit(seed, worlds, monkeypatch):
+@pytest.mark.parametrize(("worlds", "as_on_a_gpu"), [(1, False), (5, False), (2, True)])
+@pytest.mark.parametrize("seed", range(3))
+def test_sections_change_no_bit(seed, worlds, as_on_a_gpu, monkeypatch):
+    monkeypatch.setattr(sections, "LONGEST_ON_A_GPU", 50)
     monkeypatch.setattr(sections, "LONGEST", 50)
-    target, results = Target.choose("cpu", "float64", worlds), []
+    target = Target("float64", coalesced=True) if as_on_a_gpu else Target.choose("cpu", "float64", worlds)
+    results, mark = [], "EACH_TURN.1" if as_on_a_gpu else "EACH_TURN.[3-7]"
     for longest in (0, 10**9):
         monkeypatch.setattr(emit, "DECODED", longest)
+        monkeypatch.setattr(emit, "IN_REGISTERS", longest)
         lengths = dict.fromkeys((FIRST, SECOND, THIRD), WIDTH)
         routine = Routine((tangle, seed, longest), "a tangle", partial(tangle, seed=seed), lengths, (CELLS,))
         engine, rng = Engine(routine, target, worlds), np.random.default_rng(seed)
@@ -75,7 +78,7 @@ def test_sections_change_no_bit(seed, worlds, monkeypatch):
             engine[field] = rng.uniform(-1, 1, (worlds, WIDTH))
         engine.step(3)
         results.append([engine[name].tolist() for name in engine.layout])
-        assert bool(re.search(r"EACH_TURN\([3-7]\)", kernels.generate(routine, target)[1])) == (longest == 0)
+        assert bool(re.search(mark, kernels.generate(routine, target)[1])) == (longest == 0)
 
     assert results[0] == results[1]
     assert np.isfinite(results[0][0]).all()

@@ -62,14 +62,18 @@ class Verdict(NamedTuple):
 class Doubt(NamedTuple):
     """What rounding may hide of a demand."""
 
-    error: Scalar
-    """With the sign that the demand has before the velocity changes."""
-    benefit: Scalar
-    """-1 in the first solve, to try a bound that may be needed. Then 1, so that none goes back and forth."""
+    demand: Scalar
+    """Before the velocity changes."""
+    share: Scalar
+    """Negative in the first solve, to try a bound that may be needed. Not later, or one could cycle."""
+
+    @property
+    def error(self) -> Scalar:
+        return abs(self.share) * self.demand
 
     @property
     def slack(self) -> Scalar:
-        return self.benefit * abs(self.error)
+        return sign(self.share) * abs(self.error)
 
 
 class Bound(Protocol):
@@ -162,7 +166,7 @@ class JointForces:
         line, demand = self.drive, self.drive.at(change)
         for bound in self._all_bounds():
             state = active[bound.field]
-            yield bound.field, bound.verdict(state, demand, change, Doubt(8 * epsilon * line.offset, benefit))
+            yield bound.field, bound.verdict(state, demand, change, Doubt(line.offset, 8 * epsilon * benefit))
             line, demand = bound.line(state, line), bound.limit(demand, change)
         if self.stops is not None:
             yield STOP, self._stop_verdict(active[STOP], change, multiplier, self.stops, 16 * epsilon)
