@@ -2,15 +2,22 @@
 
 import os
 import resource
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from pose_sim.compiler.runtime import warp
+from pose_sim.compiler.target import Target
 from pose_sim.errors import DeviceError
 
 _WORTH_CHECKING = 64 << 20
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_RESIDENT_THREADS = 2048
+"""The most on one multiprocessor."""
+_frames: Counter[str] = Counter()
+"""The largest stack that each GPU has been given already."""
 
 
 def require(size: int, device: str, what: str) -> None:
@@ -21,6 +28,16 @@ def require(size: int, device: str, what: str) -> None:
         raise DeviceError(
             f"{what} would take {size / 1e9:,.1f} GB of memory, and {device} has {free / 1e9:.1f} GB free."
         )
+
+
+def require_stack(kernel: Any, target: Target) -> None:
+    """At a kernel's first launch, CUDA gives a stack to every thread that the GPU can hold."""
+    wp, device = warp(), target.device
+    frame = wp.get_cuda_kernel_properties(kernel, device, target.block_dim)["local_memory_size"]
+    if more := max(frame - _frames[device], 0):
+        threads = wp.get_device(device).sm_count * _RESIDENT_THREADS
+        require(more * threads, device, f"A stack of {frame:,} bytes for each of {threads:,} threads")
+        _frames[device] = frame
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pose_sim.compiler import cache, runtime
+from pose_sim.compiler import cache, gpus, runtime
 from pose_sim.compiler.emit import module_source
 from pose_sim.compiler.routine import Routine
 from pose_sim.compiler.target import Target, processor
@@ -36,7 +36,8 @@ class Kernel:
 
 _lock = threading.Lock()
 _by_routine: dict[tuple[Routine, Target], Kernel] = {}
-_by_name: dict[str, Any] = {}
+_by_name: dict[tuple[str, str], Any] = {}
+"""And by device."""
 
 
 def kernel(routine: Routine, target: Target) -> Kernel:
@@ -59,10 +60,11 @@ def generate(routine: Routine, target: Target) -> tuple[Program, str]:
 
 def compile_for_cuda(source: str, architecture: int, folder: Path, *, ptx: bool = False) -> Path:
     """Builds a generated module for a GPU such as sm_90, which need not be in this machine."""
-    own = folder / _name(source, f"sm_{architecture}")
+    machine = f"{'compute' if ptx else 'sm'}_{architecture}"
+    own = folder / _name(source, machine)
     own.mkdir()
     (own / runtime.SOURCE).write_text(source)
-    return runtime.build(own, arch=architecture, use_ptx=ptx)
+    return runtime.build(own, machine)
 
 
 def _load(source: str, device: str, title: str, operations: int) -> Any:
@@ -73,14 +75,15 @@ def _load(source: str, device: str, title: str, operations: int) -> Any:
         )
         started = time.monotonic()
         (folder / runtime.SOURCE).write_text(source)
-        _worker(os.getpid()).build(folder, device)
+        _worker(os.getpid()).build(folder, machine)
         logger.log(level, "Compiled in %.1f s.", time.monotonic() - started)
 
-    name = _name(source, processor() if device == "cpu" else f"sm_{runtime.warp().get_device(device).arch}")
-    if name not in _by_name:
+    machine = "cpu" if device == "cpu" else gpus.survey().build_for(device)
+    name = _name(source, processor() if device == "cpu" else machine)
+    if (name, device) not in _by_name:
         with cache.entry(name, build) as folder:
-            _by_name[name] = runtime.load(folder, device)
-    return _by_name[name]
+            _by_name[name, device] = runtime.load(folder, machine, device)
+    return _by_name[name, device]
 
 
 @functools.cache

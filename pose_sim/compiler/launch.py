@@ -116,6 +116,8 @@ class DeviceLauncher:
         self._kernel, self._target, self._worlds, self._ticks = kernel, target, worlds, ticks
         self.longest = max(LAUNCH_WORK // (max(kernel.operations, 1) * -(-worlds // _DEVICE_THREADS)), 1)
         self._commands: dict[int, tuple[Any, Any]] = {}
+        if target.device != "cpu":
+            budget.require_stack(kernel.function, target)
 
     def source(self, rows: Any) -> Buffer:
         """A Warp array is read where it is. Of a broadcast one, only what is distinct travels."""

@@ -25,26 +25,28 @@ def warp() -> Any:
     return wp
 
 
-def cuda_available() -> bool:
-    return bool(warp().is_cuda_available())
-
-
-def build(folder: Path, **target: Any) -> Path:
-    """Compiles the folder's module for a `device`, or for a GPU's `arch`, which need not be present."""
-    wp = warp()
+def build(folder: Path, machine: str) -> Path:
+    """Compiles the folder's module for "cpu", or for a GPU such as "sm_90", which need not be present."""
+    wp, options = warp(), _options(machine) or {"device": "cpu"}
     with wp.ScopedLogLevel(wp.LOG_WARNING):
-        (binary,) = wp.compile_aot_module(_imported(folder), module_dir=folder, strip_hash=True, **target)
+        (binary,) = wp.compile_aot_module(_imported(folder), module_dir=folder, strip_hash=True, **options)
     for listing in (*folder.glob("*.cpp"), *folder.glob("*.cu")):  # The module holds the same text.
         listing.unlink()
     return Path(binary)
 
 
-def load(folder: Path, device: str) -> Any:
+def load(folder: Path, machine: str, device: str) -> Any:
     """The kernel that was built there."""
-    wp, module = warp(), _imported(folder)
+    wp, module = warp(), sys.modules.get(folder.name) or _imported(folder)
     with wp.ScopedLogLevel(wp.LOG_WARNING):
-        wp.load_aot_module(module, device=device, module_dir=folder, strip_hash=True)
+        wp.load_aot_module(module, device=device, module_dir=folder, strip_hash=True, **_options(machine))
     return module.run
+
+
+def _options(machine: str) -> dict[str, Any]:
+    """Left to itself, Warp would compile for the oldest card that it sees."""
+    kind, _, architecture = machine.partition("_")
+    return {"arch": int(architecture), "use_ptx": kind == "compute"} if architecture else {}
 
 
 def _imported(folder: Path) -> types.ModuleType:

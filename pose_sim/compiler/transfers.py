@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from pose_sim.compiler.runtime import warp
-from pose_sim.compiler.target import Target
 
 DeviceArray = Any
 
@@ -15,11 +14,6 @@ DeviceArray = Any
 def is_on_device(value: object) -> bool:
     """For what has been through `borrow`, or is the host's."""
     return type(value).__module__.startswith("warp.")
-
-
-def device_name(target: Target) -> str:
-    """Such as "cpu" or "cuda:0"."""
-    return "cpu" if target.device == "cpu" else str(warp().get_device(target.device).alias)
 
 
 def borrow(value: object) -> DeviceArray:

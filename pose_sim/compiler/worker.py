@@ -30,11 +30,11 @@ class Worker:
         self._owner = os.getpid()
         atexit.register(self._kill)
 
-    def build(self, folder: Path, device: str) -> None:
+    def build(self, folder: Path, machine: str) -> None:
         self._idle.cancel()
         with self._lock:
             try:
-                self._build(folder, device)
+                self._build(folder, machine)
             except BaseException:
                 self._end()
                 raise
@@ -42,13 +42,13 @@ class Worker:
             self._idle.daemon = True
             self._idle.start()
 
-    def _build(self, folder: Path, device: str) -> None:
+    def _build(self, folder: Path, machine: str) -> None:
         if self._process is None or self._process.poll() is not None:
             self._end()
             self._process = self._start()
         requests, answers = self._process.stdin, self._process.stdout
         assert requests and answers
-        requests.write(f"{device} {os.fsencode(folder.absolute()).hex()}\n".encode())
+        requests.write(f"{machine} {os.fsencode(folder.absolute()).hex()}\n".encode())
         runtime.warp()  # This process will need it next.
         said = []
         for line in answers:
@@ -91,8 +91,8 @@ def _serve() -> None:
     waiting: queue.Queue[str] = queue.Queue()
     threading.Thread(target=_listen, args=(sys.stdin, waiting), daemon=True).start()
     while True:
-        device, folder = waiting.get().split()
-        runtime.build(Path(os.fsdecode(bytes.fromhex(folder))), device=device)
+        machine, folder = waiting.get().split()
+        runtime.build(Path(os.fsdecode(bytes.fromhex(folder))), machine)
         os.write(sys.stdout.fileno(), b"\n" + _DONE)
 
 

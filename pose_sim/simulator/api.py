@@ -87,8 +87,9 @@ class Simulator(States):
 
     @property
     def device(self) -> str:
-        """Either "cpu" or "cuda"."""
-        return self._batch.engine.target.device
+        """Either "cpu" or "cuda", with its number if one was asked for."""
+        alias = self._batch.engine.target.device
+        return alias if alias == self._options["device"] else alias.partition(":")[0]
 
     @property
     def joint_names(self) -> list[str]:

@@ -69,7 +69,7 @@ class Inputs:
         """None unless it is a DLPack array where the worlds' memory is Warp's."""
         if isinstance(value, np.ndarray) or (device := device_of(value)) is None:
             return None
-        own = transfers.device_name(self._target)
+        own = self._target.device
         if device not in (HOST, own):
             raise CommandError(f"{name} is on the device {device}, and this simulator is on {own}.")
         if device != own or not self._target.coalesced:

@@ -1,16 +1,20 @@
 """The Simulator's choice of worlds, device, precision and threads."""
 
+import logging
 import operator
 import os
+import re
 from typing import Any, cast, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pose_sim.analysis.arrays import Array
-from pose_sim.compiler.runtime import cuda_available
+from pose_sim.compiler import gpus
 from pose_sim.compiler.target import Precision, Target
-from pose_sim.errors import CommandError, ConfigError, DeviceError, PoseSimError, suggestion
+from pose_sim.errors import CommandError, ConfigError, PoseSimError, suggestion
+
+logger = logging.getLogger(__name__)
 
 CUDA_FROM_WORLDS = 2048
 """With device "auto". Fewer threads than this leave most of a GPU idle."""
@@ -55,18 +59,23 @@ def choose_threads(threads: int | None) -> int:
 
 
 def choose_target(device: str, precision: str, worlds: int) -> Target:
-    for name, value, valid in (
-        ("device", device, ("auto", "cpu", "cuda")),
-        ("precision", precision, get_args(Precision)),
-    ):
-        if not isinstance(value, str) or value not in valid:
-            raise ConfigError(
-                f"{name} is {value!r}, and can be {' or '.join(valid)}. {suggestion(value, valid)}"
-            )
+    """A GPU is chosen here, once, so that nothing later depends on Warp's present device."""
+    if not (isinstance(device, str) and re.fullmatch("cuda:[0-9]+", device)):
+        _require_one_of("device", device, ("auto", "cpu", "cuda"))
+    _require_one_of("precision", precision, get_args(Precision))
     if device == "auto":
-        device = "cuda" if worlds >= CUDA_FROM_WORLDS and cuda_available() else "cpu"
-    if device == "cuda" and not cuda_available():
-        raise DeviceError(
-            "device is 'cuda', but no CUDA GPU with a working driver was found. Use 'cpu' or 'auto'."
-        )
-    return Target.choose(device, cast(Precision, precision), worlds)
+        device = "cuda" if worlds >= CUDA_FROM_WORLDS and _has_a_gpu() else "cpu"
+    alias = device if device == "cpu" else gpus.survey().choose(device).alias
+    return Target.choose(alias, cast(Precision, precision), worlds)
+
+
+def _require_one_of(name: str, value: object, valid: tuple[str, ...]) -> None:
+    if not isinstance(value, str) or value not in valid:
+        raise ConfigError(f"{name} is {value!r}, and can be {' or '.join(valid)}. {suggestion(value, valid)}")
+
+
+def _has_a_gpu() -> bool:
+    found = gpus.survey()
+    if found.driver and not found.usable:
+        logger.warning("The worlds run on the CPU. %s", " ".join(found.obstacles))
+    return bool(found.usable)

@@ -8,7 +8,7 @@ from compiler.variants import VARIANTS, everything, simulator, targets
 from physics import cases
 
 from pose_sim import DeviceError
-from pose_sim.compiler import kernels, launch, runtime
+from pose_sim.compiler import gpus, kernels, launch
 from pose_sim.compiler.target import VECTOR_BITS, Target
 from pose_sim.dynamics import fields
 from pose_sim.dynamics.forces.laws import LAWS
@@ -117,13 +117,13 @@ def test_the_gpus_layout_and_transfers_work_on_the_cpu(variant, monkeypatch):
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_cuda_agrees_with_the_cpu(variant):
-    if not runtime.cuda_available():
+    if not gpus.survey().usable:
         pytest.skip("needs a CUDA GPU")
     assert_agrees_with_lanes(simulator(variant, worlds=5, device="cuda"), variant)
 
 
 def test_asking_for_cuda_gives_it_or_a_clear_error():
-    if runtime.cuda_available():
+    if gpus.survey().usable:
         assert simulator("plain", device="cuda").device == "cuda"
     else:
         with pytest.raises(DeviceError, match="no CUDA GPU"):

@@ -7,7 +7,7 @@ from contact import real_robots, scenes
 from contact.parts import at, cube
 from contact.scene import G, build, commands, force
 from pose_sim import DeviceError
-from pose_sim.compiler import kernels, runtime
+from pose_sim.compiler import gpus, kernels
 from pose_sim.compiler.target import Target
 from pose_sim.dynamics.collision.tables import MANIFOLDS
 from pose_sim.dynamics.contact.objects import OBJECT_POSES
@@ -108,7 +108,7 @@ def test_the_gpus_layout_works_on_the_cpu(monkeypatch):
 
 
 def test_cuda_agrees_with_the_cpu():
-    if not runtime.cuda_available():
+    if not gpus.survey().usable:
         pytest.skip("needs a CUDA GPU")
     assert_agrees_with_one_world(build(*[scenes.press(20, 0.1)] * 3, device="cuda"))
 

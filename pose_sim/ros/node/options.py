@@ -66,7 +66,7 @@ OPTIONS: Mapping[str, Option] = {
         "What holds an object that MoveIt attaches. `attach` fixes it to the link, as a suction cup would",
         live=True,
     ),
-    "device": Option(Choice(("auto", "cpu", "cuda")), "auto", "Where the step runs"),
+    "device": Option(Text("auto, cpu, cuda, or such as cuda:1"), "auto", "Where the step runs"),
     "publish_clock": Option(
         Flag(), False, "Publishes `/clock`, and stamps in simulation time, not wall time"
     ),
