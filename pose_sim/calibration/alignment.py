@@ -1,6 +1,7 @@
 """Putting signals on one clock: by how much some trail others, and the jitter of their stamps."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from scipy.ndimage import median_filter, minimum_filter1d, uniform_filter1d
@@ -64,22 +65,43 @@ def without_jitter(signal: Signal) -> Signal:
     A loop at a fixed rate computes its commands for even times, and a recorder stamps them a little late.
     A stiff drive would turn that into efforts that the robot never applied.
     """
-    if len(signal.times) < 100:
+    if gaps := signal.gaps():  # What follows a silence is a stream of its own.
+        rows = signal.times.searchsorted([end for _, end in gaps])
+        pieces = map(Signal, np.split(signal.times, rows), np.split(signal.values, rows))
+        return Signal(np.concatenate([_evened(piece).times for piece in pieces]), signal.values)
+    return _evened(signal)
+
+
+def _evened(signal: Signal) -> Signal:
+    if len(signal) < 100 and (len(signal) < 12 or signal.interval > 0.05):
         return signal
-    interval = signal.interval
-    drift = signal.times - interval * np.arange(len(signal.times))
-    # A late stamp is a spike in the drift, and a lost sample is a step, which a median leaves as it is.
-    level = median_filter(drift, 9, mode="mirror")
-    lost = interval * np.round(np.diff(level, prepend=level[0]) / interval).cumsum()
-    padded = np.pad(level - lost, 100, mode="reflect", reflect_type="odd")
-    even = Signal(signal.times - drift + lost + uniform_filter1d(padded, 201)[100:-100], signal.values)
-    is_better = (np.diff(even.times) > 0).all() and _roughness(even) < _roughness(signal) / 2
-    return even if is_better else signal
+    evened = [Signal(times, signal.values) for times in _even_times(signal.times.tobytes())]
+    roughness, even = min(
+        ((_roughness(each), each) for each in evened or [signal]), key=lambda pair: pair[0][0]
+    )
+    return even if (roughness < _roughness(signal) / 2).any() else signal
 
 
-def _roughness(signal: Signal) -> float:
-    slopes = np.diff(signal.values) / np.diff(signal.times)
-    return float(np.abs(np.diff(slopes, 3)).mean())
+@lru_cache(maxsize=2)  # The joints mostly share their times.
+def _even_times(stamps: bytes) -> list[Array]:
+    """One guess, or two where stamps are so far off that a stall could be taken for a loss."""
+    times, guesses = np.frombuffer(stamps), []
+    interval, finer = (float(np.median(times[apart:] - times[:-apart])) / apart for apart in (1, 8))
+    interval = finer if abs(finer - interval) < 0.1 * interval else interval
+    drift = times - interval * np.arange(len(times))
+    for width in (9, 41) if np.ptp(np.diff(drift)) > interval / 2 else (9,):
+        # Late stamps are a bump in the drift, and a lost sample is a step, which a median leaves as it is.
+        level = median_filter(drift, width, mode="mirror")
+        lost = interval * np.round(np.diff(level, prepend=level[0]) / interval).cumsum()
+        padded = np.pad(level - lost, 100, mode="reflect", reflect_type="odd")
+        guesses.append(times - drift + lost + uniform_filter1d(padded, 201)[100:-100])
+    return [guess for guess in guesses if (np.diff(guess) > 0).all() and np.abs(guess - times).max() < 0.05]
+
+
+def _roughness(signal: Signal) -> Array:
+    """Of all of it, and of all but its few true steps."""
+    kinks = np.sort(np.abs(np.diff(np.diff(signal.values) / np.diff(signal.times), 3)))
+    return np.array([kinks.sum(), kinks[: len(kinks) * 9 // 10].sum()])
 
 
 def _thinned(trailing: Signal, leading: Signal, lag: float) -> Signal:

@@ -17,6 +17,7 @@ from pose_sim.control.setpoints.spline import Spline
 from pose_sim.control.setpoints.track import Hold, Samples, Track
 from pose_sim.model import Model, unflatten, update_model
 from pose_sim.recordings.log import COMMANDS, Log, Signal
+from pose_sim.recordings.messages import SUDDEN
 from pose_sim.rotations import Array
 from pose_sim.simulator import Simulator, batch_of
 from pose_sim.simulator.modes import Modes, mode_of
@@ -67,9 +68,9 @@ def without_noise(model: Model) -> Model:
     return update_model(model, unflatten({f"joints.{joint}.encoder.noise": 0.0 for joint in noisy}))
 
 
-def simulator_for(model: Model, log: Log) -> Simulator:
+def simulator_for(model: Model, log: Log, device: str = "auto") -> Simulator:
     """One world. A replay applies the command delay itself, so that the first moments have their targets."""
-    sim = Simulator(update_model(model, {"controller": {"delay": 0.0}}))
+    sim = Simulator(update_model(model, {"controller": {"delay": 0.0}}), device=device)
     batch_of(sim).switch(modes_of(log, model))
     return sim
 
@@ -79,7 +80,7 @@ class Replay:
 
     def __init__(self, log: Log, model: Model, times: Array, lag: float) -> None:
         """`lag` is how long after their times the commands act, roughly."""
-        self._log, self._model, self._times, self._lag = log, model, times, lag
+        self._log, self._model, self.times, self._lag = log, model, times, lag
         self._start, self._modes = float(times[0]), modes_of(log, model)
         start = Motion.measured(
             log, model, times[:1], (self._start, min(self._start + _LOOK_AROUND, times[-1]))
@@ -105,7 +106,7 @@ class Replay:
     def continued(self, log: Log, times: Array) -> Replay:
         """The same stretch in a log that has grown, for a simulator that has come as far as `times[0]`."""
         later = copy.copy(self)
-        later._log, later._times, later._start, later._splines = log, times, float(times[0]), {}
+        later._log, later.times, later._start, later._splines = log, times, float(times[0]), {}
         return later
 
     def place(self, sim: Simulator) -> None:
@@ -129,7 +130,7 @@ class Replay:
         """As `play`, from the simulator's present state."""
         # Row 0 is the start, and row k the end of step k. An effort is dated at the state that it was
         # computed from: the end of an implicit step, the start of an explicit one.
-        model, rows = sim.model, (self._times - self._start) / sim.time_step
+        model, rows = sim.model, (self.times - self._start) / sim.time_step
         effort_rows = rows + 1 if model.settings.controller.mode == "explicit" else np.maximum(rows, 1)
         readers = [
             MeanReader(effort_rows, sample_interval(self._log) / sim.time_step, sim)
@@ -178,6 +179,8 @@ class Replay:
             targets[:, dofs] = rows[1:]
             if settings.controller.infers_velocity and settings.hold != "zero_order":
                 velocities[:, dofs] = np.diff(rows, axis=0) / step
+                for jump in spline.knots[1:][np.abs(np.diff(spline.knots) - SUDDEN) < SUDDEN / 100]:
+                    velocities[slice(*times.searchsorted([jump - SUDDEN, jump + 2 * step])), dofs] = 0.0
         efforts = np.zeros_like(targets) if self._log.quantity("effort_command") else None
         for table, quantity in ((velocities, "velocity_command"), (efforts, "effort_command")):
             for joint, signal in self._log.quantity(quantity).items():
@@ -189,10 +192,10 @@ class Replay:
         """The position commands as splines: one for all the DoFs that were sampled together."""
         commands = {joint: self._continued(joint, hold) for joint in self._log.quantity("command")}
         if led := led_joints(self._log, self._model):
-            motion = Motion.measured(self._log, self._model, self._times, (self._start, self._times[-1]))
+            motion = Motion.measured(self._log, self._model, self.times, (self._start, self.times[-1]))
             for joint in led:
                 commands[joint] = Signal(
-                    self._times - self._lag, motion.positions[:, self._model.dofs[joint].start]
+                    self.times - self._lag, motion.positions[:, self._model.dofs[joint].start]
                 )
         groups: dict[bytes, list[str]] = {}
         for joint, signal in commands.items():
@@ -212,7 +215,7 @@ class Replay:
     def _continued(self, joint: str, hold: Hold) -> Signal:
         """The stretch's commands, with those that the log leaves unsaid."""
         whole = self._log.signals[joint, "command"]
-        ends = np.array([self._start - _LOOK_AROUND, self._times[-1] + _LOOK_AROUND]) - self._lag
+        ends = np.array([self._start - _LOOK_AROUND, self.times[-1] + _LOOK_AROUND]) - self._lag
         first, last = whole.times.searchsorted(ends)
         rows = slice(max(first - 1, 0), last + 1)
         part = without_jitter(Signal(whole.times[rows], whole.values[rows]))

@@ -88,6 +88,13 @@ def sample_interval(log: Log) -> float:
     return max([min([*efforts, 0.1]) if efforts else 0.0, *(each for each in streams if each <= 0.05)])
 
 
+def is_moving(position: Signal, time: float, within: float = 0.05) -> bool:
+    """Whether it changes by more than the noise of a joint at rest, in those seconds around a time."""
+    within = max(within, 1.5 * position.interval)
+    part = position.between(time - within, time + within)
+    return bool(part and np.ptp(part.values) > 0.002)
+
+
 def is_dropout(log: Log, joint: str, gap: Span, lag: float) -> bool:
     """Whether a joint went on moving while its commands are missing. If not, the last command stood."""
     position, command = log.signals.get((joint, "position")), log.signals[joint, "command"]

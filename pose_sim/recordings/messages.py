@@ -23,7 +23,11 @@ TYPES = (JOINT_STATE, TRAJECTORY, CONTROLLER_STATE, FORWARD_COMMAND)
 COMMAND_TOPIC = re.compile("command|cmd|setpoint|target|desired|reference|goal", re.IGNORECASE)
 """A JointState serves both ends, so its topic's name has to tell."""
 
-_STEP = 1e-4  # Seconds in which a command that was sent by itself takes over.
+OTHER_CLOCK = 10.0
+"""Seconds. Stamps that differ by more, for the same arrival, count from different epochs."""
+
+SUDDEN = 1e-5
+"""Seconds in which a command that was sent by itself takes over. It asks for no velocity."""
 
 
 def nanoseconds(stamp: Any) -> int:
@@ -73,10 +77,12 @@ def as_sent(quantity: str, signal: Signal) -> Signal:
     if quantity == "command":
         silent &= np.append(silent[1:], True) | np.append(True, silent[:-1]) if len(silent) else silent
     rows = np.flatnonzero(silent & (np.diff(signal.values) != 0)) + 1
-    return Signal(
-        np.insert(signal.times, rows, signal.times[rows] - _STEP),
-        np.insert(signal.values, rows, signal.values[rows - 1]),
+    times = signal.times.copy()
+    times[rows] += SUDDEN  # It cannot act in the step that ends at its stamp.
+    once = Signal(
+        np.insert(times, rows, signal.times[rows]), np.insert(signal.values, rows, signal.values[rows - 1])
     )
+    return Signal.of(np.maximum.accumulate(once.times), once.values) or signal
 
 
 def _named(names: Sequence[str], arrays: dict[str, Any]) -> dict[Key, float]:

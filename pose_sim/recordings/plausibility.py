@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +14,7 @@ from scipy.ndimage import median_filter
 
 from pose_sim.analysis.friction import dry_friction
 from pose_sim.analysis.mechanism import Mechanism
+from pose_sim.dynamics.math.scalar import Scalars
 from pose_sim.dynamics.multibody.kinematics import Kinematics
 from pose_sim.dynamics.multibody.rigid_body import local_placements, rnea
 from pose_sim.model import Model
@@ -34,8 +37,9 @@ _STRIDE = 0.05  # Seconds over which a speed is taken, so that noise is none.
 def plausible(log: Log, model: Model) -> Log:
     """The log's joints are the robot's. Its `left_out` says what has been taken from it."""
     signals, left_out = dict(log.signals), list(log.left_out)
+    weights = cache(partial(_weights, log, model))
     for joint in dict.fromkeys(joint for joint, _ in log.signals):
-        own = _Joint(log, model, joint)
+        own = _Joint(log, model, joint, weights)
         own.check()
         signals = {key: signal for key, signal in signals.items() if key[0] != joint or key[1] in own.signals}
         signals |= {(joint, quantity): signal for quantity, signal in own.signals.items()}
@@ -44,12 +48,12 @@ def plausible(log: Log, model: Model) -> Log:
 
 
 class _Joint:
-    def __init__(self, log: Log, model: Model, name: str) -> None:
+    def __init__(self, log: Log, model: Model, name: str, weights: Callable[[float], Scalars]) -> None:
         self.signals = {
             quantity: signal for (joint, quantity), signal in log.signals.items() if joint == name
         }
         self.left_out: list[str] = []
-        self._log, self._model, self._name = log, model, name
+        self._log, self._model, self._name, self._weights = log, model, name, weights
         self._kind, self._settings = model.joint[name].type, model.settings.joints[name]
         self._limit = float(np.nan_to_num(self._settings.velocity_limit, posinf=_FASTEST))
         self._fastest = max(_FASTEST, 3 * self._limit if np.isfinite(self._settings.velocity_limit) else 0)
@@ -230,16 +234,18 @@ class _Joint:
 
     def _is_loaded(self, time: float) -> bool:
         """Whether gravity asks more of the joint than its friction gives."""
-        mechanism = Mechanism(self._model)
-        positions = mechanism.initial_positions()[0].copy()
-        for joint, signal in self._log.quantity("position").items():
-            positions[self._model.dofs[joint]] = signal.at(time)
-        tree = mechanism.tree
-        placements = local_placements(Kinematics(tree, positions.tolist()))
-        weight = rnea(tree, placements, mechanism.inertias, mechanism.gravity)[
-            self._model.dofs[self._name].start
-        ]
+        weight = self._weights(time)[self._model.dofs[self._name].start]
         return bool(np.any(np.abs(weight) > dry_friction(self._settings, 0.0) + 0.01))
+
+
+def _weights(log: Log, model: Model, time: float) -> Scalars:
+    """What gravity asks of each DoF."""
+    mechanism = Mechanism(model)
+    positions = mechanism.initial_positions()[0].copy()
+    for joint, signal in log.quantity("position").items():
+        positions[model.dofs[joint]] = signal.at(time)
+    placements = local_placements(Kinematics(mechanism.tree, positions.tolist()))
+    return rnea(mechanism.tree, placements, mechanism.inertias, mechanism.gravity)
 
 
 def _runs(values: Array, fewest: int) -> list[tuple[int, int]]:

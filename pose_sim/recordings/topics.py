@@ -16,13 +16,18 @@ from pose_sim.model import Model
 from pose_sim.recordings import messages
 from pose_sim.recordings.forward import name_commands
 from pose_sim.recordings.log import COMMANDS, LONGEST, Key, LogError, Signal, logged_joints, sampled
-from pose_sim.recordings.messages import CONTROLLER_STATE, FORWARD_COMMAND, JOINT_STATE, TRAJECTORY
+from pose_sim.recordings.messages import (
+    CONTROLLER_STATE,
+    FORWARD_COMMAND,
+    JOINT_STATE,
+    OTHER_CLOCK,
+    TRAJECTORY,
+)
 from pose_sim.recordings.waypoints import Waypoints
 from pose_sim.rotations import Array
 
 logger = logging.getLogger(__name__)
 
-_OTHER_CLOCK = 10.0  # Seconds. Stamps that differ by more, for the same arrival, count from different epochs.
 _NUMBERED = "numbered"  # The quantity of a forward controller's values, until their joints are known.
 _COMMAND_TYPES = (CONTROLLER_STATE, JOINT_STATE, TRAJECTORY, FORWARD_COMMAND)
 
@@ -85,7 +90,7 @@ class Topic:
         self, joints: Collection[str], quantities: Sequence[str], clock: Topic, measured: Mapping[Key, Signal]
     ) -> dict[Key, Signal]:
         """On the clock of another topic's stamps."""
-        times, columns = self._times(clock), {}
+        (times, arrivals), columns = self._times(clock), {}
         for (joint, quantity), samples in self._samples.items():
             if joint in joints and quantity in quantities:
                 numbers, values = np.reshape(samples, (-1, 2)).T
@@ -103,7 +108,7 @@ class Topic:
             for joint in filter(self._trajectories.__contains__, joints):
                 waypoints = Waypoints()
                 for number, points in self._trajectories[joint]:
-                    waypoints.add(times[number], points, measured.get((joint, "position")))
+                    waypoints.add(times[number], arrivals[number], points, measured.get((joint, "position")))
                 signals[joint, "command"] = waypoints.signal()
         return signals
 
@@ -122,17 +127,18 @@ class Topic:
         stamps, arrivals = np.array(self._stamps), np.array(self._arrivals)
         return float(np.median((stamps - arrivals)[stamps != 0])) / 1e9 if stamps.any() else 0.0
 
-    def _times(self, clock: Topic) -> Array:
+    def _times(self, clock: Topic) -> tuple[Array, Array]:
+        """When each message counts, and when it came."""
         stamps, origin = np.array(self._stamps), clock._arrivals[0]
         skew, own_skew = clock._skew(), self._skew()
-        stamped = (stamps - origin) / 1e9 - (own_skew if abs(own_skew - skew) > _OTHER_CLOCK else skew)
+        stamped = (stamps - origin) / 1e9 - (own_skew if abs(own_skew - skew) > OTHER_CLOCK else skew)
         # Unstamped commands acted on arrival, which is on the stamps' scale unless they have another epoch.
-        arrived = (np.array(self._arrivals) - origin) / 1e9 - (skew if abs(skew) < _OTHER_CLOCK else 0.0)
+        arrived = (np.array(self._arrivals) - origin) / 1e9 - (skew if abs(skew) < OTHER_CLOCK else 0.0)
         times: Array = np.where(stamps != 0, stamped, arrived)
         if np.ptp(times) > LONGEST:
             number = int(np.argmax(np.abs(np.diff(times)))) + 1
             raise LogError(f"{self._place(number)}: the stamps span more than the limit of {LONGEST:g} s.")
-        return times
+        return times, arrived
 
     def _place(self, number: int) -> str:
         return f"{self._path}, {self.name}, message {number + 1}"

@@ -1,11 +1,12 @@
 """One joint's setpoint, rebuilt from the trajectories that were sent to its controller."""
 
+import bisect
 import math
 
 import numpy as np
 
 from pose_sim.control.setpoints.spline import Spline
-from pose_sim.dynamics.reference.fields import LONGEST_TIMEOUT
+from pose_sim.dynamics.reference.fields import GAP, LONGEST_TIMEOUT
 from pose_sim.recordings.log import LONGEST, LogError, Signal
 from pose_sim.rotations import Array
 
@@ -19,24 +20,53 @@ class Waypoints:
     def __init__(self) -> None:
         self._rows: list[list[float]] = []
 
-    def add(self, start: float, points: Array, measured: Signal | None) -> None:
-        """A trajectory that began at `start`, in place of what was queued. Its times count from there."""
+    def __bool__(self) -> bool:
+        return bool(self._rows)
+
+    def add(self, start: float, received: float, points: Array, measured: Signal | None) -> None:
+        """A trajectory whose times count from `start`, in place of what was queued.
+
+        A controller sets out for the first point as soon as it has received it, however late that is due.
+        """
+        sets_out = received if received < start - 2 * _INTERVAL else start
         first = start + points[0, 0]
         replaced = []
         while self._rows and self._rows[-1][0] >= first:
             replaced.append(self._rows.pop())
-        if first > start:
-            self._depart(start, replaced[-1:], measured)
+        if first > sets_out:
+            self._depart(sets_out, replaced[-1:], measured)
+        elif self._rows and start > self._rows[-1][0] + GAP:  # A first point at time zero is a step.
+            self._depart(start - 100 * _INSTANT, replaced[-1:], measured)
         self._rows += np.add(points, [start, 0, 0, 0]).tolist()
 
-    def signal(self) -> Signal:
-        times, positions = np.array(self._rows)[:, :2].T
-        if times[-1] - times[0] > LONGEST:
+    def last_times(self) -> list[float]:
+        return [row[0] for row in self._rows[-2:]]
+
+    def forget(self, before: float) -> None:
+        del self._rows[: max(self._row_at(before) - 1, 0)]
+
+    def signal(self, since: float = -math.inf, until: float = math.inf) -> Signal:
+        """At least that span of it. Points that come as often as a stream's stay as they were sent."""
+        rows = self._rows[: self._row_at(until) + 1]
+        knots, positions = np.array(rows)[:, :2].T
+        first, last = np.clip([since, until], knots[0], knots[-1])
+        if last - first > LONGEST:
             raise LogError(f"The trajectories span more than the limit of {LONGEST:g} s.")
-        if np.diff(times).max(initial=0) > 4 * _INTERVAL:
-            times = np.linspace(times[0], times[-1], math.ceil((times[-1] - times[0]) / _INTERVAL) + 1)
-            positions = _spline(self._rows).evaluate(times).position[:, 0]
-        return Signal(times, positions)
+        spans = np.diff(knots)
+        if spans.max(initial=0) <= 4 * _INTERVAL:
+            return Signal(knots, positions)
+        sent = np.append(True, spans > 10 * _INSTANT)
+        dense = sent.sum() > 10 and np.median(spans) <= 4 * _INTERVAL
+        step = max(float(np.median(spans)), _INTERVAL / 5) if dense else _INTERVAL
+        times = np.arange(math.ceil(first / step - 1e-6), math.ceil(last / step) + 1) * step
+        if dense:  # Only what lies between the streams is filled in.
+            piece = np.clip(knots.searchsorted(times), 1, len(spans))
+            clear = np.minimum(times - knots[piece - 1], knots[piece] - times) > step / 2
+            times = np.union1d(knots[sent], times[clear & (spans[piece - 1] > 4 * _INTERVAL)])
+        return Signal(times, _spline(rows).evaluate(np.clip(times, knots[0], knots[-1])).position[:, 0])
+
+    def _row_at(self, time: float) -> int:
+        return bisect.bisect_left(self._rows, time, key=lambda row: row[0])
 
     def _depart(self, start: float, abandoned: list[list[float]], measured: Signal | None) -> None:
         """Adds the setpoint at `start`, from which the first point is approached."""

@@ -3,8 +3,7 @@
 import logging
 import sys
 import time
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,31 +15,25 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
-from pose_sim.analysis.arrays import stacked
-from pose_sim.analysis.friction import largest_frictions
-from pose_sim.calibration.compare.divergence import Divergence, Thresholds
-from pose_sim.calibration.compare.shadow import Command, Measurement, Sample, Shadow
-from pose_sim.calibration.replay import per_dof, without_noise
-from pose_sim.control.direct import spread
-from pose_sim.control.setpoints.spline import Indices
-from pose_sim.control.setpoints.track import LARGEST_VALUE, Samples
+from pose_sim.calibration.compare.divergence import Divergence
+from pose_sim.calibration.compare.feed import Command
+from pose_sim.calibration.compare.shadow import Sample, Shadow
+from pose_sim.control.setpoints.track import LARGEST_VALUE
 from pose_sim.errors import CommandError, ConfigError, PoseSimError
 from pose_sim.model import load_model
-from pose_sim.recordings.log import MEASUREMENTS
+from pose_sim.recordings import messages
+from pose_sim.recordings.log import COMMANDS, MEASUREMENTS, Key, logged_joints
 from pose_sim.ros.compare_options import COMPARE_OPTIONS
 from pose_sim.ros.compat import unpacking
-from pose_sim.ros.node.messages import joint_samples, nanoseconds
 from pose_sim.ros.node.options import declare_options, xacro_arguments
 from pose_sim.ros.node.outputs import JointPublisher
 from pose_sim.ros.node.process import LoopNode, run_node
-from pose_sim.rotations import Array
-from pose_sim.simulator import Simulator
 
 logger = logging.getLogger(__name__)
 
 # Best effort, so that a stall here can never hold up the robot's own publishers.
 _LISTEN = QoSProfile(depth=500, reliability=ReliabilityPolicy.BEST_EFFORT)
-_TICK = 0.01  # Seconds.
+_TICK = 0.04  # Seconds.
 _REPORT_PERIOD = 1.0
 _SILENCE = 2.0
 _QUIET = 5.0  # Before another refusal from the same source is logged.
@@ -59,17 +52,12 @@ class CompareNode(LoopNode):
             options["robot"] or options["robot_description"],
             xacro_arguments(options["xacro_args"]),
         )
-        sim = Simulator(
-            without_noise(load_model(robot, options["config"] or None, xacro_args=arguments)), device="cpu"
-        )
-        self._model, self._shadow = sim.model, Shadow(sim, partial(self._refuse, "a command"))
-        self._commander = self._shadow.commander
-        self._commander.prepare()
-        self._names = [joint.name for joint in sim.model.movable_joints if joint.dof_count == 1]
-        self._dofs = self._commander.dofs(self._names)
-        self._divergence = Divergence(
-            np.abs(stacked(largest_frictions(sim.model)) * per_dof(sim.model, "effort_sensor.scale"))[0, 0]
-        )
+        model = self._model = load_model(robot, options["config"] or None, xacro_args=arguments)
+        self._shadow, self._divergence = Shadow(model, options["time_offset"]), Divergence(model)
+        self._divergence.allow(options["position_tolerance"], options["effort_tolerance"])
+        self._names = logged_joints(model)
+        self._dofs = [model.dofs[name].start for name in self._names]
+        self._unusable = (0.0, "")  # Until when the robot's messages count as that, and why.
         self._measured_at: float | None = None
         self._reported: tuple[float, Any] = (0.0, None)
         self._refused, self._quiet_until = 0, dict[str, float]()
@@ -87,7 +75,7 @@ class CompareNode(LoopNode):
         else:
             self._listen(JointTrajectoryControllerState, "~/controller_state", self._controller_state)
         self.create_timer(_TICK, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
-        logger.info("Ready to simulate %s beside the robot.", sim.model.name)
+        logger.info("Ready to simulate %s beside the robot.", model.name)
 
     def _on_set(self, parameters: list[Parameter]) -> SetParametersResult:
         try:
@@ -98,12 +86,17 @@ class CompareNode(LoopNode):
             }
         except PoseSimError as error:
             return SetParametersResult(successful=False, reason=str(error))
+        self._divergence.allow(self._options["position_tolerance"], self._options["effort_tolerance"])
         return SetParametersResult(successful=True)
 
     def _listen(self, message_type: type, topic: str, read: Callable[[Any, int, int], None]) -> None:
         def receive(message: Any, info: Mapping[str, int]) -> None:
             try:
-                read(message, nanoseconds(message.header.stamp), info["received_timestamp"] or time.time_ns())
+                read(
+                    message,
+                    messages.nanoseconds(message.header.stamp),
+                    info["received_timestamp"] or time.time_ns(),
+                )
             except PoseSimError as error:
                 self._refuse(topic, error)
 
@@ -115,66 +108,52 @@ class CompareNode(LoopNode):
             self._quiet_until[source] = time.monotonic() + _QUIET
             logger.warning("Ignored %s: %s", source, error)
 
-    def _known(self, names: list[str], rows: list[Array]) -> tuple[Indices, Array]:
-        """The DoFs and the columns of the robot's own joints. Hardware often reports others beside them."""
-        own = [index for index, name in enumerate(names) if name in self._names]
-        values = np.array(rows)[:, own]
-        if not own:
-            raise CommandError(f"None of {names} is a joint of {self._model.name}.")
-        if (np.abs(values) > LARGEST_VALUE).any():
+    def _own(self, values: Mapping[Key, float], names: Iterable[str]) -> dict[Key, float]:
+        """Those of the robot's own joints. Hardware often reports others beside them."""
+        self._require_joint(names)
+        own = {key: value for key, value in values.items() if key[0] in self._names}
+        if any(abs(value) > LARGEST_VALUE for value in own.values()):
             raise CommandError(f"The message holds a value beyond {LARGEST_VALUE:g}.")
-        return self._commander.dofs([names[index] for index in own]), values
+        return own
 
-    def _fields(self, message: Any) -> tuple[Indices, Array]:
-        rows = [spread(self._model, message.name, field, getattr(message, field)) for field in MEASUREMENTS]
-        return self._known(message.name, rows)
+    def _require_joint(self, names: Iterable[str]) -> None:
+        if not any(name in self._names for name in names):
+            raise CommandError(f"None of {list(names)} is a joint of {self._model.name}.")
 
     def _measured(self, message: Any, stamp: int, arrival: int) -> None:
-        dofs, values = self._fields(message)
-        state = np.full((3, self._model.num_dofs), np.nan)
-        state[:, dofs] = values
-        self._shadow.measurements.append(Measurement(stamp or arrival, arrival, state))
+        values = self._own(messages.measurements(message), message.name)
+        self._shadow.feed.measure(values, stamp or arrival, arrival)
         self._measured_at = time.monotonic()
 
     def _joint_commands(self, message: Any, stamp: int, arrival: int) -> None:
-        dofs, (positions, velocities, efforts) = self._fields(message)
-        self._shadow.commands.append(
-            Command(stamp, arrival, partial(self._commander.command, dofs, positions, velocities, efforts))
-        )
+        values = self._own(messages.commands(message, self._model), message.name)
+        self._shadow.feed.commands.append(Command(stamp, arrival, messages.JOINT_STATE, values))
 
     def _joint_trajectory(self, message: Any, stamp: int, arrival: int) -> None:
-        samples = joint_samples(message)
-        dofs, columns = self._known(message.joint_names, [np.arange(len(message.joint_names), dtype=float)])
-        self._queue_samples(
-            dofs, samples.columns(columns[0].astype(np.intp)), stamp, arrival, interpolated=False
-        )
+        self._require_joint(message.joint_names)
+        own = {name: points for name, points in messages.trajectory(message).items() if name in self._names}
+        self._shadow.feed.commands.append(Command(stamp, arrival, messages.TRAJECTORY, trajectories=own))
 
     def _controller_state(self, message: Any, stamp: int, arrival: int) -> None:
-        reference = spread(self._model, message.joint_names, "position", message.reference.positions)
-        dofs, positions = self._known(message.joint_names, [reference])
-        if np.isnan(positions).any():
-            raise CommandError("The reference has no position for some joints.")
-        self._queue_samples(dofs, Samples(np.zeros(1), positions), stamp, arrival, interpolated=True)
-
-    def _queue_samples(
-        self, dofs: Indices, samples: Samples, stamp: int, arrival: int, *, interpolated: bool
-    ) -> None:
-        def apply(start: float) -> None:
-            self._commander.sample(dofs, samples.delayed(start))
-
-        self._shadow.commands.append(Command(stamp, arrival, apply, interpolated))
+        values = self._own(messages.controller_state(message), message.joint_names)
+        if not (references := {key: value for key, value in values.items() if key[1] in COMMANDS}):
+            raise CommandError("The reference has no positions.")
+        self._shadow.feed.commands.append(Command(stamp, arrival, messages.CONTROLLER_STATE, references))
 
     def _tick(self) -> None:
-        thresholds = Thresholds(
-            *(self._options[f"{name}_tolerance"] for name in ("position", "effort", "timing"))
-        )
-        for sample in self._shadow.catch_up(time.time_ns()):
-            self._divergence.add(sample, thresholds)
+        timing = self._options["timing_tolerance"]
+        try:
+            samples = self._shadow.catch_up(time.time_ns(), timing)
+        except PoseSimError as error:
+            samples, self._unusable = [], (time.monotonic() + _SILENCE, str(error))
+            self._refuse("the last messages", error)
+        for sample in samples:
+            self._divergence.add(sample, max(timing - abs(self._shadow.offset.drift), 0.0))
             self._publish(sample)
-        now, parted = time.monotonic(), self._divergence.parted[:, self._dofs].tolist()
-        if parted != self._reported[1] or now - self._reported[0] >= _REPORT_PERIOD:
-            self._reported = now, parted
-            self._report(parted)
+        now, state = time.monotonic(), (self._divergence.parted.tolist(), self._status()[0])
+        if state != self._reported[1] or now - self._reported[0] >= _REPORT_PERIOD:
+            self._reported = now, state
+            self._report()
 
     def _publish(self, sample: Sample) -> None:
         self._simulated.publish(sample.stamp, *sample.simulated[:, self._dofs])
@@ -186,28 +165,41 @@ class CompareNode(LoopNode):
             )
             message.header.stamp.sec, message.header.stamp.nanosec = divmod(sample.stamp, 1_000_000_000)
             for field, row in zip(MEASUREMENTS, errors[:, measured], strict=True):
-                if np.isfinite(row).all():
+                if np.isfinite(row).any():
                     setattr(message, field, row.tolist())
             self._errors.publish(message)
 
-    def _report(self, parted: list[list[bool]]) -> None:
-        values, complaints = {"ignored_messages": str(self._refused)}, []
-        for quantity, errors, flags in zip(
-            ("position", "effort"), self._divergence.errors[:, self._dofs], parted, strict=True
-        ):
-            for name, error, flag in zip(self._names, errors, flags, strict=True):
-                values[f"{name}/{quantity}_error"] = f"{error:.3g}"
-                complaints += [f"the {quantity} of {name} by {error:.3g}"] * flag
-        level, text = DiagnosticStatus.OK, "The robot and the simulation agree."
+    def _status(self) -> tuple[bytes, str]:
         if self._measured_at is None:
-            text = "Waiting for the first measurement."
-        elif time.monotonic() - self._measured_at > _SILENCE:
-            level, text = DiagnosticStatus.STALE, "Measurements have stopped."
-        elif complaints:
-            level, text = (
+            return DiagnosticStatus.OK, "Waiting for the first measurement."
+        if time.monotonic() - self._measured_at > _SILENCE:
+            return DiagnosticStatus.STALE, "Measurements have stopped."
+        if time.monotonic() < self._unusable[0]:
+            return DiagnosticStatus.WARN, f"The messages cannot be compared: {self._unusable[1]}"
+        complaints = [
+            f"the {quantity} of {name} by {self._divergence.errors[row, dof]:.3g}"
+            for row, quantity in enumerate(("position", "effort"))
+            for name, dof in zip(self._names, self._dofs, strict=True)
+            if self._divergence.parted[row, dof]
+        ]
+        if complaints:
+            return (
                 DiagnosticStatus.WARN,
                 f"The robot has parted from the simulation: {', '.join(complaints)}.",
             )
+        if self._shadow.offset.is_sought:
+            return DiagnosticStatus.OK, "Seeking the offset between the clocks of commands and measurements."
+        return DiagnosticStatus.OK, " ".join(self._shadow.remarks) or "The robot and the simulation agree."
+
+    def _report(self) -> None:
+        values = {"ignored_messages": str(self._refused), "time_offset": f"{self._shadow.offset.value:z.4f}"}
+        for kind, table in (("error", self._divergence.errors), ("tolerance", self._divergence.tolerances)):
+            for quantity, row in zip(("position", "effort"), table[:, self._dofs], strict=True):
+                values |= {
+                    f"{name}/{quantity}_{kind}": f"{x:.3g}" for name, x in zip(self._names, row, strict=True)
+                }
+        level, text = self._status()
+        if level == DiagnosticStatus.WARN:
             self.get_logger().warning(text, throttle_duration_sec=10.0)
         status = DiagnosticStatus(
             level=level,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from pose_sim.model.config.values import Real
+from pose_sim.model.config.values import Optional, Real
 from pose_sim.ros.launching import ARGUMENTS, launch_values
 from pose_sim.ros.node.options import OPTIONS, Option, Text
 from pose_sim.ros.processes import Process
@@ -11,8 +11,21 @@ _AMOUNT = Real(">= 0", per_world=False)
 
 COMPARE_OPTIONS: Mapping[str, Option] = {
     **{name: OPTIONS[name] for name in ("robot", "robot_description", "config", "xacro_args")},
-    "position_tolerance": Option(_AMOUNT, 0.01, "The error to accept, in rad or m", live=True),
-    "effort_tolerance": Option(_AMOUNT, 0.5, "The same in N·m or N, on top of 3% of the effort", live=True),
+    "position_tolerance": Option(
+        Optional(_AMOUNT, "auto"),
+        "auto",
+        "The error to accept, in rad or m. auto: by the fit, or 0.01",
+        live=True,
+    ),
+    "effort_tolerance": Option(
+        Optional(_AMOUNT, "auto"),
+        "auto",
+        "The same in N·m or N, on top of 3%. auto: by the fit, or 0.5",
+        live=True,
+    ),
+    "time_offset": Option(
+        Optional(Real(per_world=False), "auto"), "auto", "Seconds by which measurements trail commands"
+    ),
     "timing_tolerance": Option(_AMOUNT, 0.02, "Seconds by which the two may be out of step", live=True),
 }
 

@@ -161,6 +161,16 @@ def test_trajectories_start_from_the_setpoint_and_replace_each_other(bag, model)
     )
 
 
+def test_a_trajectory_that_is_due_later_is_approached_from_when_it_came(bag, model):
+    later = replace(trajectory(point([1.2], time=0.5)), header=header(EPOCH + 0.7))
+    step = trajectory(point([0.1]))
+    sent = [("/arm/joint_trajectory", 0.2, later), ("/arm/joint_trajectory", 2.0, step)]
+    command = read_log(bag(states() + sent), model).signals["elbow", "command"]
+    assert command.at(np.array([0.2, 0.7, 1.2, 1.99, 2.0])) == pytest.approx(
+        [0.2, 0.7, 1.2, 1.2, 0.1], abs=1e-4
+    )
+
+
 def test_two_likely_topics_are_named_and_one_can_be_chosen(bag, model):
     folder = bag(states("/left/joint_states") + states("/right/joint_states", count=5))
     with pytest.raises(PoseSimError, match=r"/left/joint_states and /right/joint_states .* --measured-topic"):

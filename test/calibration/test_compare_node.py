@@ -3,9 +3,10 @@
 import math
 import sys
 
+import numpy as np
 import pytest
 import yaml
-from calibration.hardware import ARM, JOINTS
+from calibration.hardware import ARM, JOINTS, TYPICAL, Hardware
 from control_msgs.msg import JointTrajectoryControllerState
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from sensor_msgs.msg import JointState
@@ -14,6 +15,7 @@ from support.files import ROOT
 from support.graph import Graph, by_name, seconds, set_seconds, trajectory
 from trajectory_msgs.msg import JointTrajectory
 
+import pose_sim
 from pose_sim.ros.compare_options import compare_processes
 
 CONFIG = {"joints": {"*": {"stiffness": 300, "damping": 20, "initial_position": 0.3}}}
@@ -150,3 +152,75 @@ def test_it_follows_a_controllers_reference_and_survives_bad_messages(bench):
     assert by_name(bench.errors.latest)["waist"] == pytest.approx(-0.49, abs=0.01)
     assert "position of waist" in bench.graph.wait(bench.warnings, "the diagnostic")[-1]
     assert "None of ['wheel'] is a joint" in bench.process.output
+
+
+def command_message(topic, stamp, positions):
+    if topic == "joint_trajectory":  # As a servo sends them: one point, one period ahead.
+        return trajectory(JOINTS, [(0.004, positions)], stamp=stamp - 0.004)
+    if topic == "joint_commands":
+        message = JointState(name=list(JOINTS), position=positions)
+    else:
+        message = JointTrajectoryControllerState(joint_names=list(JOINTS))
+        message.reference.positions = positions
+    set_seconds(message.header.stamp, stamp)
+    return message
+
+
+def test_it_leaves_the_residuals_of_compare_whichever_topic_brings_the_commands():
+    hardware = Hardware(TYPICAL)
+    columns = {name: values[250:] for name, values in hardware.record(seed=1, seconds=4.5).items()}
+    fitted = hardware.config() | {"fit": {"residuals": {joint: {"effort": 0.06} for joint in JOINTS}}}
+    expected = pose_sim.compare(ARM, pose_sim.Log.from_arrays(columns["time"], columns).between(0, 2), fitted)
+    commands, positions, efforts = (
+        np.column_stack([columns[f"{joint}/{quantity}"] for joint in JOINTS])
+        for quantity in ("command", "position", "effort")
+    )
+    efforts[500:, 1] += 3.0
+    with Graph() as graph:
+        config = graph.file("fitted.yaml", yaml.safe_dump(fitted))
+        parameters = ["--ros-args", "-p", f"robot:={ARM}", "-p", f"config:={config}"]
+        graph.start([sys.executable, ROOT / "scripts" / "compare_node", *parameters])
+        errors, diagnostics = (
+            graph.listen(JointState, f"{NODE}/error"),
+            graph.listen(DiagnosticArray, "/diagnostics"),
+        )
+        topics = ("controller_state", "joint_commands", "joint_trajectory")
+        for topic in topics:  # Early, since a best-effort subscriber loses what comes before its discovery.
+            graph.publisher(type(command_message(topic, 1, [0.0] * 3)), f"{NODE}/{topic}")
+        graph.publisher(JointState, f"{NODE}/measured")
+        diagnostics.next()
+
+        def play(topic, start, first, end):
+            """The commands run ahead, so that no stall of this process leaves the node without them."""
+            for row in range(first, end):
+                for ahead in range(row + 25 if row else 0, row + 26):
+                    graph.publish(
+                        f"{NODE}/{topic}",
+                        command_message(topic, start + ahead / 250, commands[ahead].tolist()),
+                    )
+                state = JointState(
+                    name=list(JOINTS), position=positions[row].tolist(), effort=efforts[row].tolist()
+                )
+                set_seconds(state.header.stamp, start + row / 250)
+                graph.publish(f"{NODE}/measured", state)
+                if row % 25 == 24 and row > 70:
+                    errors.until(
+                        lambda message, row=row: seconds(message.header.stamp) > start + (row - 0.5) / 250
+                    )
+
+        def level():
+            return diagnostics.next().status[0].level
+
+        for start, topic in zip((100, 200, 300), topics, strict=True):  # After such a gap it starts anew.
+            errors.clear()
+            play(topic, start, 0, 500)
+            for field, rms in (("position", expected.position_rms), ("effort", expected.effort_rms)):
+                left = np.array([getattr(message, field) for message in errors.messages])
+                assert np.sqrt(np.mean(left**2)) == pytest.approx(rms, rel=0.2), topic
+            assert level() == DiagnosticStatus.OK
+            play(topic, start, 500, 600)  # 0.4 s of the fault.
+            assert level() == DiagnosticStatus.WARN
+            diagnostics.clear()
+            play(topic, start, 600, 850)
+            assert level() == DiagnosticStatus.WARN
+            assert all("effort of shoulder" in each.status[0].message for each in diagnostics.messages)
