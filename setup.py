@@ -9,7 +9,6 @@ MANIFEST = ElementTree.parse("package.xml")
 
 # Jazzy and Kilted have Python 3.12 and NumPy 1.26. Later releases of these would replace it with NumPy 2.
 SCIPY = ["scipy>=1.11", "scipy<1.18; python_version == '3.12'"]
-CONTOURPY = "contourpy<1.4; python_version == '3.12'"  # Matplotlib's.
 PANDAS = ["pandas>=2.1", "pandas<3.1; python_version == '3.12'"]
 
 
@@ -32,7 +31,7 @@ setup(
     maintainer_email=MANIFEST.find("maintainer").get("email"),
     python_requires=">=3.11",
     packages=find_packages(include=["pose_sim", "pose_sim.*"]),
-    package_data={"pose_sim": ["py.typed", "compiler/kernel.h"]},
+    package_data={"pose_sim": ["py.typed", "compiler/kernel.h", "calibration/report/page.*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/pose_sim"]),
         ("share/pose_sim", ["package.xml"]),
@@ -53,15 +52,14 @@ setup(
     ],
     extras_require={
         "calibration": [
-            "matplotlib>=3.6",
             "mcap>=1.2",
+            "plotly>=5.24",
             "rosbags>=0.11",
             "tqdm>=4.66",
             "xopen>=2.1",
             "zstandard>=0.22",
             *PANDAS,
             *SCIPY,
-            CONTOURPY,
         ],
         "contact": ["coacd>=1.0.7", "pycollada>=0.8", "trimesh>=4.6", *SCIPY],
         "gym": ["gymnasium>=1.1"],

@@ -89,7 +89,7 @@ def plot(misses, path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--plot", help="where to draw the learning curve")
+    parser.add_argument("--plot", help="where to draw the learning curve, with matplotlib")
     arguments, task = parser.parse_args(), Reach()
     env = VectorEnv(
         *("arm", {"time_step": 0.005}, WORLDS, task.reward),

@@ -39,8 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from pose_sim.calibration import report
     from pose_sim.calibration.compare.comparison import compare
+    from pose_sim.calibration.report import tables
 
     if arguments.report:
         guard_inputs(arguments, arguments.report, arguments.log)
@@ -59,8 +59,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print(json.dumps(comparison.figures(), indent=2))
     else:
-        print_table(report.table(comparison))
-        print(report.remark(comparison))
+        print_table(tables.table(comparison))
+        print(tables.remark(comparison))
     for failure in failures:
         print(failure, file=sys.stderr)
     return 1 if failures else 0

@@ -10,7 +10,7 @@ from pose_sim.errors import PoseSimError
 BAD_INPUT = 2
 
 _EXTRAS = {
-    "calibration": ("matplotlib", "mcap", "pandas", "rosbags", "scipy", "tqdm", "xopen", "zstandard"),
+    "calibration": ("mcap", "pandas", "plotly", "rosbags", "scipy", "tqdm", "xopen", "zstandard"),
     "view": ("trimesh", "viser"),
 }
 

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -95,6 +96,8 @@ class Log:
     """For a text file, the line at each time."""
     other_columns: tuple[str, ...] | None = None
     """For a table whose names are yet to be held against a robot's, those that were not read."""
+    path: Path | None = None
+    """Of the file or the folder that it was read from."""
     part: tuple[float | None, float | None] = (None, None)
     """The start and the end that were asked for."""
     checked: bool = False

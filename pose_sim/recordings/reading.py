@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from pose_sim.model import Model, load_model
@@ -48,4 +49,4 @@ def read_log(
         from pose_sim.recordings.csv_log import read_csv
 
         log = read_csv(path, model, command_joints)
-    return log.between(start, end)
+    return replace(log, path=path.absolute()).between(start, end)

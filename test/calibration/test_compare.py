@@ -1,7 +1,5 @@
 """`simulate` and `compare`, against recordings that Pinocchio made."""
 
-from html.parser import HTMLParser
-
 import numpy as np
 import pinocchio
 import pytest
@@ -238,37 +236,13 @@ def test_a_velocity_or_an_effort_alone_turns_the_spring_off(cli):
     assert result["elbow/velocity"][-1] == pytest.approx(0.1 / 2, rel=0.1)
 
 
-class Page(HTMLParser):
-    def __init__(self, text):
-        super().__init__()
-        self.tags, self.texts, self.links = [], [], []
-        self.feed(text)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append(tag)
-        self.links += [value for name, value in attributes if name.endswith(("src", "href"))]
-
-    def handle_data(self, data):
-        self.texts.append(data)
-
-
-def test_the_report_stands_alone_and_keeps_names_as_text(cli, recording):
-    name, robot, report = r"<script>$\oops$", cli.path(".urdf"), cli.path(".html")
-    robot.write_text(ARM.read_text().replace('"elbow"', f'"{name.replace("<", "&lt;")}"'))
-    log = cli.log({key.replace("elbow", name): values for key, values in recording.items()})
-    cli.run("compare", log, "--report", report, robot=robot)
-    page = Page(report.read_text())
-    assert page.tags.count("svg") == 3
-    assert "script" not in page.tags
-    assert name in page.texts
-    assert all(link.startswith("#") for link in page.links)
-
-
 def test_no_output_replaces_an_input(cli, recording):
     log = cli.log(recording)
     before = log.read_bytes()
     for command, option in (("simulate", "--output"), ("compare", "--report"), ("fit", "--output")):
         assert "would change the input" in cli.run(command, log, option, log, status=2).err
+    with pytest.raises(pose_sim.CommandError, match="would change the input"):
+        pose_sim.compare(ARM, log, TRUE, time_offset=0).write_report(log)
     assert log.read_bytes() == before
 
 

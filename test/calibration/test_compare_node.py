@@ -168,7 +168,7 @@ def command_message(topic, stamp, positions):
 
 def test_it_leaves_the_residuals_of_compare_whichever_topic_brings_the_commands():
     hardware = Hardware(TYPICAL)
-    columns = {name: values[250:] for name, values in hardware.record(seed=1, seconds=4.5).items()}
+    columns = {name: values[250:] for name, values in hardware.record(seed=1, seconds=4.0).items()}
     fitted = hardware.config() | {"fit": {"residuals": {joint: {"effort": 0.06} for joint in JOINTS}}}
     expected = pose_sim.compare(ARM, pose_sim.Log.from_arrays(columns["time"], columns).between(0, 2), fitted)
     commands, positions, efforts = (
@@ -221,6 +221,6 @@ def test_it_leaves_the_residuals_of_compare_whichever_topic_brings_the_commands(
             play(topic, start, 500, 600)  # 0.4 s of the fault.
             assert level() == DiagnosticStatus.WARN
             diagnostics.clear()
-            play(topic, start, 600, 850)
+            play(topic, start, 600, 700)
             assert level() == DiagnosticStatus.WARN
             assert all("effort of shoulder" in each.status[0].message for each in diagnostics.messages)

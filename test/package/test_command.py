@@ -14,9 +14,9 @@ from pose_sim.cli.robot_arguments import add_robot_arguments, robot_config
 from pose_sim.paths import bundled
 
 OPTIONAL = (
-    "matplotlib",
     "mcap",
     "pandas",
+    "plotly",
     "rclpy",
     "rosbags",
     "scipy",

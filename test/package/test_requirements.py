@@ -27,7 +27,6 @@ def allows(prefix):
     ("extra", "name", "last", "needs_numpy_2"),
     [
         ("calibration", "pandas", "3.0.6", "3.1.0"),
-        ("calibration", "contourpy", "1.3.3", "1.4.0"),
         ("calibration", "scipy", "1.17.1", "1.18.0"),
         ("view", "scipy", "1.17.1", "1.18.0"),
     ],

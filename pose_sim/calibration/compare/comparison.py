@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import logging
+import math
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,9 @@ from pose_sim.calibration.motion import Motion
 from pose_sim.calibration.replay import Replay, as_recorded, led_joints, simulator_for, without_noise
 from pose_sim.calibration.simulate import require_finite
 from pose_sim.calibration.stretches import SETTLING, Stretch, sample_times
+from pose_sim.errors import CommandError
 from pose_sim.model import ConfigLike, Model, load_model, update_model
+from pose_sim.model.urdf.source import is_text
 from pose_sim.recordings.checks import for_robot
 from pose_sim.recordings.log import Log, Signal
 from pose_sim.recordings.reading import LogLike
@@ -47,7 +50,7 @@ class Channel:
     def residual(self) -> Array:
         return self.measured.values - self.simulated.values
 
-    @property
+    @cached_property
     def rms(self) -> float:
         return float(np.sqrt(np.mean(self.residual**2)))
 
@@ -61,7 +64,7 @@ class Channel:
         return refine_lag([(self.simulated, self.measured)])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Comparison:
     log: Log
     model: Model
@@ -69,6 +72,8 @@ class Comparison:
     """How far the measurements trail the commands, beyond what the model explains. It has been taken out."""
     positions: dict[str, Channel]
     efforts: dict[str, Channel]
+    inputs: tuple[Path, ...] = ()
+    """The files that it came from, which it never writes over."""
 
     @property
     def joint_names(self) -> list[str]:
@@ -98,6 +103,16 @@ class Comparison:
         return joints
 
     @property
+    def worst_joints(self) -> dict[str, str]:
+        """For "position" and for "effort", where they are compared, the joint with the largest RMS."""
+        channels = {"position": self.positions, "effort": self.efforts}
+        return {
+            kind: max((each.rms, joint) for joint, each in own.items())[1]
+            for kind, own in channels.items()
+            if own
+        }
+
+    @property
     def left_out(self) -> list[str]:
         """What the robot cannot have measured, each with its place in the log."""
         return list(self.log.left_out)
@@ -109,10 +124,19 @@ class Comparison:
 
     def write_report(self, path: str | os.PathLike[str]) -> None:
         """One HTML page, which needs no other file."""
-        from pose_sim.calibration.report import page
+        from pose_sim.calibration.report.page import comparison_page  # Plotly is slow to import.
 
-        check_output(Path(path), [self.log.source])
-        write_atomically(Path(path), page(self))
+        check_output(Path(path), self.inputs)
+        write_atomically(Path(path), comparison_page(self))
+
+    def _repr_html_(self) -> str:
+        from pose_sim.calibration.report.page import comparison_page, framed
+
+        return framed(comparison_page(self))
+
+    def __repr__(self) -> str:
+        figures = (f"{key} {value:.3g}" for key, value in self.figures().items() if isinstance(value, float))
+        return f"<Comparison of {self.model.name} with {self.log.source}: {', '.join(figures)}>"
 
 
 def compare(
@@ -131,8 +155,14 @@ def compare(
     """
     model = update_model(robot, config) if isinstance(robot, Model) else load_model(robot, config)
     log = for_robot(log, model)
-    if not log.has_commands:
-        return _along_motion(model, log)
+    if time_offset is not None and not math.isfinite(time_offset):
+        raise CommandError(f"time_offset must be a number of seconds, not {time_offset}.")
+    result = _simulated(model, log, time_offset) if log.has_commands else _along_motion(model, log)
+    names = (name for name in (robot, config) if isinstance(name, str | os.PathLike) and not is_text(name))
+    return replace(result, inputs=(*(Path(name).absolute() for name in names), *filter(None, [log.path])))
+
+
+def _simulated(model: Model, log: Log, time_offset: float | None) -> Comparison:
     sim = simulator_for(without_noise(model), log)
     if led := led_joints(log, sim.model):
         logger.warning(

@@ -85,8 +85,15 @@ class Fit:
 
     def write_report(self, path: str | os.PathLike[str]) -> None:
         """One HTML page, which needs no other file."""
+        from pose_sim.calibration.report.page import fit_page  # Plotly is slow to import.
+
         check_output(Path(path), self.inputs)
-        self.after.write_report(path)
+        write_atomically(Path(path), fit_page(self))
+
+    def _repr_html_(self) -> str:
+        from pose_sim.calibration.report.page import fit_page, framed
+
+        return framed(fit_page(self))
 
     def __repr__(self) -> str:
         return f"<Fit of {self.after.model.name}: {len(self.values)} values>"
