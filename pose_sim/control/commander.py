@@ -100,9 +100,7 @@ class Commander:
                 self._tabulate()
             stop = min(end, self._table_end)
             if self._resting and self.steps > self._table_start:
-                self.sim.step(
-                    stop - self.steps
-                )  # The last row is still in force, and this is the cheaper call.
+                self.sim.step(stop - self.steps)  # The last row is still in force.
             else:
                 self._play(slice(self.steps - self._table_start, stop - self._table_start))
             self.steps = stop
@@ -278,21 +276,17 @@ class Commander:
 
         times = np.arange(self._table_start, self._table_end + 1, dtype=np.float64) * self._time_step
         self._rows = self._links.rows(times)
-        self._resting = not (
-            self._rows.poses
-            or self._rows.joint_velocities.any()
-            or np.ptp(self._rows.joint_targets, axis=0).any()
-        )
-        batch_of(self.sim).engine[FEEDFORWARD] = self._joints.direct.efforts[None]
+        targets, velocities, poses, _ = self._rows
+        self._resting = not (poses or np.count_nonzero(velocities) or np.count_nonzero(targets != targets[0]))
+        batch = batch_of(self.sim)
+        self._motions = batch.targets.motions(targets, velocities)
+        batch.engine[FEEDFORWARD] = self._joints.direct.efforts[None]
 
     def _play(self, part: slice) -> None:
         targets, velocities, poses, twists = self._rows
         batch = batch_of(self.sim)
-        if part.stop - part.start == 1 and not (
-            poses or batch.leads.all
-        ):  # Checks would cost more than the step.
-            batch.targets.aim_joints(targets[part])
-            batch.targets.give_velocity(velocities[part])
+        if part.stop - part.start == 1 and not (poses or batch.leads.all):
+            batch.targets.aim_moving(self._motions[part])  # Checks would cost more than the step.
             batch.engine.step(1)
             return
         self.sim.rollout(

@@ -55,7 +55,7 @@ class DirectCommands:
 
     @property
     def next_expiry(self) -> float:
-        return float(self._expiry.min(initial=math.inf))
+        return float(min(self._expiry.tolist(), default=math.inf))
 
     def set(self, dofs: Indices, velocities: Array, efforts: Array | float, expiry: Array | float) -> None:
         self.velocities[dofs], self.efforts[dofs], self._expiry[dofs] = velocities, efforts, expiry
@@ -81,8 +81,9 @@ class DirectCommands:
 
     def travel_left(self, dofs: Indices, now: float, horizon: float) -> Array:
         """How far the velocities that lapse within the horizon have yet to go."""
-        left = self._expiry[dofs] - now
-        return self.velocities[dofs] * np.where(left <= horizon, left, 0.0)
+        left: Array = self._expiry[dofs] - now
+        left[left > horizon] = 0.0
+        return self.velocities[dofs] * left
 
     def implied_motion(self, dofs: Indices, positions: Array, time: float, hold: Hold) -> tuple[Array, Array]:
         """The velocity that a stream of positions implies, and for how long. A lone one implies none."""

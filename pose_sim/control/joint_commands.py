@@ -60,8 +60,7 @@ class JointCommands:
         if hold.mode != "override" and self._sim.model.settings.controller.infers_velocity:
             # An extrapolated velocity lags, and a stiff damper would turn that into a lag in position. So
             # each correction of the position is also asked of the damper, spread over one interval.
-            intervals = np.maximum(np.round(intervals / hold.time_step), 1) * hold.time_step
-            self.direct.set(dofs, (corrections + owed) / intervals, np.zeros(len(dofs)), now + intervals)
+            self.direct.set(dofs, (corrections + owed) / intervals, 0.0, now + intervals)
 
     def command(self, dofs: Indices, values: Array, time: float, hold: Hold, lease: Lease | None) -> None:
         """`values` has a row each of positions, velocities and efforts. With no lease, they stand."""

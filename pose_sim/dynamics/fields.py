@@ -66,6 +66,7 @@ EFFORT_LIMIT = Field("effort_limit", PARAMETER, "N·m", "dof")
 AT_EFFORT_LIMIT = Field("at_effort_limit", ACTIVE_SET, "sign", "variable")
 COMPENSATED = Field("compensated", PARAMETER, "flag", "dof", when=named("gravity_compensation"))
 INFERS_VELOCITY = Field("infers_velocity", PARAMETER, "flag", "world")
+# These three are written as one.
 TARGET = Field("target", INPUT, "rad", "dof")
 TARGET_VELOCITY = Field("target_velocity", INPUT, "rad/s", "dof")
 VELOCITY_GIVEN = Field("velocity_given", INPUT, "flag", "world")

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from pose_sim.analysis.arrays import Array
 from pose_sim.analysis.link_targets import has_gains
 from pose_sim.compiler.engine import Engine
@@ -21,10 +23,25 @@ class Targets:
 
     def aim_joints(self, targets: Array) -> None:
         """Every link's target then follows from these."""
-        engine, self._batch.link_targets = self._batch.engine, None
-        engine[fields.TARGET] = targets
+        self._batch.engine[fields.TARGET] = targets
+        self._follow_joints()
+
+    @staticmethod
+    def motions(targets: Array, velocities: Array) -> Array:
+        """Rows for `aim_moving`."""
+        return np.concatenate([targets, velocities, np.ones((len(targets), 1))], axis=1)
+
+    def aim_moving(self, motion: Array) -> None:
+        """`aim_joints` and `give_velocity` in one write, for a node that does so at 1 kHz."""
+        batch = self._batch
+        batch.engine.fill(fields.TARGET, motion)
+        if batch.link_targets is not None or batch.features.position_slices or batch.features.rotation_slices:
+            self._follow_joints()
+
+    def _follow_joints(self) -> None:
+        self._batch.link_targets = None
         for link in self._batch.features.tracked_links:
-            engine[fields.LINK_TARGET_GIVEN.of(link)] = 0.0
+            self._batch.engine[fields.LINK_TARGET_GIVEN.of(link)] = 0.0
 
     def aim_links(self, poses: Array) -> None:
         self._batch.link_targets = poses

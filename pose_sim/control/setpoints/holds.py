@@ -15,7 +15,7 @@ ORDERS: Mapping[str, int] = {"zero_order": 0, "first_order": 1, "second_order": 
 
 def newest_derivatives(times: Sequence[float] | Array, values: Array) -> tuple[Array, Array]:
     """The first and second derivative, at the last of one to three samples, of the polynomial through all."""
-    zero = np.zeros_like(values[-1])
+    zero = np.zeros(values.shape[1:])
     if len(times) == 1:
         return zero, zero
     interval = times[-1] - times[-2]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pose_sim.control.setpoints.spline import Indices, Setpoint, Spline
+from pose_sim.control.setpoints.spline import Indices, Part, Setpoint, Spline
 from pose_sim.control.setpoints.track import Hold, Samples, Track
 from pose_sim.rotations import Array
 
@@ -47,21 +47,24 @@ class Schedule:
         self._change(dofs, now, lambda track, part: Track.along(track.spline.then(spline.columns(part), now)))
 
     def sample(self, dofs: Indices, samples: Samples, now: float, hold: Hold) -> tuple[Array, Array]:
-        """Returns how far a stream's new sample has moved the present setpoint, and its interval."""
-        corrections, intervals = np.zeros(len(dofs)), np.full(len(dofs), np.inf)
+        """Returns how far a stream's new sample has moved the setpoint, and its interval in whole steps."""
+        corrections, intervals = np.zeros((2, len(dofs)))
 
-        def change(track: Track, part: Indices) -> Track:
+        def change(track: Track, part: Part) -> Track:
             new = track.sampled(samples.columns(part), now, hold)
             if new.interval < np.inf:
                 corrections[part] = new.spline.origins[0] - track.spline.at(now).position
-                intervals[part] = new.interval
+            intervals[part] = max(round(new.interval / hold.time_step, 0), 1) * hold.time_step
             return new
 
         self._change(dofs, now, change)
         return corrections, intervals
 
-    def _change(self, dofs: Indices, now: float, change: Callable[[Track, Indices], Track]) -> None:
+    def _change(self, dofs: Indices, now: float, change: Callable[[Track, Part], Track]) -> None:
         """Calls `change` with each track of these DoFs, and with where its columns are among them."""
+        if len(self._groups) == 1 and self._groups[0][0].tolist() == dofs.tolist():  # As in a stream.
+            self._groups = [(dofs, change(self._groups[0][1], slice(None)))]
+            return
         place = np.full(self._size, -1)
         place[dofs] = np.arange(len(dofs))
         groups, untouched, changed = self._groups, [], []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,12 +13,14 @@ from pose_sim import rotations
 from pose_sim.rotations import Array
 
 Indices = NDArray[np.intp]
+Part = Indices | slice
 
 DEGREE = 5
 TIME_TOLERANCE = 1e-9
 """Times this close, in seconds, are the same: stamps count nanoseconds."""
 
 # Turns [1, u, ..., u⁵] into u, ..., u⁵ and their first and second derivatives, side by side.
+_POWERS = np.arange(DEGREE + 1.0)
 _DERIVATIVE = np.diag(np.arange(1.0, DEGREE + 1), 1)
 _BASIS = np.hstack([np.linalg.matrix_power(_DERIVATIVE, order)[:, 1:] for order in range(3)])
 
@@ -70,6 +73,27 @@ class Spline:
         return cls.through([time], value[None], space=space)
 
     @classmethod
+    def coasting(
+        cls, time: float, value: Array, rates: Array, age: float, duration: float, space: Space = VECTORS
+    ) -> Spline:
+        """Goes on from a sample of that age, at its velocity and acceleration, for so long.
+
+        Then a cubic takes it back to the sample in twice that time, where it rests.
+        """
+        end, span = age + duration, 2 * duration
+        far, speed = (end, end * end / 2), (1.0, end)
+        weights = np.zeros((3, 1 + DEGREE, 2))
+        weights[0, :3] = (age, age * age / 2), (1.0, age), (0.0, 0.5)
+        weights[1, :4] = (
+            far,
+            speed,
+            [(-3 * x / span - 2 * v) / span for x, v in zip(far, speed, strict=True)],
+            [(2 * x / span + v) / span**2 for x, v in zip(far, speed, strict=True)],
+        )
+        terms, knots = weights @ rates, np.array([time, time + duration, time + 3 * duration])
+        return cls(knots, space.add(value, terms[:, 0]), terms[:, 1:], space)
+
+    @classmethod
     def through(
         cls,
         times: ArrayLike,
@@ -101,15 +125,16 @@ class Spline:
 
     def evaluate(self, times: Array) -> Setpoint:
         """One row for each of the times."""
-        piece = np.maximum(self.knots.searchsorted(times + TIME_TOLERANCE, "right") - 1, 0)
-        elapsed = np.maximum(times - self.knots[piece], 0.0)
-        basis = np.vander(elapsed, DEGREE + 1, increasing=True) @ _BASIS
+        piece = self.knots[1:].searchsorted(times + TIME_TOLERANCE, "right")
+        basis = np.maximum(times - self.knots[piece], 0.0)[:, None] ** _POWERS @ _BASIS
         terms = basis.reshape(-1, 3, DEGREE) @ self.rates[piece]
         return Setpoint(self.space.add(self.origins[piece], terms[:, 0]), terms[:, 1], terms[:, 2])
 
     def at(self, time: float) -> Setpoint:
-        position, velocity, acceleration = self.evaluate(np.array([time]))
-        return Setpoint(position[0], velocity[0], acceleration[0])
+        piece = bisect.bisect_right(self.knots, time + TIME_TOLERANCE, 1) - 1
+        basis = max(time - self.knots.item(piece), 0.0) ** _POWERS @ _BASIS
+        offset, velocity, acceleration = basis.reshape(3, DEGREE) @ self.rates[piece]
+        return Setpoint(self.space.add(self.origins[piece], offset), velocity, acceleration)
 
     def then(self, later: Spline, now: float) -> Spline:
         """This spline until the other starts, and then that one. Pieces that ended by `now` are left out."""
@@ -124,7 +149,7 @@ class Spline:
             self.space,
         )
 
-    def columns(self, columns: Indices) -> Spline:
+    def columns(self, columns: Part) -> Spline:
         return Spline(self.knots, self.origins[:, columns], self.rates[:, :, columns])
 
 

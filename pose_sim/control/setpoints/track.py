@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import bisect
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pose_sim.control.setpoints.holds import ORDERS, newest_derivatives
-from pose_sim.control.setpoints.spline import TIME_TOLERANCE, Indices, Spline
+from pose_sim.control.setpoints.spline import TIME_TOLERANCE, Indices, Part, Spline
 from pose_sim.dynamics.reference.fields import GAP, LONGEST_TIMEOUT
 from pose_sim.rotations import Array
 
@@ -30,7 +31,7 @@ class Samples:
     def delayed(self, seconds: float) -> Samples:
         return Samples(self.times + seconds, self.positions, self.velocities, self.accelerations)
 
-    def columns(self, columns: Indices) -> Samples:
+    def columns(self, columns: Part) -> Samples:
         rates = (None if rate is None else rate[:, columns] for rate in (self.velocities, self.accelerations))
         return Samples(self.times, self.positions[:, columns], *rates)
 
@@ -70,16 +71,16 @@ class Track:
         return cls(spline, spline.knots[:0], spline.origins[:0])
 
     def queued(self, before: float) -> int:
-        return int(self.times.searchsorted(before - TIME_TOLERANCE))
+        return bisect.bisect_left(self.times, before - TIME_TOLERANCE)
 
     def columns(self, columns: Indices) -> Track:
         return Track(self.spline.columns(columns), self.times, self.values[:, columns])
 
     def sampled(self, samples: Samples, now: float, hold: Hold) -> Track:
         """The track with these samples in place of whatever was queued from their first time on."""
-        first = samples.times[0]
+        first = samples.times.item(0)
         end = self.queued(first)
-        kept = slice(max(min(int(self.times.searchsorted(now)), end) - _REMEMBERED, 0), end)
+        kept = slice(max(min(bisect.bisect_left(self.times, now), end) - _REMEMBERED, 0), end)
         times = np.concatenate([self.times[kept], samples.times])
         values = np.concatenate([self.values[kept], samples.positions])
         track = Track(self.spline, times, values)
@@ -98,24 +99,19 @@ class Track:
             return Track(Spline.constant(now, value, space), self.times, self.values)
 
         used = stream[-ORDERS.get(hold.mode, 0) - 1 :]
-        velocity, acceleration = newest_derivatives(
-            self.times[used], space.difference(self.values[used], value)
-        )
+        times = self.times[-_REMEMBERED:].tolist()
+        rates = newest_derivatives([times[i] for i in used], space.difference(self.values[used], value))
         if hold.mode == "override":
             velocity, acceleration = (
-                velocity if given is None else np.nan_to_num(given[0])
+                rates[0] if given is None else np.nan_to_num(given[0])
                 for given in (sample.velocities, sample.accelerations)
             )
+            rates = velocity, acceleration
 
         # A sample that is older than any stream lasts comes from a clock that is behind ours.
-        age = now - self.times[-1] if now - self.times[-1] <= hold.gap else 0.0
-        interval = (self.times[-1] - self.times[stream[0]]) / (len(stream) - 1)
-        timeout = float(hold.timeout(interval))
-        elapsed = np.array([[age], [age + timeout], [0.0]])
-        positions = space.add(value, (velocity + acceleration * elapsed / 2) * elapsed)
-        velocities = velocity + acceleration * elapsed
-        velocities[-1] = 0.0
-        spline = Spline.through([now, now + timeout, now + 3 * timeout], positions, velocities, space=space)
+        age = now - times[-1] if now - times[-1] <= hold.gap else 0.0
+        interval = (times[-1] - times[stream[0]]) / (len(stream) - 1)
+        spline = Spline.coasting(now, value, np.array(rates), age, float(hold.timeout(interval)), space)
         return Track(spline, self.times, self.values, interval)
 
     def _stream(self, gap: float) -> list[int]:

@@ -72,6 +72,8 @@ def _two_vectors(parts: Mapping[str, Any]) -> Array:
 def joint_samples(trajectory: Any) -> Samples:
     """A JointTrajectory's points, with times that count from its stamp."""
     names, points = trajectory.joint_names, trajectory.points
+    if len(points) == 1 and names and (lone := _lone_positions(points[0], len(names))):
+        return lone
     times = point_times(names, points, "joint")
     positions = point_table([point.positions for point in points], names, "positions", required=True)
     assert positions is not None
@@ -79,6 +81,15 @@ def joint_samples(trajectory: Any) -> Samples:
     accelerations = point_table([point.accelerations for point in points], names, "accelerations")
     point_table([point.effort for point in points], names, "efforts")
     return Samples(times, positions, velocities, accelerations)
+
+
+def _lone_positions(point: Any, count: int) -> Samples | None:
+    """The short way for a stream's usual message. None if this is another, or has a fault to be named."""
+    if point.velocities or point.accelerations or point.effort or len(point.positions) != count:
+        return None
+    if not sum(map(abs, point.positions)) <= LARGEST_VALUE:
+        return None
+    return Samples(np.array([nanoseconds(point.time_from_start) / 1e9]), np.array([point.positions], float))
 
 
 def link_samples(trajectory: Any) -> dict[str, Samples]:
