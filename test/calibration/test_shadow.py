@@ -8,6 +8,7 @@ from pose_sim import Log, LogError, compare
 from pose_sim.calibration.compare.divergence import Divergence
 from pose_sim.calibration.compare.feed import Command
 from pose_sim.calibration.compare.shadow import Shadow
+from pose_sim.calibration.simulate import simulate
 from pose_sim.model import load_model
 from pose_sim.recordings.messages import JOINT_STATE
 
@@ -39,6 +40,7 @@ class Live:
             )
             if row % 20 == 0:
                 self._tick(arrival + 1)
+        self._tick(arrival + 10**9)
         self.times, self.errors, self.parted = map(np.array, (self.times, self.errors, self.parted))
 
     def _tick(self, now):
@@ -56,6 +58,18 @@ class Live:
 
 def compared(columns):
     return compare(ARM, Log.from_arrays(columns["time"], columns), FITTED)
+
+
+def test_it_leaves_the_residuals_of_compare_up_to_the_last_command(recording):
+    stiff = {"joints": {"*": {"stiffness": 1e4, "damping": 300}}}
+    commands = {
+        name: values[:400] for name, values in recording.items() if name.endswith(("time", "command"))
+    }
+    log = simulate(load_model(ARM, stiff), Log.from_arrays(commands["time"], commands))
+    columns = {"/".join(key): signal.values[100:300] for key, signal in log.signals.items()}
+    live = Live(columns | {"time": commands["time"][:200]}, stiff)
+    assert live.times[-1] == pytest.approx(199 / 250)
+    assert np.abs(live.errors[:, 2]).max() < 0.5
 
 
 def test_commands_with_no_stamps_may_come_late_and_in_bursts(recording):

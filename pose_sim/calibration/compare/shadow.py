@@ -25,6 +25,7 @@ from pose_sim.calibration.replay import (
 )
 from pose_sim.calibration.stretches import SETTLING, Stretch, is_moving, sample_times
 from pose_sim.control import capacity
+from pose_sim.dynamics.reference.fields import GAP
 from pose_sim.model import Model
 from pose_sim.recordings.log import COMMANDS, Key, Log, LogError, Signal
 from pose_sim.recordings.plausibility import plausible
@@ -110,10 +111,10 @@ class Shadow:
             self._run = None
             return []
         run = self._continued(log, whole, due)
-        if not (due := [each for each in due if each.time >= max(run.time, run.settled)]):
+        if not (due := [each for each in due if each.time >= run.time]):
             return []
         times = np.array([each.time for each in due])
-        replay = run.replay.continued(log, self._times(log, run.time, times))
+        replay = run.replay.continued(self._carried_on(log), self._times(log, run.time, times))
         self._sim.restore(run.checkpoint)
         rows = replay.times.searchsorted(times)
         positions, instant, mean, velocities = (
@@ -129,7 +130,9 @@ class Shadow:
         errors = measured - simulated
         self.offset.follow(times[-1], errors[0], velocities, timing)
         return [
-            Sample(each.stamp, each.time, simulated[:, row], errors[:, row]) for row, each in enumerate(due)
+            Sample(each.stamp, each.time, simulated[:, row], errors[:, row])
+            for row, each in enumerate(due)
+            if each.time >= run.settled
         ]
 
     def _in_force(self, log: Log, time: float) -> Log:
@@ -186,6 +189,22 @@ class Shadow:
         settled = start + SETTLING * under_way
         self._run = _Run(replay, keys, settled, start, self._sim.snapshot())
         return self._run
+
+    def _carried_on(self, log: Log) -> Log:
+        """Streams that reach the newest measurement are not known to end there, and so go on a little."""
+        signals = dict(log.signals)
+        for joint, stream in log.quantity("command").items():
+            step = stream.interval
+            if (
+                len(stream) > 2
+                and step < GAP
+                and abs(stream.times[-1] + self._lag - self.feed.newest) < 2 * step
+            ):
+                ahead, change = np.arange(1, 5), stream.values[-1] - stream.values[-2]
+                if stream.times[-1] - stream.times[-2] > step / 2:
+                    more = Signal(stream.times[-1] + step * ahead, stream.values[-1] + change * ahead)
+                    signals[joint, "command"] = stream.then(more)
+        return replace(log, signals=signals)
 
     def _times(self, log: Log, start: float, due: Array) -> Array:
         """From the checkpoint to the newest measurement."""
