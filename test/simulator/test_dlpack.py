@@ -95,6 +95,8 @@ class Unreadable(Foreign):
         raise BufferError("it requires a gradient")
 
 
+# Warp's deleter trips over the error with which NumPy declines bfloat16.
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize(
     ("call", "message"),
     [

@@ -113,10 +113,11 @@ def busy():
         "x": {"stiffness": 1e4, "damping": 300, "initial_position": np.linspace(0, 0.01, 5)},
         "z": {"stiffness": 0, "damping": 20},  # It is lent gains while its link has a target.
     }
-    joints = {name: own | {"friction": 1, "encoder": encoder} for name, own in joints.items()}
-    sim = Simulator(gantry(), config | {"joints": joints, "controller": {"delay": 0.02}}, worlds=5)
+    sim = Simulator(gantry(), config | {"joints": joints}, worlds=5)
     sim.attach("load", "tool", worlds=[0, 1, 4])
     sim.set_wrench("tool", np.outer(range(5), [1, 0, -1, 0, 0, 0]))
+    imperfect = {name: {"friction": 1, "encoder": encoder} for name in joints}
+    sim.update({"joints": imperfect, "controller": {"delay": 0.02}})  # Last, since a delay compiles at once.
     sim.move_links({"tool": [0.3, 0, 0.002]}, worlds=[0, 1, 2])
     sim.set_joint_targets(np.where(np.arange(5)[:, None] > 2, [0.1, 0], sim.joint_targets))
     sim.step(100)
