@@ -19,6 +19,7 @@ from pose_sim.dynamics.derivatives import transition
 from pose_sim.dynamics.derivatives.dual_world import UNSETTLED
 from pose_sim.dynamics.interpreter import Interpreter
 from pose_sim.simulator import batch_of, linearization
+from pose_sim.simulator.manifolds import Manifolds
 
 
 def central_differences(sim, steps=(1e-6, 1e-5, 1e-3), restart=None):
@@ -190,10 +191,10 @@ CONTACTS = {
 
 def seek_points_anew(sim):
     """As a change of over 20 µm would."""
-    engine = batch_of(sim).engine
-    rows = engine.rows(transition.MANIFOLDS)
-    rows[..., transition.MANIFOLDS.columns_of("covered")] = 0
-    engine.set_rows(transition.MANIFOLDS, rows)
+    batch = batch_of(sim)
+    found = Manifolds(batch.engine, batch.scene.pitch)
+    found.columns.covered[found.columns.is_weld == 0] = 0
+    found.save(batch.scene.pitch)
 
 
 @pytest.mark.parametrize("case", CONTACTS)
@@ -202,6 +203,18 @@ def test_contact_with_its_points_held_or_sliding_as_they_are(case):
 
     assert sim.contact_wrench("tool")[0, 2] > 15
     assert_agree(on_floats(sim), central_differences(sim, (1e-7, 1e-6, 1e-3), seek_points_anew)[0])
+
+
+def test_an_attached_object_weighs_on_the_derivative():
+    sim = pressed(0, objects={"table": table(-1), "cube": cube(at(0, 0, -0.07))})
+    sim.set_object_state("cube", at(0.05, 0, 0.2))
+    sim.set_state([0, 0.3])
+    free = on_floats(sim)
+    sim.attach("cube", "tool")
+    sim.step(5)
+
+    assert_agree(found := on_floats(sim), central_differences(sim, (1e-7, 1e-6, 1e-3), seek_points_anew)[0])
+    assert found[2, 4] / free[2, 4] == pytest.approx(3 / 4, rel=0.03)  # 3 kg slide along x, and now 4.
 
 
 def test_the_kernel_with_contact_agrees_in_every_world_and_names_what_it_cannot_differentiate():
