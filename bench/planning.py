@@ -11,7 +11,7 @@ from peers import G1, PANDA, Scenario, bare
 from timing import race, table
 
 ROBOTS = {"Panda": PANDA, "Unitree G1": G1}
-ROUNDS = 40
+ROUNDS = 100
 ROWS, SUBSTEPS = 25, 20
 AGREEMENT = 0.05
 """MuJoCo's springs are explicit and ours implicit, which differs to first order in the step."""

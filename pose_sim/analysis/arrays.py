@@ -81,6 +81,8 @@ def finite(value: ArrayLike, name: str, *, single: bool = False) -> Array:
     array = array.astype(
         np.float32 if single and array.dtype == np.float32 else np.float64, copy=not array.flags.aligned
     )
+    if array.size > _LARGE and array.flags.c_contiguous and np.isfinite(np.einsum("i->", array.ravel())):
+        return array  # A sum is the quickest way through a table.
     if np.count_nonzero(np.isfinite(array)) < array.size:
         place = tuple(int(index) for index in np.argwhere(~np.isfinite(array))[0])
         raise CommandError(f"{name}{list(place) or ''} is {array[place]}, and must be finite.")

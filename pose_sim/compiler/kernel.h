@@ -126,6 +126,28 @@ $body
         return true;
     }
 
+    // For a full block and columns that lie together: squares of lanes by columns are transposed, and stored whole.
+    static CUDA_CALLABLE void record_in_squares(const whole* stream, whole row, whole world, const real* slots) {
+#if $lanes > 1
+        typedef real __attribute__((aligned(sizeof(scalar)))) unaligned;
+        const whole columns = stream[COLUMNS], apart = stream[WORLD_STRIDE];
+        scalar* const cells = (scalar*)stream[ADDRESS] + world * apart + row * stream[STEP_STRIDE];
+        whole first = 0;
+        for (; first + LANES <= columns; first += LANES) {
+            real square[LANES], shuffled[LANES];
+            EACH_LANE square[lane] = slots[first + lane];
+            _Pragma("unroll") for (int width = 1; width < LANES; width *= 2) {
+                _Pragma("unroll") for (int i = 0; i < LANES; ++i)
+                    EACH_LANE shuffled[i][lane] = square[(i + lane % 2 * LANES) / 2][(i % 2 * LANES + lane) / 2];
+                EACH_LANE square[lane] = shuffled[lane];
+            }
+            EACH_LANE *(unaligned*)(cells + lane * apart + first) = square[lane];
+        }
+        for (; first < columns; ++first) EACH_LANE cells[lane * apart + first] = slots[first][lane];
+        EACH_LANE PREFETCH(cells + lane * apart + 2 * stream[STEP_STRIDE]);
+#endif
+    }
+
     static CUDA_CALLABLE void run_block(const whole* job, whole block) {
         const whole worlds = job[WORLDS], first_world = block * LANES, steps = job[STEPS];
         const whole last_lane = (worlds - first_world < LANES ? worlds - first_world : LANES) - 1;
@@ -167,7 +189,9 @@ $body
             if (!step(job, memory, history, job[TICK] + taken, reporting) && PAUSES) break;
             if (!ends_row) continue;
             for (whole left = job[OUTPUTS]; left > 0; --left, stream += STREAM_SIZE)
-                for_each_column(stream, row, (scalar*)stream[ADDRESS], copy_out);
+                if (LANES > 1 && last_lane == LANES - 1 && stream[COLUMN_STRIDE] == 1)
+                    record_in_squares(stream, row, first_world, &M(stream[SLOT]));
+                else for_each_column(stream, row, (scalar*)stream[ADDRESS], copy_out);
             substep = 0, ++row;
         }
         if (PAUSES) M(PROGRESS) = (real)(scalar)taken;

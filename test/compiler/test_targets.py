@@ -73,9 +73,11 @@ def test_every_vector_width_and_precision_agrees_with_one_world(bits, precision,
     alone, lanes = simulator("plain"), simulator("plain", worlds=19, precision=precision)
     rows = targets(alone, 19)
 
-    assert lanes.rollout(rows).positions[18] == pytest.approx(
-        alone.rollout(rows[18]).positions[0], abs=tolerance
-    )
+    run = lanes.rollout(rows, record=("positions", "link_poses"))
+
+    assert run.positions[18] == pytest.approx(alone.rollout(rows[18]).positions[0], abs=tolerance)
+    assert np.array_equal(run.positions[:, -1], lanes.positions)
+    assert run.link_poses[:, -1] == pytest.approx(lanes.link_poses(), abs=tolerance)
 
 
 def test_float32_closes_loops_and_tracks_links_as_float64_does():
