@@ -34,7 +34,7 @@ def record(path: Path, seconds: float) -> None:
     model = load_model(
         "arm", {"controller": {"mode": "explicit", "rate": 500, "delay": 0.01}, "joints": HIDDEN}
     )
-    log, random = simulate(model, excitation(model, seconds, 500, 0.5, seed=0)), np.random.default_rng(0)
+    log, random = simulate(model, excitation(model, seconds, 500, 0.5, seed=0).log), np.random.default_rng(0)
     signals = {
         (joint, quantity): Signal(
             own.times, own.values + random.normal(0, NOISE.get(quantity, 0), len(own.times))

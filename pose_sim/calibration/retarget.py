@@ -90,6 +90,11 @@ def retarget(model: Model, rate: float, delay: float) -> Retargeted:
         if margin >= LEAST_MARGIN:
             break
         highest = highest * min(0.9, max(margin / LEAST_MARGIN, 0.6))
+    if 0 < margin < LEAST_MARGIN:  # By its definition, the margin rises as all gains fall together.
+        gains = {name: float(f"{value * 0.99 * margin / LEAST_MARGIN:.4g}") for name, value in gains.items()}
+        with quiet_simulators():
+            explicit = match.simulator(gains)
+        margin = gain_margin(explicit.model, joints)
     errors = np.abs(match.errors(explicit)[0]).max(axis=1)
     together, alone = (
         dict(zip(joints, part.max(axis=0).tolist(), strict=True)) for part in (errors[:2], errors[2:])

@@ -21,6 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=0.05,
         help="the error to accept, as a share of a step (default 0.05)",
     )
+    parser.add_argument(
+        "--nearest", action="store_true", help="write the nearest stable gains, even beyond the tolerance"
+    )
     add_output_argument(parser, "F.yaml", "the configuration")
 
 
@@ -59,11 +62,16 @@ def run(arguments: argparse.Namespace) -> int:
             if result.capped
             else "the loop's lag is too large a part of the response"
         )
-        raise ConfigError(
+        miss = (
             f"No stable gains {loop} match the response within {arguments.tolerance:.0%} of a step: "
-            f"{cause}, and {worst} is off by {errors[worst]:.1%}. Soften the gains, give "
-            "joints their armature, raise the rate, or accept that with --tolerance."
+            f"{cause}, and {worst} is off by {errors[worst]:.1%}."
         )
+        if not arguments.nearest:
+            raise ConfigError(
+                f"{miss} Soften the gains, give joints their armature, raise the rate, "
+                "or take the gains above with --nearest."
+            )
+        print(f"{miss} These are the nearest.")
     config = merge_config(robot_config(arguments), unflatten(result.settings))
     write_atomically(arguments.output, dump_config(config, arguments.output.parent))
     print(f"Wrote {arguments.output}.")

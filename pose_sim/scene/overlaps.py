@@ -27,14 +27,20 @@ ROUNDING = 1e-6
 """Shapes that were drawn flush may overlap by this much."""
 
 
-def overlaps(
-    layout: "Layout", frames: Sequence[Transform], is_wanted: Callable[[int, int], bool]
-) -> dict[tuple[int, int], float]:
-    """For the wanted pairs of colliders that overlap, in the first world. `frames` are the bodies'."""
+def on_floats(layout: "Layout") -> Interpreter:
+    """The first world, with all that the narrow phase needs but its bodies."""
     world = Interpreter(
         lambda _: None, {SHAPES: layout.shapes[0], TIME_STEP: [0.0], **dict(layout.polyhedra.tables())}
     )
     world.set_row(CENSUS, 0, Census(points=CONVEX_POINTS))
+    return world
+
+
+def overlaps(
+    layout: "Layout", frames: Sequence[Transform], is_wanted: Callable[[int, int], bool]
+) -> dict[tuple[int, int], float]:
+    """For the wanted pairs of colliders that overlap, in the first world. `frames` are the bodies'."""
+    world = on_floats(layout)
     for index, frame in enumerate(frames):
         world.set_row(BODIES, index, Body(frame=frame))
     depths: dict[tuple[int, int], float] = {}

@@ -240,18 +240,22 @@ class Scene:
 
     def overlapping(self, positions: Array) -> dict[tuple[str, str], float]:
         """How deep those that do collide are in each other, with the objects where they start."""
-        layout, mobilities, names = self.layout, self.mobilities(), self.layout.names
-        frames = _body_frames(self._tree, positions[:1])
-        for thing in self.things.values():
-            pose = Pose.unpack(stacked(thing.settings.pose)[0].tolist())
-            frames.append(pose.transform() @ thing.collider.origin.inverse())
+        names, found = self.layout.names, overlaps(self.layout, self.frames(positions[:1]), self.can_touch)
+        return {(names[a], names[b]): depth for (a, b), depth in found.items()}
 
-        def is_wanted(a: int, b: int) -> bool:
-            bodies = {layout.bodies[a], layout.bodies[b]}
-            can_move = len(bodies) == 2 and any(mobilities[body] for body in bodies)
-            return can_move and frozenset((names[a], names[b])) not in self.excluded
+    def frames(self, positions: Array) -> list[Transform]:
+        """Of the bodies, with the objects where they start in the first world."""
+        poses = (Pose.unpack(stacked(thing.settings.pose)[0].tolist()) for thing in self.things.values())
+        origins = (thing.collider.origin.inverse() for thing in self.things.values())
+        of_objects = (pose.transform() @ origin for pose, origin in zip(poses, origins, strict=True))
+        return [*_body_frames(self._tree, positions), *of_objects]
 
-        return {(names[a], names[b]): depth for (a, b), depth in overlaps(layout, frames, is_wanted).items()}
+    def can_touch(self, first: int, second: int) -> bool:
+        """Of two colliders."""
+        layout, mobilities = self.layout, self.mobilities()
+        bodies = {layout.bodies[first], layout.bodies[second]}
+        can_move = len(bodies) == 2 and any(mobilities[body] for body in bodies)
+        return can_move and frozenset((layout.names[first], layout.names[second])) not in self.excluded
 
     @property
     def notes(self) -> Iterator[str]:

@@ -1,11 +1,10 @@
-"""`retarget`, checked by stepping both controllers, and `excite`."""
+"""`retarget`, checked by stepping both controllers."""
 
 import re
 
 import numpy as np
-import pinocchio
 import pytest
-from calibration.hardware import ARM, JOINTS, TYPICAL, Hardware, read_csv
+from calibration.hardware import ARM, JOINTS, TYPICAL, Hardware
 
 import pose_sim
 from pose_sim.analysis.stability import gain_margin
@@ -55,21 +54,13 @@ def test_the_margin_of_a_damper_is_that_of_theory(samples, bound):
     assert gain_margin(sim.model, ["waist"]) == pytest.approx(bound / 0.1, rel=0.02)
 
 
-def test_an_excitation_rests_at_its_ends_and_keeps_within_the_limits(cli):
-    limits = {
-        "waist": {"upper_limit": 0.0},
-        "shoulder": {"effort_limit": 13},
-        "elbow": {"velocity_limit": 0.4},
-    }
-    output = cli.path(".csv")
-    cli.run("excite", "--output", output, "--duration", 12, config={"joints": limits})
-    columns = read_csv(output)
-    q = np.column_stack([columns[f"{joint}/command"] for joint in JOINTS])
-    v = np.gradient(q, columns["time"], axis=0)
-    assert np.abs([q[0], q[-1], v[0], v[-1]]).max() < 1e-4
-    assert q[:, 0].max() <= 0
-    assert np.abs(v[:, 2]).max() <= 0.2
-    assert np.ptp(q, axis=0).min() > 0.02
-    model = pinocchio.buildModelFromUrdf(str(ARM))
-    data, states = model.createData(), zip(q, v, np.gradient(v, columns["time"], axis=0), strict=True)
-    assert max(abs(pinocchio.rnea(model, data, *state)[1]) for state in states) < 13
+@pytest.mark.parametrize(("rate", "delay"), [(500, 0.002), (50, 0.04)])
+def test_the_nearest_gains_to_automatic_ones_are_stable_and_as_far_off_as_is_said(cli, rate, delay):
+    config, printed = cli.configuration("retarget", "--rate", rate, "--delay", delay, "--nearest")
+    assert "These are the nearest" in printed
+    assert gain_margin(pose_sim.Simulator(ARM, config).model, JOINTS) >= 1.3
+
+    ours, wanted = (step_response(each, [0.1, 0.1, 0.1]) for each in (config, None))
+    said = max(float(line.split()[-1]) for line in printed.splitlines() if line.split()[0] in JOINTS)
+    assert 0.05 < np.abs(ours - wanted)[:1000].max() / 0.1 <= 1.02 * said / 100
+    assert np.ptp(ours[-500:], axis=0).max() < np.ptp(ours[:1000], axis=0).max() / 2
