@@ -27,7 +27,6 @@ class Selection:
         self._is_lenient = lenient
         self._parameters, self._samples = estimate.parameters, estimate.samples
         self.scores, self._covariance = estimate.scores.copy(), estimate.covariance
-        self._first_spreads = self._spreads
         self.kept = np.ones(len(self.scores), bool)
         self.unchanged: list[str] = []
         self.unrevealed: list[str] = []
@@ -76,8 +75,7 @@ class Selection:
         own = self._members(group, details=False)
         burden, scores = self._parameters[own[0]].burden, self.scores[own]
         chi_square = float(scores @ np.linalg.solve(self._covariance[np.ix_(own, own)], scores))
-        spreads = self._spreads if burden.deviations else self._first_spreads
-        is_revealed = spreads[own].min() < (_TOUCHED if group == LINKS else _REVEALED)
+        is_revealed = self._spreads[own].min() < (_TOUCHED if group == LINKS else _REVEALED)
         is_revealed |= self._is_lenient and not burden.deviations
         if (
             is_revealed
