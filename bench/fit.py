@@ -1,7 +1,7 @@
 """Times `pose_sim compare` and `pose_sim fit` on logs of the bundled 7-joint arm, as a user runs them.
 
 The logs are the simulator's own, with hidden values and noise, at 500 Hz. The first fit starts with an empty
-kernel cache; the other runs reuse it.
+kernel cache; the other runs reuse it. With --against, another checkout's fit takes turns with this one's.
 """
 
 import argparse
@@ -22,6 +22,7 @@ from pose_sim.model import load_model
 from pose_sim.recordings.csv_log import format_csv
 from pose_sim.recordings.log import Signal
 
+HERE = Path(__file__).resolve().parents[1]
 NOISE = {"position": 5e-5, "velocity": 5e-3, "effort": 0.05}
 TYPICAL = {"stiffness": 800, "damping": 40, "armature": 0.3, "passive_damping": 2.0, "friction": 1.5}
 HIDDEN = {
@@ -45,24 +46,40 @@ def record(path: Path, seconds: float) -> None:
     path.write_text(format_csv(replace(log, signals=signals)))
 
 
-def measure(title: str, words: list[object], cache: Path) -> None:
+def measure(title: str, words: list[object], cache: Path, checkout: Path = HERE) -> tuple[float, float]:
+    """Seconds on the clock, and of CPU time."""
     started = time.perf_counter()
-    environment = {**os.environ, "POSE_SIM_CACHE": str(cache)}
+    environment = {**os.environ, "POSE_SIM_CACHE": str(cache), "PYTHONPATH": str(checkout)}
     argv = [sys.executable, "-m", "pose_sim", *map(str, words)]
-    process = subprocess.Popen(argv, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        argv, cwd=checkout, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{' '.join(argv)} failed.")
     wall, cpu = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
     print(f"{title:<36} {wall:6.1f} s  {cpu:6.1f} s of CPU  {usage.ru_maxrss / 1024:6.0f} MB", flush=True)
+    return wall, cpu
+
+
+def race(fit: list[object], cache: Path, other: Path, rounds: int) -> None:
+    measure("The other fit, compiling", fit, cache, other)
+    pairs = [
+        (measure("The other fit", fit, cache, other), measure("This fit", fit, cache)) for _ in range(rounds)
+    ]
+    wall, cpu = np.median([np.divide(ours, theirs) for theirs, ours in pairs], axis=0)
+    print(f"This fit takes {wall:.2f} of the other's time, and {cpu:.2f} of its CPU time.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, nargs="+", default=[60, 600], help="the logs' lengths")
+    parser.add_argument("--against", metavar="CHECKOUT", type=Path, help="such as that of the last release")
+    parser.add_argument("--rounds", type=int, default=3, help="of that race")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         log, fitted, cache = (Path(name, file) for file in ("log.csv", "fitted.yaml", "cache"))
-        for index, seconds in enumerate(parser.parse_args().seconds):
+        for index, seconds in enumerate(arguments.seconds):
             # In a process of its own: a child's peak memory starts from its parent's.
             with ProcessPoolExecutor(1) as pool:
                 pool.submit(record, log, seconds).result()
@@ -73,6 +90,8 @@ def main() -> None:
             if index == 0:
                 measure(f"fit {seconds:g} s, compiling", fit, cache)
             measure(f"fit {seconds:g} s", fit, cache)
+            if arguments.against:
+                race(fit, cache, arguments.against.resolve(), arguments.rounds)
             measure(f"compare {seconds:g} s", compare, cache)
             measure(
                 f"compare {seconds:g} s, with a report",

@@ -218,8 +218,8 @@ class Unknowns:
             name = self._model.joint[joint].child
             if (link := self._model.settings.links[name]).mass > 0:
                 own = [
-                    Parameter(f"links.{name}.mass", float(link.mass), 0.1, logarithmic=True),
-                    *_vector(f"links.{name}.center", link.center, 0.01, LINKS, _LINKS),
+                    Parameter(f"links.{name}.mass", float(link.mass), 0.15, logarithmic=True),
+                    *_vector(f"links.{name}.center", link.center, 0.015, LINKS, _LINKS),
                     Parameter(f"links.{name}{INERTIA}", 1.0, 0.5, 0.05),
                 ]
                 parameters += [
