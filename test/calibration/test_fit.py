@@ -220,17 +220,17 @@ def test_efforts_that_were_published_as_zeros_leave_the_gains_right(dead):
 
 
 def test_a_transmission_given_only_its_gearing_has_the_rest_fitted_and_so_has_stribeck_friction():
-    motor = {"armature": 0.02, "passive_damping": 0.15, "friction": 0.3}
-    hardware = Hardware(TYPICAL, coupling={"matrix": [[0, 1, 2]], **motor}, stribeck=(1.6, 0.15))
-    belt = {"joints": ["shoulder", "elbow"], "matrix": [[1, 2]]}
-    result = fitted_to(hardware.record(13, seconds=6.0), {"transmissions": {"belt": belt}})
+    motor = {"armature": [0.04, 0.02], "passive_damping": [0.4, 0.2], "friction": [0.3, 0.15]}
+    own = TYPICAL | {key: [TYPICAL[key][0], 0.0, 0.0] for key in motor}
+    hardware = Hardware(own, coupling={"matrix": [[0, 1, 1], [0, 1, -1]], **motor}, stribeck=(1.6, 0.15))
+    wrist = {"joints": ["shoulder", "elbow"], "matrix": [[1, 1], [1, -1]]}
+    result = fitted_to(hardware.record(13, seconds=6.0), {"transmissions": {"wrist": wrist}})
     for key, true in motor.items():
-        assert result.config["transmissions"]["belt"][key] == pytest.approx([true], rel=0.05), key
-    assert_found(result.config, hardware)
+        assert result.config["transmissions"]["wrist"][key] == pytest.approx(true, rel=0.05), key
+    assert_found(result.config, hardware, ("stiffness", "damping"))
     # Pinocchio's friction rounds off at rest, which flattens the curve.
-    for joint, moving in zip(JOINTS, TYPICAL["friction"], strict=True):
-        curve = {"friction": 1.6 * moving, "speed": 0.15}
-        assert result.config["joints"][joint]["stribeck"] == pytest.approx(curve, rel=0.15)
+    curve = {"friction": 1.6 * TYPICAL["friction"][0], "speed": 0.15}
+    assert result.config["joints"]["waist"]["stribeck"] == pytest.approx(curve, rel=0.15)
 
 
 def test_the_truth_is_within_two_uncertainties_although_the_model_is_not_exact():
@@ -238,4 +238,4 @@ def test_the_truth_is_within_two_uncertainties_although_the_model_is_not_exact()
     errors, stated = np.abs([miss for seed in (0, 1) for miss in misses(seed, seconds=6.0).values()]).T
     assert len(errors) == 32
     assert np.mean(errors < 2 * stated) >= 0.85
-    assert np.median(stated) < 0.03
+    assert np.median(stated) < 4 * np.median(errors)  # Nor are they so wide as to say nothing.

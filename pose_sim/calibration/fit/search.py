@@ -116,10 +116,12 @@ class Search:
         ):
             return usual, {}
         segments = [replace(segment, replay=None) for segment in self._few]
-        best = self._solver.solve("efforts", {}, usual, {}, segments).estimate
+        best = self._solver.solve("efforts", {}, usual, {}, segments, rough=True).estimate
         if scales := [scale for scale in unknowns.scales() if scale.name not in self._given]:
             unloaded = [parameter for parameter in usual if not parameter.name.startswith("links.")]
-            scaled = self._solver.solve("effort scales", {}, unloaded + scales, {}, segments).estimate
+            scaled = self._solver.solve(
+                "effort scales", {}, unloaded + scales, {}, segments, rough=True
+            ).estimate
             # Scales near 1 would only stand in for errors in the masses.
             surest = scales[int(np.argmin(np.diag(scaled.covariance)[len(unloaded) :]))]
             if not 2 / 3 < scaled.values[surest.name] / surest.centre < 3 / 2 and scaled.beats(

@@ -11,13 +11,12 @@ import numpy as np
 
 from pose_sim.calibration.motion import Motion
 from pose_sim.calibration.replay import Replay, commanded_joints, led_joints
-from pose_sim.calibration.stretches import Stretch, sample_times
+from pose_sim.calibration.stretches import SETTLING, Stretch, sample_times
 from pose_sim.model import Model
 from pose_sim.recordings.log import Log, LogError
 
 _LENGTH = 6.0  # Seconds.
 _OPEN_LOOP_LENGTH = 0.5  # With no position feedback, a simulation soon parts from the robot.
-_SETTLING = 0.2  # Seconds that are not compared, while the error of the starting state dies away.
 _SAMPLES_PER_SECOND = 300
 _USUAL_DOFS = 10  # With more, fewer samples: their derivatives take memory with the square of the DoFs.
 
@@ -49,7 +48,7 @@ def cut(logs: Sequence[Log], lags: Sequence[float], model: Model, seconds: float
             part
             for times in sample_times(log, model, lag - float(model.settings.controller.delay))
             for part in np.array_split(times, math.ceil(np.ptp(times) / length))
-            if len(part) > 10 and np.ptp(part) > 1.2 * _SETTLING
+            if len(part) > 10 and np.ptp(part) > 1.2 * SETTLING
         ]
         if not parts:
             raise LogError(f"{log.source}: no unbroken stretch of it is long enough to fit to.")
@@ -65,7 +64,7 @@ def cut(logs: Sequence[Log], lags: Sequence[float], model: Model, seconds: float
     stride = math.ceil(sum(len(times) for _, times in chosen) / most)
     segments = []
     for index, times in chosen:
-        log, compared = logs[index], times[times >= times[0] + _SETTLING][::stride]
+        log, compared = logs[index], times[times >= times[0] + SETTLING][::stride]
         measured = Stretch.of(log, model, compared)
         replay = None
         if log.has_commands:

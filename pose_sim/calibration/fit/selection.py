@@ -35,7 +35,8 @@ class Selection:
         if held := [p for p in self._parameters if p.is_held]:
             self.unrevealed += {p.name if p.group in groups else str(p.group) for p in held}
             self._drop(np.flatnonzero([p.is_held for p in self._parameters]))
-        absent = {group for group in groups if self._is_absent(group)}
+        sharpness = np.sqrt(np.diag(estimate.hessian))
+        absent = {group for group in groups if self._is_absent(group, sharpness)}
         for group in sorted(
             groups, key=lambda g: (g in absent, groups[g].share, groups[g].deviations), reverse=True
         ):
@@ -63,12 +64,15 @@ class Selection:
             self.kept & [p.group == group and (details or not p.is_detail) for p in self._parameters]
         )
 
-    def _is_absent(self, group: str) -> bool:
-        """An amount that has stayed at zero would, to first order, be free to stand in as a negative one."""
-        return any(
-            self._parameters[i].centre == self._parameters[i].lower
-            and abs(self.scores[i]) < self._spreads[i] / 2
-            for i in self._members(group)
+    def _is_absent(self, group: str, sharpness: Array) -> bool:
+        """An amount that has stayed at zero would, to first order, be free to stand in as a negative one.
+
+        Nor is a dip a curve, if it is as narrow as it may be: that is only friction's rounding at rest.
+        """
+        own = [(self._parameters[i], self.scores[i], i) for i in self._members(group)]
+        is_narrow = any(p.is_detail and score < p.score(p.lower) + 0.3 for p, score, _ in own)
+        return (is_narrow and own[0][1] < 0) or any(
+            p.centre == p.lower and score < min(self._spreads[i] / 2, 3 / sharpness[i]) for p, score, i in own
         )
 
     def _judge(self, group: str, *, is_absent: bool) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from pose_sim.analysis.arrays import Array
+from pose_sim.calibration.stretches import SETTLING
 from pose_sim.recordings.log import COMMANDS, Log, Signal
 
 _WINDOW = 11  # Samples. A spike lasts less than half of it.
@@ -19,6 +20,8 @@ def without_spikes(log: Log) -> tuple[Log, list[str]]:
     signals, found = dict(log.signals), []
     for (joint, quantity), signal in log.signals.items():
         wild = _spikes(signal.values)
+        if quantity in ("velocity", "effort"):  # A drive's first kick is real, and is not fitted anyway.
+            wild &= signal.times > log.start + SETTLING
         if wild.any():
             rest = Signal(signal.times[~wild], signal.values[~wild])
             signals[joint, quantity] = (

@@ -113,11 +113,11 @@ class Unknowns:
             is_geared, has_motor = any(dof in row for row in model.gearing), [dof] in map(list, model.gearing)
             for key, spread in self._spreads(joint).items():
                 given = getattr(model.settings.joints[joint], key)
-                burden = (
-                    _UNLIKELY if is_geared and not given else _PLAUSIBLE if key == "armature" else _LIKELY
-                )
-                if given or not has_motor:
+                if given or not is_geared:
+                    burden = _PLAUSIBLE if key == "armature" else _LIKELY
                     yield _optional(f"joints.{joint}.{key}", given, spread, burden, 0.0)
+                elif not has_motor:
+                    yield _optional(f"joints.{joint}.{key}", given, spread / 5, _UNLIKELY, 0.0)
 
     def _motors(self) -> Iterator[Parameter]:
         """The same for each motor whose joints were all recorded, on its own side of the gears."""
