@@ -19,6 +19,7 @@ import numpy as np
 from timing import table
 
 ROUNDS = 101
+COMPILING = "Compiling a chain of 100 joints"
 
 
 def rows():
@@ -80,6 +81,12 @@ def main():
             [name, *(f"{each:.3g}" for each in np.median(times, axis=0)), f"{ratio:.3f}", difference]
         )
     table(["Per world-step", "This, µs", "The other, µs", "Cost", "Differs by"], lines)
+    if arguments.only in COMPILING:
+        from speed import starts
+
+        ours, theirs = (starts(100, 1, checkout)[0][0] for checkout in checkouts)
+        row = [COMPILING, f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.2f}"]
+        table(["With a cold cache", "This, s", "The other, s", "Cost"], [row])
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ from pose_sim import Simulator
 from pose_sim.compiler import gpus, kernels
 from pose_sim.compiler.target import Target, processor
 
+CHECKOUT = Path(__file__).parents[1]
 ROBOTS = {"Panda": PANDA, "Unitree G1": G1}
 STEPS = 500
 AGREEMENT = 2e-3
@@ -234,15 +235,18 @@ print(json.dumps([ready - start, (time.process_time() - used) * 100, megabytes])
 """
 
 
+def starts(joints, count=2, checkout=CHECKOUT):
+    """With a cold cache, and then with a warm one: seconds to the first step, µs per step, and peak MB."""
+    with tempfile.TemporaryDirectory() as cache:
+        options = {"input": chain(joints), "cwd": checkout, "env": os.environ | {"POSE_SIM_CACHE": cache}}
+        command = [sys.executable, "-c", _COLD_START]
+        return [json.loads(subprocess.check_output(command, text=True, **options)) for _ in range(count)]
+
+
 def chains(_):
     rows = []
-    for joints in (10, 100):
-        with tempfile.TemporaryDirectory() as cache:
-            options = {"input": chain(joints), "text": True, "env": os.environ | {"POSE_SIM_CACHE": cache}}
-            cold, warm = (
-                json.loads(subprocess.check_output([sys.executable, "-c", _COLD_START], **options))
-                for _ in "12"
-            )
+    for joints in (10, 100, 256):
+        cold, warm = starts(joints)
         rows.append(
             [joints, f"{cold[0]:.1f}", f"{warm[0]:.1f}", f"{warm[1]:.2g}", f"{cold[2]:.0f}", f"{warm[2]:.0f}"]
         )
