@@ -111,10 +111,10 @@ def _tidy_values(node: Node) -> None:
         if words != (list(filter(None, text.split(" "))) if count > 1 else [text.lstrip(" ")]):
             node.set(name, " ".join(words))
     if node.tag == "origin" and (quaternion := unit(map(float, node.attrib.pop("quat_xyzw", "").split()))):
-        node.set("rpy", " ".join(map(repr, _roll_pitch_yaw(*quaternion))))
+        node.set("rpy", " ".join(map(repr, roll_pitch_yaw(*quaternion))))
 
 
-def _roll_pitch_yaw(x: float, y: float, z: float, w: float) -> tuple[float, float, float]:
+def roll_pitch_yaw(x: float, y: float, z: float, w: float) -> tuple[float, float, float]:
     """From half of roll plus and less yaw, which stay accurate at a pitch of a quarter turn."""
     plus, less = math.atan2(x + z, w - y), math.atan2(x - z, w + y)
     pitch = 2 * math.atan2(math.hypot(w + y, x - z), math.hypot(w - y, x + z)) - math.pi / 2

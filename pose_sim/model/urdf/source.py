@@ -23,6 +23,8 @@ class Source:
     text: str
     robot: Element
     packages: Packages
+    included: tuple[Path, ...] = ()
+    """The other files that xacro read."""
 
 
 def is_text(robot: object) -> bool:
@@ -42,13 +44,13 @@ def read_source(robot: str | os.PathLike[str], xacro_args: Mapping[str, str], no
         name, text = str(robot), read_text(path, MAX_ROBOT_BYTES, ModelError)
     text, packages = tidy(text), Packages(path.parent)
     used: Collection[str] = ()
-    root = _parse_robot(text, name)
+    root, expansion = _parse_robot(text, name), Expansion(text, path, packages)
     if path.suffix == ".xacro" or any(element.tag.startswith("xacro:") for element in root.walk()):
-        text, used = _expand(Expansion(text, path, packages), xacro_args, notes)
+        text, used = _expand(expansion, xacro_args, notes)
         root = _parse_robot(text, f"{name} (after xacro)")
     if unused := [argument for argument in xacro_args if argument not in used]:
         notes.add("xacro arguments that the description does not use", *unused)
-    return Source(text, root, packages)
+    return Source(text, root, packages, tuple(expansion.included))
 
 
 def locate(address: str | os.PathLike[str], folder: Path) -> Path:

@@ -44,6 +44,8 @@ class Expansion:
     def __init__(self, text: str, path: Path, packages: Packages) -> None:
         self.path, self.packages = path, packages
         self.absent_packages: dict[str, None] = {}
+        self.included: list[Path] = []
+        """The other files that it has read."""
         self._text = text
 
     def run(self, arguments: Mapping[str, str]) -> Attempt:
@@ -100,7 +102,7 @@ class Expansion:
         return text
 
     def _read(self, name: str) -> str | None:
-        path = self.packages.in_source(Path(name))
+        self.included.append(path := self.packages.in_source(Path(name)))
         return read_text(path, MAX_ROBOT_BYTES, ModelError) if os.path.isfile(path) else None  # noqa: PTH113
 
 
