@@ -24,6 +24,7 @@ COMMANDS = {
     "fit": "Write a configuration that matches recordings.",
     "excite": "Write a motion to record a robot with.",
     "retarget": "Turn implicit gains into those of a sampled loop.",
+    "export": "Write the robot as configured, as URDF or MJCF.",
     "doctor": "Say what this machine offers, and check and time its CPU and GPUs.",
 }
 
