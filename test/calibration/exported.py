@@ -70,6 +70,9 @@ def gap(sim, path, targets):
         speeds = np.diff(controls, axis=0, prepend=start[:, driven]) / model.opt.timestep
         kp, kv = -model.actuator_biasprm[:, 1:3].T
         controls = np.where(kp > 0, controls + kv / np.where(kp > 0, kp, 1) * speeds, speeds)
+    for index in np.flatnonzero(model.actuator_delay):
+        first = np.full((model.actuator_history[index, 0], 1), controls[0, index])
+        mujoco.mj_initCtrlHistory(model, data, index, None, first)
     names = [joint.name for joint in sim.model.movable_joints if joint.dof_count == 1]
     columns, theirs = [model.joint(name).qposadr[0] for name in names], []
     for data.ctrl[:] in controls:

@@ -1,6 +1,7 @@
 """The whole world as MJCF, set up so that MuJoCo takes the step that we take.
 
 Its `discrete` integrator is implicit in an actuator's spring and damper and in the constraints, as ours is.
+Its `Euler` takes an actuator's effort at the start of the step, as our explicit mode does.
 """
 
 from collections.abc import Iterator
@@ -20,7 +21,7 @@ from pose_sim.simulator import Simulator
 
 _HELD = {
     "": "time_step gravity",
-    "controller.": "delay velocity_feedforward gravity_compensation",
+    "controller.": "mode rate delay velocity_feedforward gravity_compensation",
     "ground.": "enabled height friction",
     "contact.": "enabled friction self_collision exclude",
     "joints.": "stiffness damping integral effort_limit lower_limit upper_limit armature passive_damping "
@@ -67,10 +68,13 @@ def _write_options(root: Node, model: Model) -> None:
     settings = model.settings
     # A moving body must have a mass, and a link that is only a frame has none.
     add(root, "compiler", angle="radian", inertiafromgeom=False, boundmass=1e-12, boundinertia=1e-14)
-    option = add(root, "option", timestep=settings.time_step, gravity=settings.gravity, integrator="discrete")
-    # Limits, dry friction and equalities are rigid here, so they are as hard as they can be there.
-    defaults, within_a_step = add(root, "default"), (0.2 * settings.time_step, 1)
+    is_sampled = settings.controller.mode == "explicit"
+    integrator = "Euler" if is_sampled else "discrete"
+    option = add(root, "option", timestep=settings.time_step, gravity=settings.gravity, integrator=integrator)
     add(option, "flag", refsafe="disable", diagexact="enable")
+    # Limits, dry friction and equalities are rigid here, so they are as hard as is stable there.
+    defaults = add(root, "default")
+    within_a_step = (2 * settings.time_step, 0.5) if is_sampled else (0.2 * settings.time_step, 1)
     friction = {"solreffriction": (2 * settings.time_step, 1), "solimpfriction": _HARD}
     add(defaults, "joint", solreflimit=within_a_step, solimplimit=_HARD, **friction)
     add(defaults, "tendon", **friction)

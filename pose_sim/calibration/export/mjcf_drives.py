@@ -91,6 +91,9 @@ class Drives:
         return controls
 
     def left_out(self) -> Iterator[str]:
+        controller, h = self._model.settings.controller, self._model.settings.time_step
+        if controller.mode == "explicit" and controller.rate * h < 1 - 1e-6:
+            yield f"controller.rate = {controller.rate:g}: the loop samples at every step"
         mixed = (
             self._tree.joints[dof].name
             for name, link in self._model.settings.links.items()
@@ -123,11 +126,14 @@ class Drives:
             )
         dampers = (joints[dof].name for dof in driven if not (self._stiffness[dof] or self._integral[dof]))
         yield from listed("With no stiffness, ctrl is the target velocity of", dampers)
-        integrating = (joints[dof].name for dof in driven if self._integral[dof])
+        integrating = [joints[dof].name for dof in driven if self._integral[dof]]
+        yield from listed("MuJoCo's integral does not stand still at a limit, for", integrating)
         yield from listed(
-            "MuJoCo's integral goes on at a limit, and integrates all of ctrl, for", integrating
+            'An integral would add up that velocity term. Give input="pos vel", and the velocity as a second '
+            "ctrl, to",
+            integrating if controller.infers_velocity else (),
         )
-        if controller.delay and self._start[driven].any():
+        if controller.delay and driven:
             yield "The delay starts full of zeros. Fill it with the first targets, by mj_initCtrlHistory."
 
     def _has_gains(self, dof: int) -> bool:
@@ -149,7 +155,7 @@ class Drives:
         longer steps that overshoots into the opposite limit, for ever.
         """
         stiffness, damping = self._stiffness[dof], self._damping[dof]
-        if not (stiffness or damping):
+        if not (stiffness or damping) or self._model.settings.controller.mode == "explicit":
             return math.inf
         least = self._least[self._tree.joints[dof].name]
         return float(2 * least / (damping + math.sqrt(damping**2 + 4 * stiffness * least)))
