@@ -53,7 +53,7 @@ def is_signal(name: str) -> bool:
 
 
 def is_time_unit(cell: str) -> bool:
-    return _plain(cell) in _SECONDS
+    return _plain(cell) in _SECONDS or cell == "-"
 
 
 def column_name(key: Key) -> str:

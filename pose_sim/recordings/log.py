@@ -143,6 +143,8 @@ class Log:
         origin, rows = float(times[0]), np.arange(len(times), dtype=float)
         times = times - origin
         signals = sampled({key: (times, values, rows) for key, values in columns.items()}, place)
+        if empty := ["/".join(key) for key in columns if key not in signals]:
+            logger.warning("%s: there are no values in %s.", source, ", ".join(map(repr, empty)))
         return Log(source, signals, origin, None if lines is None else Signal(times, lines), other_columns)
 
     def __repr__(self) -> str:
