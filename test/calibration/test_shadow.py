@@ -91,6 +91,7 @@ def test_clocks_that_are_far_apart_are_matched(recording):
 def test_a_warning_goes_by_the_fits_residuals_and_lasts_as_long_as_its_cause(recording):
     time = recording["time"]
     faulty = recording | {"elbow/effort": recording["elbow/effort"] + 0.7 * ((time > 1) & (time < 2.7))}
+    faulty["waist/effort"] = recording["waist/effort"] + 200.0 * (np.arange(len(time)) == 150)  # No cause.
     live = Live(faulty)
     warned = live.times[live.parted[:, 1, 2]]
     assert 1.0 < warned[0] < 1.4

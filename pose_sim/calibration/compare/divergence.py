@@ -81,7 +81,9 @@ class Divergence:
         self._slack += share * (slack - self._slack)
 
         excess, allowed = np.abs(self.errors), self.tolerances + self._slack
-        contrary = np.where(self.parted, excess <= _GONE * allowed, excess > allowed)
+        # One wild sample keeps the average up for long, so the error must still be there.
+        is_there = ~(np.abs(errors) <= _GONE * allowed)
+        contrary = np.where(self.parted, excess <= _GONE * allowed, (excess > allowed) & is_there)
         # A moment's doubt sets a recovery back to its start, but not a warning.
         otherwise = np.maximum(self._contrary_for - elapsed, 0) * ~self.parted
         self._contrary_for = np.where(contrary, self._contrary_for + elapsed, otherwise)
