@@ -33,7 +33,8 @@ class Waypoints:
         replaced = []
         while self._rows and self._rows[-1][0] >= first:
             replaced.append(self._rows.pop())
-        if first > sets_out:
+        # A first message whose point is due at once may be from the middle of a stream.
+        if first > sets_out + (0.0 if self._rows else GAP):
             self._depart(sets_out, replaced[-1:], measured)
         elif self._rows and start > self._rows[-1][0] + GAP:  # A first point at time zero is a step.
             self._depart(start - 100 * _INSTANT, replaced[-1:], measured)
