@@ -18,7 +18,7 @@ from pose_sim.compiler import kernels
 from pose_sim.compiler.job import Job
 from pose_sim.compiler.target import Target
 
-sys.path.append(str(Path(__file__).parents[1] / "test"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 from compiler import variants
 from contact import scene
 from contact_races import RACES
