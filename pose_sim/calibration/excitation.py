@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pose_sim.analysis.arrays import stacked
-from pose_sim.analysis.friction import largest_frictions
+from pose_sim.analysis.friction import largest_frictions, transmission_friction
 from pose_sim.calibration.compare.efforts import with_every_payload
 from pose_sim.calibration.motion import initial_positions
 from pose_sim.calibration.obstacles import Obstacles
@@ -122,6 +122,8 @@ def _overloaded(sim: Simulator, times: Array, positions: Array, share: float) ->
     gravity = sim.inverse_dynamics(positions)
     moving = sim.inverse_dynamics(positions, velocities, np.gradient(velocities, times, axis=0)) - gravity
     moving += per_dof(model, "passive_damping")[0] * velocities
+    if model.gearing:
+        moving += transmission_friction(model, velocities, np.sign(velocities))[0]
     spare = per_dof(model, "effort_limit")[0] - stacked(largest_frictions(model))[0] - np.abs(gravity)
     over = (np.abs(moving) > share * spare).any(axis=0)
     return [joint for joint, dofs in model.dofs.items() if over[dofs].any()]

@@ -95,6 +95,14 @@ def test_a_joint_with_hardly_any_room_is_said_to_reveal_little(cli):
     assert "poorly" not in rows["shoulder"]
 
 
+def test_a_transmissions_friction_takes_its_part_of_the_effort():
+    wheel = robot(link("wheel", 1.0), joint("axle", "base", "wheel", "revolute", extra=LIMIT))
+    belt = {"transmissions": {"belt": {"joints": ["axle"], "matrix": [[10]], "passive_damping": 5}}}
+    command = excitation(load_model(wheel, belt), 10, 200, 0.5, 0).log.signals["axle", "command"]
+
+    assert 0.75 * 100 < 5 * 10**2 * np.abs(np.gradient(command.values, command.times)).max() <= 100
+
+
 def test_an_excitation_rests_at_its_ends_and_keeps_within_the_limits(cli):
     limits = {
         "waist": {"upper_limit": 0.0},

@@ -50,7 +50,8 @@ def test_help_needs_neither_ros_nor_warp_nor_an_extra(command):
     result = run_without(OPTIONAL, command, "--help")
 
     assert result.returncode == 0, result.stderr
-    assert all(word in result.stdout for word in ("ROBOT", "--config", "--xacro"))
+    options = ["--no-run"] if command == "doctor" else ["ROBOT", "--config", "--xacro"]
+    assert all(word in result.stdout for word in options)
 
 
 def test_the_package_imports_without_an_extra_and_names_the_one_that_is_needed():
