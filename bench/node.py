@@ -59,7 +59,7 @@ def time_to_first_state(cache):
 
 
 def hold_rate(graph, process, recorder, duration, stream_rate):
-    """While a sine is streamed to seven joints, if `stream_rate` is not 0."""
+    """While a sine is streamed to seven joints, if `stream_rate` is not 0. Gives the share of a core."""
     publisher, (*_, (_, state)) = graph.publisher(JointTrajectory, COMMANDS), graph.wait(recorder.take)
     names, home = state.name[:7], np.array(state.position[:7])
     node, states = psutil.Process(process.pid), []
@@ -73,6 +73,7 @@ def hold_rate(graph, process, recorder, duration, stream_rate):
     cpu = (sum(node.cpu_times()[:2]) - used) / elapsed
     time.sleep(0.5)
     report(f"1 kHz, {stream_rate} Hz of commands", node, cpu, states + recorder.take(), start, elapsed)
+    return cpu
 
 
 def pick(duration):
@@ -192,8 +193,9 @@ def main():
     with Graph() as graph:
         process, recorder = graph.start_sim(PANDA, publish_rate=RATE), Recorder(graph, 4 * RATE)
         graph.get_parameter("hold")  # Answered once the start-up is over.
-        for stream_rate in (0, 100):
-            hold_rate(graph, process, recorder, duration, stream_rate)
+        rounds = [[hold_rate(graph, process, recorder, duration / 4, r) for r in (0, 100)] for _ in range(7)]
+        cost = np.median([following / holding for holding, following in rounds])
+        print(f"{'Following, over holding':<28} {cost:.2f} times the CPU")
         delays = command_delays(graph, recorder, int(10 * duration))
         print(f"{'Command to joint_states':<28} {percentiles(delays)}")
     pick(duration)
