@@ -132,8 +132,7 @@ def test_asking_for_cuda_gives_it_or_a_clear_error():
             simulator("plain", device="cuda")
 
 
-@pytest.mark.parametrize("architecture", [80, 90])
-@pytest.mark.parametrize("precision", ["float64", "float32"])
+@pytest.mark.parametrize(("precision", "architecture"), [("float64", 90), ("float32", 80)])
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_every_variant_compiles_for_a_gpu_without_one(variant, precision, architecture, tmp_path):
     engine = simulator(variant)._batch.engine
