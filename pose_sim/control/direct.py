@@ -43,11 +43,12 @@ class Lease:
 
 
 class DirectCommands:
-    """Per DoF: a target velocity, a feedforward effort, and the time at which the velocity lapses."""
+    """Per DoF: a target velocity and until when it holds, a feedforward effort, and the lease on both."""
 
     def __init__(self, size: int) -> None:
-        self.velocities = np.zeros(size)
         self.efforts = np.zeros(size)
+        self._velocities = np.zeros(size)
+        self._until = np.full(size, math.inf)
         self._expiry = np.full(size, math.inf)
         self._leases = np.full(size, None)
         self._last_positions = np.zeros(size)
@@ -55,35 +56,40 @@ class DirectCommands:
 
     @property
     def next_expiry(self) -> float:
+        """Of a lease."""
         return float(min(self._expiry.tolist(), default=math.inf))
 
-    def set(self, dofs: Indices, velocities: Array, efforts: Array | float, expiry: Array | float) -> None:
-        self.velocities[dofs], self.efforts[dofs], self._expiry[dofs] = velocities, efforts, expiry
-        self._leases[dofs] = None
+    def velocities(self, starts: Array) -> Array:
+        """A row for each of the steps that start at these times."""
+        return self._velocities * (starts[:, None] + TIME_TOLERANCE < self._until)
+
+    def set(self, dofs: Indices, velocities: Array, efforts: Array | float, until: Array | float) -> None:
+        self._velocities[dofs], self.efforts[dofs] = velocities, efforts
+        self._until[dofs], self._expiry[dofs] = until, math.inf
 
     def lease(self, dofs: Indices, lease: Lease, now: float) -> None:
         self._leases[dofs], self._expiry[dofs] = lease, now + lease.duration
 
     def clear(self, dofs: Indices) -> None:
-        self.velocities[dofs] = self.efforts[dofs] = 0.0
+        self._velocities[dofs] = self.efforts[dofs] = 0.0
         self._expiry[dofs], self._last_times[dofs] = math.inf, -math.inf
 
     def lapse(self, now: float) -> Indices:
-        """Ends the velocities whose time is up, and returns their DoFs."""
+        """Ends the velocities whose lease is up, and returns their DoFs."""
         due = self._expiry <= now + TIME_TOLERANCE
         for lease in set(self._leases[due]):
-            if lease and lease.renewed and lease.renewed():
+            if lease.renewed and lease.renewed():
                 renewed = due & (self._leases == lease)
                 self._expiry[renewed], due[renewed] = now + lease.duration, False
         dofs = np.flatnonzero(due)
-        self.velocities[dofs], self._expiry[dofs] = 0.0, math.inf
+        self._velocities[dofs], self._expiry[dofs] = 0.0, math.inf
         return dofs
 
     def travel_left(self, dofs: Indices, now: float, horizon: float) -> Array:
-        """How far the velocities that lapse within the horizon have yet to go."""
-        left: Array = self._expiry[dofs] - now
-        left[left > horizon] = 0.0
-        return self.velocities[dofs] * left
+        """How far the velocities that end within the horizon have yet to go."""
+        left: Array = self._until[dofs] - now
+        left[(left < 0) | (left > horizon)] = 0.0
+        return self._velocities[dofs] * left
 
     def implied_motion(self, dofs: Indices, positions: Array, time: float, hold: Hold) -> tuple[Array, Array]:
         """The velocity that a stream of positions implies, and for how long. A lone one implies none."""

@@ -38,14 +38,17 @@ class JointCommands:
         for lead in self._batch.leads.all:
             position = np.where(lead.led[0], lead.positions(1, first=0)[0, 0], position)
             velocity = np.where(lead.led[0], lead.velocities(1, first=0)[0, 0], velocity)
-        return Setpoint(position, velocity + self.direct.velocities, acceleration)
+        return Setpoint(position, velocity + self._direct_velocities(times)[0], acceleration)
 
     def rows(self, times: Array) -> tuple[Array, Array]:
         """Target positions and velocities."""
         positions, velocities, _ = self.schedule.evaluate(times)
         if not self._sim.model.settings.controller.infers_velocity:
             velocities = velocities * self._own_velocities
-        return positions, velocities + self.direct.velocities
+        return positions, velocities + self._direct_velocities(times)
+
+    def _direct_velocities(self, times: Array) -> Array:
+        return self.direct.velocities(times - self._sim.time_step)
 
     def follow(self, dofs: Indices, spline: Spline, *, own_velocities: bool) -> None:
         self.restore(dofs)
@@ -87,7 +90,7 @@ class JointCommands:
         return continues
 
     def expire(self) -> None:
-        """Ends the commands whose time is up. A joint that was left with no spring stops."""
+        """Ends the commands whose lease is up. A joint that was left with no spring stops."""
         lapsed = self.direct.lapse(self._now())
         self.stop(lapsed[self._slack[lapsed]])
 

@@ -77,6 +77,18 @@ def test_a_position_stands_when_its_sender_falls_silent(commander):
     assert commander.sim.positions[0, 0] == pytest.approx(0.1, abs=1e-5)
 
 
+def test_the_velocity_that_positions_imply_lasts_an_interval_and_a_half(commander):
+    commander.command(PAN, np.array([0.0]))
+    commander.advance(10)
+    commander.command(PAN, np.array([0.002]))
+    velocities = []
+    for _ in range(20):
+        commander.advance(1)
+        velocities.append(commander.setpoint().velocity[0])
+
+    assert velocities == pytest.approx([0.2] * 15 + [0] * 5)
+
+
 def test_a_velocity_moves_the_joint_until_it_times_out_and_then_it_holds(commander):
     stiffness = commander.sim.model.settings.joints["shoulder_pan_joint"].stiffness
     commander.command(PAN, velocities=np.array([0.4]))
