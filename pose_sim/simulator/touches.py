@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pose_sim.analysis.arrays import Array, stacked
-from pose_sim.dynamics.collision.manifolds import basis
+from pose_sim.dynamics.collision.renewal import basis
 from pose_sim.dynamics.collision.tables import BODIES, MANIFOLDS, POINTS
 from pose_sim.dynamics.fields import TIME_STEP
 from pose_sim.dynamics.math.spatial import Transform, Vec3

@@ -60,16 +60,11 @@ def detect(world: World, shapes: Couple, last: Axis, loaded: Scalar) -> Detectio
     first, second = (world.row(SHAPES, shape) for shape in shapes)
     own, other = world.row(BODIES, first.body), world.row(BODIES, second.body)
     frame = first.frame.to(own.frame.to(other.frame) @ second.frame)
-    arm = other.frame.rotation.apply(second.frame.translation)
-    velocity = other.twist.velocity_at(arm) - own.twist.velocity_at(
-        arm + other.frame.translation - own.frame.translation
-    )
-    shift = first.frame.rotation.transpose().apply(own.frame.rotation.transpose().apply(velocity))
     margin = allowance(own) + allowance(other)
 
-    world.set_row(PLACED, FIRST, Placed(first._replace(frame=IDENTITY), last.first_vertex))
     world.set_row(PLACED, SECOND, Placed(second._replace(frame=frame), last.second_vertex))
-    world.set_row(QUERY, 0, Query(margin, shift * world[TIME_STEP][0], loaded, 0, UNLIMITED))
+    world.set_row(QUERY, 0, Query(margin, loaded=loaded, covered=UNLIMITED))
+    world.when(first.kind != Kind.PLANE, _place_first, shapes, last.first_vertex)
 
     size = second.half.norm() + second.radius
     flat, rolling = Slack(FLAT_SLACK, FLAT_SLACK / size), Slack(ROUND_SLACK, ROUND_SLACK / size)
@@ -106,3 +101,16 @@ def detect(world: World, shapes: Couple, last: Axis, loaded: Scalar) -> Detectio
     crowded = query.points > where(is_surface, 1, most)  # Triangles repeat each other's points.
     points = world.branch(crowded, lambda: world.call(found.thin, query.points, most), query.points)
     return Detection(gap, axis, points, query.covered, slack)
+
+
+def _place_first(world: World, shapes: Couple, vertex: Scalar) -> None:
+    """And notes how the second moves against it. A plane needs neither."""
+    first, second = (world.row(SHAPES, shape) for shape in shapes)
+    own, other = world.row(BODIES, first.body), world.row(BODIES, second.body)
+    arm = other.frame.rotation.apply(second.frame.translation)
+    velocity = other.twist.velocity_at(arm) - own.twist.velocity_at(
+        arm + other.frame.translation - own.frame.translation
+    )
+    shift = first.frame.rotation.transpose().apply(own.frame.rotation.transpose().apply(velocity))
+    world.set_row(PLACED, FIRST, Placed(first._replace(frame=IDENTITY), vertex))
+    world.update(QUERY, 0, shift=shift * world[TIME_STEP][0])

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from pose_sim.dynamics.collision.tables import BODIES, MANIFOLDS, Mobility
+from pose_sim.dynamics.collision.tables import BODIES, CENSUS, MANIFOLDS, Mobility
 from pose_sim.dynamics.contact import objects
 from pose_sim.dynamics.contact.tables import (
     BLOCKS,
@@ -58,7 +58,7 @@ def condense(world: World, manifolds: Scalar) -> Scalar:
         least = world.fold(world.row(COUNTS, 0).listed, visit, NEVER)
         return None, least < NEVER, maximum(most + 1, least - 1)
 
-    world.repeat(sweep, 1)
+    world.branch(world.row(CENSUS, 0).objects > 0, lambda: world.repeat(sweep, 1), None)
 
     def add_links(total: Scalar, index: Scalar) -> Scalar:
         vertex = world.row(VERTICES, world.row(LISTED, index))

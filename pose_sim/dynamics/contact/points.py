@@ -6,7 +6,7 @@ the impulse on the second body are in the world's axes, at that body's origin.
 
 from typing import NamedTuple
 
-from pose_sim.dynamics.collision.manifolds import basis
+from pose_sim.dynamics.collision.renewal import basis
 from pose_sim.dynamics.collision.tables import BODIES, CENSUS, MANIFOLDS, POINTS, TALLY
 from pose_sim.dynamics.contact.drift import Drift
 from pose_sim.dynamics.contact.law import Bounds, Compliance, respond, sliding_size
