@@ -20,7 +20,7 @@ from pose_sim.dynamics.math.scalar import Scalar
 SHORTEST = 40
 """Operations that are worth a call."""
 LONGEST = 1500
-LONGEST_ON_A_GPU = 3000
+LONGEST_ON_A_GPU = 2500
 FEWEST_TURNS = 3
 
 
