@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 
 from pose_sim.control.commander import Commander
@@ -24,7 +25,7 @@ class _Duty(Goal):
         return self._references.serve_a_motion
 
 
-class ChainableController(Controller):
+class ChainableController(Controller, ABC):
     """Turns its references into commands, in every cycle.
 
     The newest command has a joint here too. So once another has taken one, the controller pauses until it
@@ -71,9 +72,9 @@ class ChainableController(Controller):
     def _begin(self) -> None:
         """Starts from the present state."""
 
+    @abstractmethod
     def _control(self, goal: Goal, elapsed: float) -> None:
         """One cycle, `elapsed` seconds after the last."""
-        raise NotImplementedError
 
     def _paused(self, reason: str) -> None:
         self.outlet.withdraw_efforts()
